@@ -3,9 +3,9 @@
 use std::time::{Duration, SystemTime};
 
 use punctual::prelude::*;
-use punctual::{Job, Retry, Schedule, Store};
+use punctual::{Job, Retry, Schedule};
 
-use crate::harness::{Database, HOUR, POLL, Replica, WEEK, eventually, gated, reporting};
+use crate::harness::{Database, HOUR, Replica, WEEK, eventually, gated, reporting};
 
 on_each_database![
     a_claim_sets_a_token_and_hides_the_row_until_the_lease_ends,
@@ -23,12 +23,8 @@ on_each_database![
     a_cancel_on_another_replica_stops_a_run_and_a_remove_does_not,
 ];
 
-fn with_lease(url: &str, threads: usize, lease: Duration) -> Replica {
-    Replica::with(threads, Store::open(url).unwrap().lease(lease).poll_interval(POLL))
-}
-
 fn a_claim_sets_a_token_and_hides_the_row_until_the_lease_ends(database: &Database) {
-    let replica = with_lease(&database.url, 1, HOUR);
+    let replica = Replica::with_lease(&database.url, 1, HOUR);
     let (body, runs, _gate) = gated();
     replica.add(Job::on_demand("mail", body)).unwrap();
     let before = SystemTime::now();
@@ -46,7 +42,7 @@ fn assert_only_the_second_holder_counts(
     expire: &str,
 ) {
     let hold = || {
-        let replica = with_lease(&database.url, 1, HOUR);
+        let replica = Replica::with_lease(&database.url, 1, HOUR);
         let (body, runs, gate) = gated();
         replica.add(job(Box::new(body))).unwrap();
         (gate, runs, replica)
@@ -84,7 +80,7 @@ fn only_the_holder_of_the_lease_records_the_outcome_of_an_occurrence(database: &
 }
 
 fn leases_are_renewed_while_every_worker_is_busy(database: &Database) {
-    let replica = with_lease(&database.url, 2, Duration::from_secs(2));
+    let replica = Replica::with_lease(&database.url, 2, Duration::from_secs(2));
     let (one_shot, one_shot_runs, _gate) = gated();
     let (recurring, recurring_runs, _other_gate) = gated();
     let schedule = Schedule::fixed_rate(WEEK).first_after(Duration::ZERO);
@@ -104,7 +100,7 @@ fn leases_are_renewed_while_every_worker_is_busy(database: &Database) {
 }
 
 fn a_run_whose_lease_was_taken_is_asked_to_stop(database: &Database) {
-    let replica = with_lease(&database.url, 1, Duration::from_secs(2));
+    let replica = Replica::with_lease(&database.url, 1, Duration::from_secs(2));
     let (body, runs, _gate) = gated();
     replica.add(Job::on_demand("mail", body)).unwrap();
     replica.submit("mail", "a");
@@ -129,7 +125,7 @@ fn a_run_that_has_outlived_its_first_lease_is_still_asked_to_stop_in_time(databa
 fn assert_stopped_before_the_lease_ends(database: &Database, wait: impl FnOnce()) {
     let link = database.link();
     // Shorter than the deadline of a call, so the renewal that hangs cannot be what tells.
-    let replica = with_lease(&link.url, 1, Duration::from_secs(3));
+    let replica = Replica::with_lease(&link.url, 1, Duration::from_secs(3));
     let (started, has_started) = std::sync::mpsc::channel();
     let body = move |_: &punctual::Run| {
         let _ = started.send(SystemTime::now());
@@ -243,7 +239,7 @@ fn a_replacement_waits_for_the_run_on_another_replica(database: &Database) {
 }
 
 fn a_cancel_on_another_replica_stops_a_run_and_a_remove_does_not(database: &Database) {
-    let worker = with_lease(&database.url, 2, Duration::from_secs(3));
+    let worker = Replica::with_lease(&database.url, 2, Duration::from_secs(3));
     let [(removed, _gate), (cancelled, _other_gate)] = ["old", "mail"].map(|job| {
         let (body, runs, gate) = gated();
         worker.add(Job::on_demand(job, body)).unwrap();

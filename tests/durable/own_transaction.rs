@@ -4,7 +4,8 @@ use std::time::{Duration, SystemTime, UNIX_EPOCH};
 
 use punctual::Job;
 
-use crate::harness::{Database, HOUR, Kind, Replica, eventually, gated};
+use crate::harness::application::Application;
+use crate::harness::{Database, HOUR, Replica, eventually, gated};
 
 on_each_database![
     the_documented_statement_commits_and_rolls_back_with_the_application,
@@ -13,58 +14,6 @@ on_each_database![
 ];
 
 const PAST: Duration = Duration::from_secs(1_000_000_000);
-
-fn documented_statement() -> &'static str {
-    let page = include_str!("../../docs/durability.md");
-    let (_, rest) = page.split_once("```sql\n").unwrap();
-    rest.split_once("```").unwrap().0
-}
-
-/// The application's own connection.
-enum Application {
-    #[cfg(feature = "sqlite")]
-    Sqlite(rusqlite::Connection),
-    #[cfg(feature = "postgres")]
-    Postgres(crate::harness::postgres::Session),
-}
-
-impl Application {
-    fn connect(database: &Database) -> Self {
-        match database.kind {
-            #[cfg(feature = "sqlite")]
-            Kind::Sqlite(_) => Self::Sqlite(database.connection()),
-            #[cfg(feature = "postgres")]
-            Kind::Postgres => {
-                Self::Postgres(crate::harness::postgres::Session::open(&database.url))
-            }
-        }
-    }
-
-    fn say(&self, sql: &str) {
-        match self {
-            #[cfg(feature = "sqlite")]
-            Self::Sqlite(connection) => connection.execute_batch(sql).unwrap(),
-            #[cfg(feature = "postgres")]
-            Self::Postgres(session) => session.wait(session.client.batch_execute(sql)).unwrap(),
-        }
-    }
-
-    /// True if the database accepted it.
-    fn enqueue(&self, job: &str, key: &str, payload: &[u8], due: SystemTime) -> bool {
-        let sql = documented_statement();
-        match self {
-            #[cfg(feature = "sqlite")]
-            Self::Sqlite(connection) => {
-                let micros = due.duration_since(UNIX_EPOCH).unwrap().as_micros() as i64;
-                connection.execute(sql, (job, key, payload, micros)).is_ok()
-            }
-            #[cfg(feature = "postgres")]
-            Self::Postgres(session) => {
-                session.wait(session.client.execute(sql, &[&job, &key, &payload, &due])).is_ok()
-            }
-        }
-    }
-}
 
 fn the_documented_statement_commits_and_rolls_back_with_the_application(database: &Database) {
     let replica = Replica::start(&database.url);

@@ -6,7 +6,8 @@ use std::time::Duration;
 use punctual::JobStatus;
 use rustix::process::Signal;
 
-use crate::harness::fleet::{self, Fleet, Process, TICK};
+use crate::harness::fleet::{self, Fleet, Process};
+use crate::harness::member::TICK;
 use crate::harness::{Database, HOUR, Replica, eventually};
 
 on_each_database![
@@ -47,10 +48,7 @@ fn a_one_shot_that_kills_its_process_fails_after_five_tries_and_harms_no_other(
     let mut process = fleet.spawn(&database.url);
     eventually("each has succeeded or failed", || {
         if process.has_ended() {
-            let past = database.long_ago();
-            database.sql(&format!(
-                "UPDATE punctual_one_shots SET lease_until = {past} WHERE lease_token IS NOT NULL"
-            ));
+            database.expire_leases();
             process = fleet.spawn(&database.url);
         }
         database.count("failed_at IS NULL") == 0
@@ -253,7 +251,7 @@ fn unfinished(status: &JobStatus) -> u64 {
 }
 
 fn keys(fleet: &Fleet, event: &str) -> HashSet<String> {
-    fleet.entries(event).iter().map(|entry| entry.subject.clone()).collect()
+    fleet.subjects(event).into_iter().collect()
 }
 
 /// When each run of the recurring job was due, in microseconds and in order.

@@ -17,7 +17,7 @@ pub struct Database {
 
 pub enum Kind {
     #[cfg(feature = "sqlite")]
-    Sqlite(#[expect(dead_code, reason = "dropping it deletes the file")] tempfile::TempDir),
+    Sqlite(tempfile::TempDir),
     #[cfg(feature = "postgres")]
     Postgres,
 }
@@ -117,12 +117,34 @@ impl Database {
         self.either(micros.to_string(), format!("interval '{micros} microseconds'"))
     }
 
-    /// Moves the timers of the recurring jobs back, as if this much time had passed.
+    /// Moves every time in the rows of the jobs back, as if this much time had passed.
     pub fn let_pass(&self, time: Duration) {
+        self.shift_times('-', time);
+    }
+
+    /// Moves them forward, as if the database's clock had been set back by this much.
+    pub fn set_clock_back(&self, time: Duration) {
+        self.shift_times('+', time);
+    }
+
+    fn shift_times(&self, sign: char, time: Duration) {
+        let columns = self.sql(self.either(
+            "SELECT name FROM pragma_table_info('punctual_jobs') WHERE name GLOB '*_at'",
+            "SELECT column_name FROM information_schema.columns
+             WHERE table_name = 'punctual_jobs' AND column_name ~ '_at$' AND is_generated = 'NEVER'",
+        ));
         let span = self.span(time);
+        let shift = |column| format!("{column} = {column} {sign} {span}");
+        let shifts = Vec::from_iter(columns.lines().map(shift)).join(", ");
+        self.sql(&format!("UPDATE punctual_jobs SET {shifts}, revision = ~revision"));
+    }
+
+    /// Ends every lease now, to save waiting for those of a process that has died.
+    pub fn expire_leases(&self) {
+        let (past, held) = (self.long_ago(), "WHERE lease_token IS NOT NULL");
+        self.sql(&format!("UPDATE punctual_one_shots SET lease_until = {past} {held}"));
         self.sql(&format!(
-            "UPDATE punctual_jobs SET next_due_at = next_due_at - {span},
-                 next_start_at = next_start_at - {span}, claim_at = claim_at - {span}"
+            "UPDATE punctual_jobs SET lease_until = {past}, claim_at = {past} {held}"
         ));
     }
 

@@ -3,23 +3,17 @@
 use std::cell::{RefCell, RefMut};
 use std::collections::HashMap;
 use std::fs::File;
-use std::io::{self, BufRead, BufReader, Write};
-use std::path::{Path, PathBuf};
-use std::process::{self, Child, Command, Stdio};
-use std::time::{Duration, UNIX_EPOCH};
+use std::io::{BufRead, BufReader};
+use std::path::Path;
+use std::process::{Child, Command, Stdio};
+use std::time::Duration;
 use std::{env, thread};
 
-use punctual::{Job, MissedRuns, OneShot, Run, Schedule, Store};
-use rustix::process::{Pid, Signal, WaitOptions, getpid, kill_process, waitpid};
+use rustix::process::{Pid, Signal, WaitOptions, kill_process, waitpid};
 use tempfile::TempDir;
 
-use super::{Replica, eventually};
-
-pub const TICK: Duration = Duration::from_millis(100);
-
-const URL: &str = "PUNCTUAL_TEST_URL";
-const FOLDER: &str = "PUNCTUAL_TEST_FOLDER";
-const LEASE: &str = "PUNCTUAL_TEST_LEASE";
+use super::member::{FOLDER, LEASE, Member, URL};
+use super::{eventually, service};
 
 pub struct Fleet {
     folder: TempDir,
@@ -48,29 +42,49 @@ impl Fleet {
         Self { folder, lease, log }
     }
 
-    /// Must be called on the thread of a test that starts with [`serve_if_child`].
+    /// Must be called on the thread of a test that starts with [`Member::run_if_child`].
     pub fn spawn(&self, url: &str) -> Process {
-        let mut command = Command::new(env::current_exe().unwrap());
+        Process::spawn(&mut self.command(url))
+    }
+
+    /// The same, and waits until the process has added its jobs.
+    pub fn start(&self, url: &str) -> Process {
+        let process = self.spawn(url);
+        self.await_ready(&process);
+        process
+    }
+
+    /// What [`Fleet::spawn`] runs.
+    pub fn command(&self, url: &str) -> Command {
+        let mut command = self.command_of(&env::current_exe().unwrap(), url);
+        let test = thread::current();
+        command.args(["--exact", "--include-ignored", "--nocapture", test.name().unwrap()]);
         command
-            .args([
-                "--exact",
-                "--include-ignored",
-                "--nocapture",
-                thread::current().name().unwrap(),
-            ])
+    }
+
+    /// Runs another program as a member of this fleet.
+    pub fn command_of(&self, program: &Path, url: &str) -> Command {
+        let mut command = Command::new(program);
+        command
             .env(URL, url)
             .env(FOLDER, self.folder.path())
             .env(LEASE, self.lease.as_millis().to_string())
             .stdin(Stdio::piped())
             .stdout(Stdio::null());
-        Process::spawn(&mut command)
+        command
+    }
+
+    /// What each entry of this event is about, in order.
+    pub fn subjects(&self, event: &str) -> Vec<String> {
+        self.entries(event).iter().map(|entry| entry.subject.clone()).collect()
     }
 
     pub fn entries(&self, event: &str) -> RefMut<'_, Vec<Entry>> {
         let mut log = self.log.borrow_mut();
         let Log { reader, line, entries } = &mut *log;
         while reader.read_line(line).unwrap() > 0 && line.ends_with('\n') {
-            let [event, subject, pid] = line.split_whitespace().collect::<Vec<_>>()[..] else {
+            let parts: Vec<_> = line.trim_end_matches('\n').splitn(3, ' ').collect();
+            let [event, pid, subject] = parts[..] else {
                 panic!("a torn line: {line}");
             };
             let entry = Entry { subject: subject.into(), pid: pid.parse().unwrap() };
@@ -89,12 +103,16 @@ impl Fleet {
 
     /// Lets a one-shot of the job `hostage` succeed, in one process or in any.
     pub fn release(&self, key: &str, pid: Option<u32>) {
-        File::create(release_file(self.folder.path(), key, pid)).unwrap();
+        File::create(service::release_file(self.folder.path(), key, pid)).unwrap();
     }
 }
 
-fn release_file(folder: &Path, key: &str, pid: Option<u32>) -> PathBuf {
-    folder.join(format!("{key}.{}", pid.unwrap_or_default()))
+/// Runs a process that ends by itself, and returns what it printed to standard error.
+pub fn run_to_end(command: &mut Command) -> String {
+    let output = command.output().unwrap();
+    let printed = String::from_utf8(output.stderr).unwrap();
+    assert!(output.status.success(), "{printed}");
+    printed
 }
 
 /// Killed when dropped.
@@ -138,63 +156,7 @@ impl Drop for Process {
     }
 }
 
-/// In a process that a [`Fleet`] started, runs a replica until standard input closes, and exits.
+/// In a process that a [`Fleet`] started, runs the usual service, and exits.
 pub fn serve_if_child() {
-    let Ok(url) = env::var(URL) else { return };
-    let folder: &Path = Path::new(env::var(FOLDER).unwrap().leak());
-    let lease = Duration::from_millis(env::var(LEASE).unwrap().parse().unwrap());
-    let log_file: &File =
-        Box::leak(Box::new(File::options().append(true).open(folder.join("log")).unwrap()));
-    // One write to a file in append mode is whole, and survives a kill.
-    let log = move |event: &str, subject: &str| {
-        { log_file }
-            .write_all(format!("{event} {subject} {}\n", process::id()).as_bytes())
-            .unwrap();
-    };
-    let replica = Replica::with(3, Store::open(&url).unwrap().lease(lease).poll_interval(TICK));
-
-    let taking = |time| {
-        move |run: &Run| {
-            thread::sleep(time);
-            log(run.job(), run.key());
-            Ok(())
-        }
-    };
-    let tick = move |run: &Run| {
-        log("tick", &run.due_at().duration_since(UNIX_EPOCH)?.as_micros().to_string());
-        Ok(())
-    };
-    // It pays no heed when it is asked to stop, so it outlasts its lease.
-    let hostage = move |run: &Run| {
-        log("hostage", run.key());
-        let files = [Some(process::id()), None].map(|pid| release_file(folder, run.key(), pid));
-        eventually("the hostage is released", || files.iter().any(|file| file.exists()));
-        Ok(())
-    };
-    // The one-shot with the key `1` kills its process, and the others are in its way.
-    let risky = move |run: &Run| {
-        log("risky", run.key());
-        if run.key() == "1" {
-            kill_process(getpid(), Signal::KILL)?;
-        }
-        thread::sleep(TICK);
-        Ok(())
-    };
-    let jobs = replica.jobs.clone();
-    let produce = move |_: &Run| loop {
-        log("enqueued", &jobs.enqueue(OneShot::new("nobody's"))?);
-    };
-
-    let every_tick = Schedule::fixed_rate(TICK).missed_runs(MissedRuns::CatchUp);
-    replica.add(Job::recurring("tick", every_tick, tick)).unwrap();
-    replica.add(Job::on_demand("quick", taking(Duration::ZERO))).unwrap();
-    replica.add(Job::on_demand("work", taking(Duration::from_millis(10)))).unwrap();
-    replica.add(Job::on_demand("hostage", hostage)).unwrap();
-    replica.add(Job::on_demand("risky", risky)).unwrap();
-    replica.add(Job::on_demand("produce", produce)).unwrap();
-    log("ready", "-");
-
-    io::copy(&mut io::stdin(), &mut io::sink()).unwrap();
-    replica.stop();
-    process::exit(0);
+    Member::run_if_child(service::run);
 }

@@ -1,18 +1,22 @@
 //! Databases, replicas and the ways to wait for them.
+#![allow(dead_code, reason = "each test binary and set of features uses a different part")]
 
+pub mod application;
 mod database;
 pub mod fleet;
+pub mod member;
 #[cfg(feature = "postgres")]
 #[path = "../../support/postgres.rs"]
 pub mod postgres;
 #[cfg(feature = "postgres")]
-mod proxy;
+pub mod proxy;
+mod service;
 
 use std::ops::Deref;
 use std::sync::Mutex;
 use std::sync::mpsc::{self, Receiver, Sender};
 use std::thread;
-use std::time::{Duration, Instant};
+use std::time::{Duration, Instant, SystemTime};
 
 use punctual::prelude::*;
 use punctual::{
@@ -23,14 +27,19 @@ use punctual::{
 pub use self::database::{Database, Kind, Link};
 
 /// Makes a test on each database of every function that takes a [`Database`].
+///
+/// `children run PROGRAM;` first names the function that the processes of their fleets run.
 macro_rules! on_each_database {
-    ($($(#[$attribute:meta])* $test:ident),* $(,)?) => {
+    (children run $program:ident; $($tests:tt)*) => {
+        on_each_database!(@tests crate::harness::member::Member::run_if_child(super::$program); $($tests)*);
+    };
+    (@tests $if_child:expr; $($(#[$attribute:meta])* $test:ident),* $(,)?) => {
         #[cfg(feature = "sqlite")]
         mod sqlite {$(
             #[test]
             $(#[$attribute])*
             fn $test() {
-                crate::harness::fleet::serve_if_child();
+                $if_child;
                 super::$test(&crate::harness::Database::sqlite());
             }
         )*}
@@ -41,10 +50,13 @@ macro_rules! on_each_database {
             #[ignore = "starts a PostgreSQL cluster"]
             $(#[$attribute])*
             fn $test() {
-                crate::harness::fleet::serve_if_child();
+                $if_child;
                 super::$test(&crate::harness::Database::postgres());
             }
         )*}
+    };
+    ($($tests:tt)*) => {
+        on_each_database!(@tests crate::harness::fleet::serve_if_child(); $($tests)*);
     };
 }
 
@@ -52,6 +64,7 @@ macro_rules! on_each_database {
 pub const PATIENCE: Duration = Duration::from_secs(90);
 pub const POLL: Duration = Duration::from_millis(20);
 pub const HOUR: Duration = Duration::from_secs(3_600);
+pub const DAY: Duration = Duration::from_secs(24 * 3_600);
 pub const WEEK: Duration = Duration::from_secs(7 * 24 * 3_600);
 
 #[track_caller]
@@ -81,6 +94,10 @@ pub struct Replica {
 impl Replica {
     pub fn start(url: &str) -> Self {
         Self::with(2, Store::open(url).unwrap().poll_interval(POLL))
+    }
+
+    pub fn with_lease(url: &str, threads: usize, lease: Duration) -> Self {
+        Self::with(threads, Store::open(url).unwrap().lease(lease).poll_interval(POLL))
     }
 
     pub fn with(threads: usize, store: Store) -> Self {
@@ -119,10 +136,21 @@ impl Replica {
     }
 
     #[track_caller]
+    pub fn next_run(&self, job: &str) -> SystemTime {
+        self.status(job).unwrap().next_run.expect("the job should have a next run")
+    }
+
+    #[track_caller]
     pub fn await_status(&self, job: &str, holds: impl Fn(&JobStatus) -> bool) {
-        eventually("the status is as expected", || {
-            self.status(job).is_ok_and(|status| holds(&status))
-        });
+        let start = Instant::now();
+        loop {
+            let status = self.status(job);
+            if status.as_ref().is_ok_and(&holds) {
+                return;
+            }
+            assert!(start.elapsed() < PATIENCE, "gave up waiting, with {status:#?}");
+            thread::sleep(POLL);
+        }
     }
 
     pub fn stop(self) {

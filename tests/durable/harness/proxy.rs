@@ -1,12 +1,16 @@
-//! A TCP proxy that can go silent, as a network does: nothing arrives, not even a reset.
+//! A TCP proxy that can be slow, or go silent as a network does: nothing arrives, not even a reset.
 
-use std::sync::Arc;
+use std::io;
 use std::sync::atomic::{AtomicBool, Ordering};
+use std::sync::{Arc, Mutex};
+use std::time::Duration;
 
-use tokio::io::copy_bidirectional;
+use tokio::io::{AsyncReadExt, AsyncWriteExt, copy};
+use tokio::net::tcp::{ReadHalf, WriteHalf};
 use tokio::net::{TcpListener, TcpStream};
 use tokio::runtime::{Builder, Runtime};
 use tokio::sync::Notify;
+use tokio::time::{Instant, sleep_until};
 
 pub struct Proxy {
     state: Arc<State>,
@@ -17,13 +21,38 @@ pub struct Proxy {
 struct State {
     silent: AtomicBool,
     went_silent: Notify,
+    downlink: Mutex<Downlink>,
+}
+
+/// The way from the server, which all the connections share.
+#[derive(Default)]
+struct Downlink {
+    bytes_per_second: Option<u32>,
+    latency: Duration,
+    busy_until: Option<Instant>,
+}
+
+impl Downlink {
+    /// When bytes that the server sends now reach the client, unless that is at once.
+    fn arrival_of(&mut self, bytes: usize) -> Option<Instant> {
+        let now = Instant::now();
+        let Some(rate) = self.bytes_per_second else {
+            return (!self.latency.is_zero()).then(|| now + self.latency);
+        };
+        // Time that was lost to a late wake-up is made up for, so the rate holds on a busy machine.
+        let earliest = now - Duration::from_millis(10);
+        let start = self.busy_until.map_or(earliest, |busy_until| busy_until.max(earliest));
+        let end = start + Duration::from_secs(bytes as u64) / rate;
+        self.busy_until = Some(end);
+        Some(end + self.latency)
+    }
 }
 
 impl Proxy {
     /// Also returns `url` with the proxy in place of the server.
     pub fn in_front_of(url: &str) -> (String, Self) {
         let server = url.split(['@', '/']).nth(3).unwrap().to_owned();
-        let runtime = Builder::new_multi_thread().worker_threads(1).enable_io().build().unwrap();
+        let runtime = Builder::new_multi_thread().worker_threads(1).enable_all().build().unwrap();
         let listener = runtime.block_on(TcpListener::bind("127.0.0.1:0")).unwrap();
         let url = url.replace(&server, &listener.local_addr().unwrap().to_string());
         let state = Arc::new(State::default());
@@ -43,19 +72,51 @@ impl Proxy {
             self.state.went_silent.notify_waiters();
         }
     }
+
+    /// Limits what the server sends, over all connections.
+    pub fn set_rate(&self, bytes_per_second: Option<u32>) {
+        self.state.downlink.lock().unwrap().bytes_per_second = bytes_per_second;
+    }
+
+    /// Delays what the server sends. Requests still arrive, and commit, at once.
+    pub fn set_latency(&self, latency: Duration) {
+        self.state.downlink.lock().unwrap().latency = latency;
+    }
 }
 
-async fn relay(mut client: TcpStream, server: String, state: Arc<State>) -> std::io::Result<()> {
+async fn relay(mut client: TcpStream, server: String, state: Arc<State>) -> io::Result<()> {
     let went_silent = state.went_silent.notified();
     let mut server = TcpStream::connect(server).await?;
     client.set_nodelay(true)?;
     server.set_nodelay(true)?;
+    let ((mut from_client, to_client), (from_server, mut to_server)) =
+        (client.split(), server.split());
     if !state.silent.load(Ordering::SeqCst) {
         tokio::select! {
             biased;
             () = went_silent => {}
-            ended = copy_bidirectional(&mut client, &mut server) => return ended.map(drop),
+            ended = copy(&mut from_client, &mut to_server) => return ended.map(drop),
+            ended = relay_replies(from_server, to_client, &state) => return ended,
         }
     }
     std::future::pending().await
+}
+
+async fn relay_replies(
+    mut server: ReadHalf<'_>,
+    mut client: WriteHalf<'_>,
+    state: &State,
+) -> io::Result<()> {
+    let mut buffer = vec![0; 16 << 10];
+    loop {
+        let bytes = server.read(&mut buffer).await?;
+        if bytes == 0 {
+            return Ok(());
+        }
+        let arrival = state.downlink.lock().unwrap().arrival_of(bytes);
+        if let Some(arrival) = arrival {
+            sleep_until(arrival).await;
+        }
+        client.write_all(&buffer[..bytes]).await?;
+    }
 }
