@@ -50,12 +50,12 @@ mod error;
 mod jobs;
 #[cfg(all(test, punctual_loom))]
 mod loom_models;
-mod pasted;
 mod pool;
 mod schedule;
 mod scheduler;
 mod sync;
 mod task;
+mod text_cleanup;
 mod time;
 
 #[cfg(feature = "cron")]

@@ -3,10 +3,19 @@
 use std::ops::{BitAnd, BitOr};
 
 /// A set of numbers below 64.
-#[derive(Clone, Copy, Default, PartialEq, Eq)]
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
 pub(super) struct Bits(u64);
 
 impl Bits {
+    /// The numbers below `end`, which is below 64.
+    pub(super) const fn below(end: u32) -> Self {
+        Self((1 << end) - 1)
+    }
+
+    pub(super) fn without(self, other: Self) -> Self {
+        Self(self.0 & !other.0)
+    }
+
     pub(super) fn contains(self, value: u32) -> bool {
         self.0 >> value & 1 == 1
     }

@@ -1,18 +1,13 @@
 //! Which dates match. A date is a count of days since 1 January 1970, in any year at all.
 
-use jiff::SignedDuration;
-use jiff::civil::{Date, date};
+use jiff::civil::Date;
 
 use super::bits::Bits;
 use super::days::{DayTable, MonthShape};
+use super::excluded_days::{CYCLE_DAYS, ExcludedDays, date_of, day_of};
 use super::field::Span;
 
-/// The Gregorian calendar repeats after 400 years, weekdays included. That carries dates beyond
-/// `jiff`'s range, and bounds the search for a date that does not exist.
-pub(super) const CYCLE_DAYS: i64 = 146_097;
 const CYCLE_YEARS: i64 = 400;
-
-const EPOCH: Date = date(1970, 1, 1);
 const EPOCH_WEEKDAY: i64 = 4;
 
 #[derive(Clone, PartialEq, Eq)]
@@ -24,9 +19,26 @@ pub(super) struct Calendar {
     pub(super) years: Option<Vec<Span>>,
 }
 
+/// The first day from `day` on that is not excluded.
+pub(crate) fn first_allowed_day(day: i64, excluded: &ExcludedDays) -> Option<i64> {
+    let every_day = Calendar { days: DayTable::EVERY_DAY, months: Bits::below(12), years: None };
+    every_day.first_from(day, Some(excluded))
+}
+
 impl Calendar {
-    /// The first matching date from `day` on.
-    pub(super) fn first_from(&self, day: i64) -> Option<i64> {
+    /// The first matching date from `day` on that is not excluded.
+    pub(super) fn first_from(&self, mut day: i64, excluded: Option<&ExcludedDays>) -> Option<i64> {
+        loop {
+            let found = self.first_outside_yearly(day, excluded)?;
+            match excluded.and_then(|excluded| excluded.end_of_range(found)) {
+                Some(last) => day = last + 1,
+                None => return Some(found),
+            }
+        }
+    }
+
+    /// Yearly exclusions are masked out a month at a time, so their number costs nothing.
+    fn first_outside_yearly(&self, day: i64, excluded: Option<&ExcludedDays>) -> Option<i64> {
         let mut month = Month::containing(day)?;
         let last_year = if self.years.is_some() { i64::MAX } else { month.year + CYCLE_YEARS };
         while month.year <= last_year {
@@ -38,7 +50,9 @@ impl Calendar {
                 let shape = month.shape()?;
                 if self.months.contains(month.index) {
                     let days_past = (day - month.first_day).max(0) as u32;
-                    if let Some(found) = self.days.days_in(shape).first_from(days_past) {
+                    let yearly = excluded.map_or(Bits::default(), |e| e.yearly_in(month.index));
+                    let days = self.days.days_in(shape).without(yearly);
+                    if let Some(found) = days.first_from(days_past) {
                         return Some(month.first_day + i64::from(found));
                     }
                 }
@@ -64,8 +78,7 @@ struct Month {
 
 impl Month {
     fn containing(day: i64) -> Option<Self> {
-        let in_cycle = SignedDuration::from_hours(day.rem_euclid(CYCLE_DAYS) * 24);
-        let date = EPOCH.checked_add(in_cycle).ok()?;
+        let date = date_of(day.rem_euclid(CYCLE_DAYS))?;
         Some(Self {
             year: i64::from(date.year()) + day.div_euclid(CYCLE_DAYS) * CYCLE_YEARS,
             index: date.month() as u32 - 1,
@@ -76,7 +89,7 @@ impl Month {
     /// For a year that the year field can name.
     fn january_of(year: i64) -> Option<Self> {
         let first = Date::new(year.try_into().ok()?, 1, 1).ok()?;
-        Some(Self { year, index: 0, first_day: first.duration_since(EPOCH).as_hours() / 24 })
+        Some(Self { year, index: 0, first_day: day_of(first) })
     }
 
     fn shape(self) -> Option<MonthShape> {

@@ -7,7 +7,7 @@ use std::{array, fmt};
 use super::Dialect;
 use super::bits::Bits;
 use super::field::{Field, Span, WEEKDAYS, number};
-use crate::pasted::Cause;
+use crate::text_cleanup::Cause;
 
 const SUNDAY: u32 = 0;
 const SATURDAY: u32 = 6;
@@ -42,6 +42,13 @@ impl MonthShape {
 pub(super) struct DayTable([[Bits; 7]; 4]);
 
 impl DayTable {
+    pub(super) const EVERY_DAY: Self = Self([
+        [Bits::below(28); 7],
+        [Bits::below(29); 7],
+        [Bits::below(30); 7],
+        [Bits::below(31); 7],
+    ]);
+
     pub(super) fn new(month_days: &MonthDays, weekdays: &Weekdays, either: bool) -> Self {
         Self(array::from_fn(|extra_days| {
             array::from_fn(|first_weekday| {

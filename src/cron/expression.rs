@@ -4,7 +4,7 @@ use super::fields::{self, Reading};
 use super::pattern::Pattern;
 use super::zone::Zone;
 use super::{Dialect, hints};
-use crate::pasted::{self, Cause, quote, strip_keyword};
+use crate::text_cleanup::{self, Cause, quote, strip_keyword};
 
 const MACROS: [(&str, &str); 7] = [
     ("@yearly", "0 0 1 1 *"),
@@ -42,13 +42,13 @@ impl PartialEq for Expression {
 impl Eq for Expression {}
 
 pub(super) fn parse(dialect: Option<Dialect>, text: &str) -> Result<(Expression, Zone), Cause> {
-    let line = pasted::tidy(pasted::unwrap(text));
+    let line = text_cleanup::tidy(text_cleanup::unwrap(text));
     let mut heading = Heading { dialect, zone: None };
     let body = heading.take_from(&line)?;
     // `Display` may add a heading, and what it prints must parse, so the heading does not count.
-    pasted::check_length(text.len() - (line.len() - body.len()))?;
+    text_cleanup::check_length(text.len() - (line.len() - body.len()))?;
 
-    let body = pasted::unquote(body);
+    let body = text_cleanup::unquote(body);
     let words: Vec<&str> = body.split_whitespace().collect();
     let expression = match words[..] {
         [name] if name.starts_with('@') => read_macro(name),

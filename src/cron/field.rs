@@ -1,7 +1,7 @@
 //! One field's values, ranges and steps: their limits, their names and what is wrong with them.
 
 use super::Dialect;
-use crate::pasted::{Cause, quote};
+use crate::text_cleanup::{Cause, quote};
 
 /// A name may be given in full or by its first three letters.
 const MONTHS: [&str; 12] = [

@@ -11,7 +11,7 @@ use super::days::{self, DayTable, MonthDays, Weekdays};
 use super::field::{Field, Span};
 use super::pattern::Pattern;
 use super::{Dialect, hints};
-use crate::pasted::{Cause, quote};
+use crate::text_cleanup::{Cause, quote};
 
 /// A pattern that may never fire, with what it takes to say what was read.
 pub(super) struct Reading {
@@ -83,7 +83,7 @@ impl Reading {
     }
 
     pub(super) fn into_pattern(self) -> Result<Pattern, Cause> {
-        match self.pattern.calendar.first_from(0) {
+        match self.pattern.calendar.first_from(0, None) {
             Some(_) => Ok(self.pattern),
             None => Err(format!("it never fires: no date has {}; change one of them", self.dates)),
         }

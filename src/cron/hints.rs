@@ -3,7 +3,7 @@
 use super::Dialect;
 use super::field::Field;
 use super::zone::Zone;
-use crate::pasted::{Cause, quote, strip_keyword};
+use crate::text_cleanup::{Cause, quote, strip_keyword};
 
 pub(super) fn wrong_count(dialect: Option<Dialect>, found: usize) -> Cause {
     let (fewest, wanted) = match dialect {

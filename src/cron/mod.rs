@@ -7,6 +7,7 @@
 mod bits;
 mod calendar;
 mod days;
+mod excluded_days;
 mod expression;
 mod field;
 mod fields;
@@ -21,9 +22,13 @@ use std::sync::Arc;
 use std::time::SystemTime;
 
 use crate::error::Error;
-use crate::pasted;
+use crate::text_cleanup;
+use crate::time::{Moment, moment_of, system_time_of};
 use expression::Expression;
-use zone::Zone;
+
+pub(crate) use calendar::first_allowed_day;
+pub(crate) use excluded_days::ExcludedDays;
+pub(crate) use zone::Zone;
 
 /// A cron expression in a time zone, UTC unless another is given.
 ///
@@ -131,21 +136,35 @@ impl Cron {
     pub fn in_zone(self, zone: &str) -> Result<Self, Error> {
         Zone::named(zone)
             .and_then(|zone| Self::new(self.0.expression.clone(), zone))
-            .map_err(|cause| pasted::refuse("zone for", &self.to_string(), &cause))
+            .map_err(|cause| text_cleanup::refuse("zone for", &self.to_string(), &cause))
     }
 
     /// The first fire time strictly after `time`, or `None` if there is no more.
     pub fn next_after(&self, time: impl Into<SystemTime>) -> Option<SystemTime> {
-        search::next_after(self.0.expression.pattern(), &self.0.zone, time.into())
+        search::next_after(self.0.expression.pattern(), &self.0.zone, time.into(), None)
+    }
+
+    pub(crate) fn fire_time_after(
+        &self,
+        moment: Moment,
+        excluded: Option<&ExcludedDays>,
+    ) -> Option<Moment> {
+        let Zoned { expression, zone } = &*self.0;
+        search::next_after(expression.pattern(), zone, system_time_of(moment), excluded)
+            .map(moment_of)
+    }
+
+    pub(crate) fn zone(&self) -> &Zone {
+        &self.0.zone
     }
 
     fn parse(dialect: Option<Dialect>, text: &str) -> Result<Self, Error> {
         expression::parse(dialect, text)
             .and_then(|(expression, zone)| Self::new(expression, zone))
-            .map_err(|cause| pasted::refuse("cron expression", text, &cause))
+            .map_err(|cause| text_cleanup::refuse("cron expression", text, &cause))
     }
 
-    fn new(expression: Expression, zone: Zone) -> Result<Self, pasted::Cause> {
+    fn new(expression: Expression, zone: Zone) -> Result<Self, text_cleanup::Cause> {
         if !search::ever_fires(expression.pattern(), &zone) {
             let zone = zone.name();
             return Err(format!("it never fires: a clock change in {zone} skips all of its times"));

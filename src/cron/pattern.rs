@@ -4,6 +4,7 @@
 
 use super::bits::Bits;
 use super::calendar::Calendar;
+use super::excluded_days::ExcludedDays;
 
 pub(super) const DAY: i64 = 86_400;
 
@@ -19,11 +20,12 @@ pub(super) struct Pattern {
 
 impl Pattern {
     /// The first matching reading from `reading` on.
-    pub(super) fn first_from(&self, reading: i64) -> Option<i64> {
+    pub(super) fn first_from(&self, reading: i64, excluded: Option<&ExcludedDays>) -> Option<i64> {
         let today = reading.div_euclid(DAY);
         let later_today = self.first_time_from(reading.rem_euclid(DAY) as u32);
-        let day =
-            self.calendar.first_from(if later_today.is_some() { today } else { today + 1 })?;
+        let day = self
+            .calendar
+            .first_from(if later_today.is_some() { today } else { today + 1 }, excluded)?;
         let time = if day == today { later_today } else { self.first_time_from(0) };
         Some(day * DAY + i64::from(time?))
     }

@@ -6,7 +6,7 @@
 
 use std::time::{Duration, SystemTime, UNIX_EPOCH};
 
-use super::calendar::CYCLE_DAYS;
+use super::excluded_days::{CYCLE_DAYS, ExcludedDays};
 use super::pattern::{DAY, Pattern};
 use super::zone::Zone;
 
@@ -17,7 +17,12 @@ const ONLY_REPEATS: i64 = 8_030 * 366 * DAY;
 /// Nothing fires further from 1970 than this, 146 billion years, which leaves room to add.
 const FURTHEST: i64 = 1 << 62;
 
-pub(super) fn next_after(pattern: &Pattern, zone: &Zone, time: SystemTime) -> Option<SystemTime> {
+pub(super) fn next_after(
+    pattern: &Pattern,
+    zone: &Zone,
+    time: SystemTime,
+    excluded: Option<&ExcludedDays>,
+) -> Option<SystemTime> {
     let start = match time.duration_since(UNIX_EPOCH) {
         Ok(since) => i128::from(since.as_secs()) + 1,
         Err(error) => {
@@ -26,17 +31,22 @@ pub(super) fn next_after(pattern: &Pattern, zone: &Zone, time: SystemTime) -> Op
         }
     };
     let start = start.clamp((-FURTHEST).into(), FURTHEST.into()) as i64;
-    let found = first_from(pattern, zone, start).filter(|&found| found < FURTHEST)?;
+    let found = first_from(pattern, zone, start, excluded).filter(|&found| found < FURTHEST)?;
     let distance = Duration::from_secs(found.unsigned_abs());
     if found < 0 { UNIX_EPOCH.checked_sub(distance) } else { UNIX_EPOCH.checked_add(distance) }
 }
 
 pub(super) fn ever_fires(pattern: &Pattern, zone: &Zone) -> bool {
-    first_from(pattern, zone, -CYCLE_DAYS * DAY).is_some()
+    first_from(pattern, zone, -CYCLE_DAYS * DAY, None).is_some()
 }
 
 /// The first fire time from `start` on, in Unix seconds.
-fn first_from(pattern: &Pattern, zone: &Zone, start: i64) -> Option<i64> {
+fn first_from(
+    pattern: &Pattern,
+    zone: &Zone,
+    start: i64,
+    excluded: Option<&ExcludedDays>,
+) -> Option<i64> {
     // A pattern may name only readings that the zone skips, year after year.
     let horizon = start.max(ONLY_REPEATS) + CYCLE_DAYS * DAY;
     let mut from = start;
@@ -44,7 +54,8 @@ fn first_from(pattern: &Pattern, zone: &Zone, start: i64) -> Option<i64> {
         let reading = zone.reading_at(from);
         let earliest = if pattern.fixed_time { first_unseen_reading(zone, from) } else { reading };
         // A match below `reading` was skipped just now, and fires at once.
-        let fire = pattern.first_from(earliest).map(|found| from + (found - reading).max(0));
+        let fire =
+            pattern.first_from(earliest, excluded).map(|found| from + (found - reading).max(0));
         let Some(change) = zone.next_change(from) else { return fire };
         from = match fire {
             Some(fire) if fire < change => return Some(fire),

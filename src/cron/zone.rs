@@ -5,9 +5,10 @@ use std::borrow::Cow;
 use jiff::Timestamp;
 use jiff::tz::TimeZone;
 
-use super::calendar::CYCLE_DAYS;
+use super::excluded_days::CYCLE_DAYS;
 use super::pattern::DAY;
-use crate::pasted::{self, Cause, quote};
+use crate::text_cleanup::{self, Cause, quote};
+use crate::time::{Moment, SECOND};
 
 const LOCAL: &str = "local";
 const CYCLE: i64 = CYCLE_DAYS * DAY;
@@ -16,18 +17,18 @@ const RECORDED: i64 = 6 * CYCLE;
 
 /// Zones are equal if their names are, so `local` is never the zone that it stands for today.
 #[derive(Clone)]
-pub(super) struct Zone {
+pub(crate) struct Zone {
     name: Cow<'static, str>,
     rules: TimeZone,
 }
 
 impl Zone {
-    pub(super) fn utc() -> Self {
+    pub(crate) fn utc() -> Self {
         Self { name: "UTC".into(), rules: TimeZone::UTC }
     }
 
     pub(super) fn named(name: &str) -> Result<Self, Cause> {
-        let name = pasted::tidy(pasted::unquote(name));
+        let name = text_cleanup::tidy(text_cleanup::unquote(name));
         if name.eq_ignore_ascii_case("UTC") {
             return Ok(Self::utc());
         }
@@ -49,13 +50,19 @@ impl Zone {
         Ok(Self { name: rules.iana_name().unwrap_or(&name).to_owned().into(), rules })
     }
 
-    pub(super) fn name(&self) -> &str {
+    pub(crate) fn name(&self) -> &str {
         &self.name
     }
 
     /// What the zone's clock shows at `instant`.
     pub(super) fn reading_at(&self, instant: i64) -> i64 {
         instant + i64::from(self.rules.to_offset(stand_in(instant).0).seconds())
+    }
+
+    /// The day that the zone's clock shows at `moment`, counted from 1 January 1970.
+    pub(crate) fn day_of(&self, moment: Moment) -> i64 {
+        let instant = moment.div_euclid(SECOND).clamp(-(1 << 62), 1 << 62) as i64;
+        self.reading_at(instant).div_euclid(DAY)
     }
 
     /// The first change after `instant`.

@@ -6,7 +6,7 @@
 use std::fmt;
 use std::time::Duration;
 
-use crate::pasted::{Cause, quote};
+use crate::text_cleanup::{Cause, quote};
 use crate::time::{SECOND, nanos_of};
 
 const UNITS: &str = "ms, s, m, h, d or w, or a word such as \"minutes\"";
@@ -38,7 +38,7 @@ pub(super) fn parse(text: &str, calendar_units: CalendarUnits) -> Result<Duratio
             return Ok(total);
         }
         rest = after_unit.strip_prefix(',').unwrap_or(after_unit).trim_start();
-        rest = crate::pasted::strip_keyword(rest, "and ").unwrap_or(rest);
+        rest = crate::text_cleanup::strip_keyword(rest, "and ").unwrap_or(rest);
     }
 }
 

@@ -1,15 +1,20 @@
 //! When a recurring task runs. Nothing here holds a thread, a lock or a clock.
 
 mod duration;
+mod edit;
+mod limits;
 mod occurrences;
 #[cfg(feature = "serde")]
 mod serde;
 mod text;
 
+use std::sync::Arc;
 use std::time::Duration;
 
 #[cfg(feature = "cron")]
-use crate::cron::Cron;
+use crate::cron::{Cron, Zone};
+use crate::time::Moment;
+use limits::DateLimits;
 
 pub(crate) use occurrences::Turn;
 
@@ -42,6 +47,9 @@ pub struct Schedule {
     first_after: Option<Duration>,
     jitter: Duration,
     missed_runs: MissedRuns,
+    start_within: Option<Duration>,
+    /// Behind a pointer, since few schedules have any and every periodic task holds a schedule.
+    limits: Option<Arc<DateLimits>>,
 }
 
 #[derive(Clone, Debug, PartialEq, Eq)]
@@ -127,6 +135,30 @@ impl Schedule {
             first_after: None,
             jitter: Duration::ZERO,
             missed_runs: MissedRuns::default(),
+            start_within: None,
+            limits: None,
+        }
+    }
+
+    /// `None` for cron.
+    fn period(&self) -> Option<Duration> {
+        match self.timing {
+            Timing::FixedRate(period) | Timing::FixedDelay(period) => Some(period),
+            #[cfg(feature = "cron")]
+            Timing::Cron(_) => None,
+        }
+    }
+
+    fn start(&self) -> Option<Moment> {
+        self.limits.as_ref()?.from
+    }
+
+    /// The zone in which dates are read.
+    #[cfg(feature = "cron")]
+    fn time_zone(&self) -> Zone {
+        match &self.timing {
+            Timing::Cron(cron) => cron.zone().clone(),
+            _ => Zone::utc(),
         }
     }
 }

@@ -7,7 +7,7 @@ use std::time::Duration;
 use super::duration::{self, CalendarUnits, Printed};
 use super::{MissedRuns, Schedule, Timing};
 use crate::error::Error;
-use crate::pasted::{self, Cause, quote, strip_keyword};
+use crate::text_cleanup::{self, Cause, quote, strip_keyword};
 
 const AFTER_EACH_RUN: &str = "after each run";
 
@@ -15,10 +15,10 @@ impl FromStr for Schedule {
     type Err = Error;
 
     fn from_str(text: &str) -> Result<Self, Error> {
-        let refuse = |cause: Cause| pasted::refuse("schedule", text, &cause);
-        let unwrapped = pasted::unwrap(text);
+        let refuse = |cause: Cause| text_cleanup::refuse("schedule", text, &cause);
+        let unwrapped = text_cleanup::unwrap(text);
         let (timing, modifiers) = unwrapped.split_once(';').unwrap_or((unwrapped, ""));
-        let tidy_timing = pasted::tidy(timing);
+        let tidy_timing = text_cleanup::tidy(timing);
         if let Some(name) = stray_modifier(&tidy_timing) {
             return Err(refuse(format!("put a \";\" before \"{name}\"")));
         }
@@ -65,12 +65,12 @@ fn read_cron(text: &str) -> Result<Timing, Error> {
 fn read_cron(text: &str) -> Result<Timing, Error> {
     let cause = "cron expressions need punctual's \"cron\" feature; enable it, or give a period \
                  such as \"every 5m\"";
-    Err(pasted::refuse("schedule", text, cause))
+    Err(text_cleanup::refuse("schedule", text, cause))
 }
 
 fn read_period(text: &str) -> Result<Timing, Cause> {
-    pasted::check_length(text.len())?;
-    let text = pasted::tidy(text);
+    text_cleanup::check_length(text.len())?;
+    let text = text_cleanup::tidy(text);
     if text.is_empty() {
         return Err("it is empty; write a period such as \"every 5m\", or a cron expression".into());
     }
@@ -95,9 +95,10 @@ fn read_period(text: &str) -> Result<Timing, Cause> {
 }
 
 fn read_modifiers(mut schedule: Schedule, text: &str) -> Result<Schedule, Cause> {
-    pasted::check_length(text.len())?;
+    text_cleanup::check_length(text.len())?;
     let mut given = Vec::new();
-    for modifier in text.split(';').map(pasted::tidy).filter(|modifier| !modifier.is_empty()) {
+    for modifier in text.split(';').map(text_cleanup::tidy).filter(|modifier| !modifier.is_empty())
+    {
         let (name, value) = split_modifier(&modifier)?;
         if given.contains(&name) {
             return Err(format!("\"{name}\" is given twice; keep one"));
