@@ -1,25 +1,35 @@
 //! The store that replicas on several machines share.
 
-mod connections;
+mod back_off;
+mod connect;
+mod connection;
+mod errors;
+mod notices;
+mod pool;
+mod pooler;
+mod runtime;
 mod server;
+mod settings;
 mod tls;
 mod transaction;
 mod url;
 
-use std::fmt::{Display, Write};
+use std::fmt::Display;
+use std::sync::Arc;
 
 use self::server::Server;
+use self::transaction::Transaction;
 use super::backend::Backend;
 use super::sql::statements::{add_tally, apply_verdict, claimable, claimed, fence, take_lease};
-use super::sql::{Access, Answer, Database, Input, SqlStore};
-use crate::{Error, ErrorKind};
+use super::sql::{Access, Answer, Database, Input, OnNotice, SqlStore, Subscription};
+use crate::error::Error;
 
 /// `rest` is what follows `postgres:` in the URL.
 pub(super) fn open(rest: &str) -> Result<impl Backend + use<>, Error> {
     let server = Server::start(rest)?;
     // In another encoding, one error text that it cannot hold would block a batch of outcomes.
     let other_encoding = "SELECT 1 WHERE getdatabaseencoding() NOT IN ('UTF8', 'SQL_ASCII')";
-    if server.run(Access::Report, Input::none(), &[other_encoding])?.has_rows() {
+    if server.run(Access::Report, &Input::none(), &[other_encoding])?.has_rows() {
         return Err(server.error("the database's encoding must be UTF8"));
     }
     SqlStore::open(server)
@@ -119,30 +129,37 @@ impl Database for Server {
         applied_or_busy!()
     )];
 
-    fn run(&self, access: Access, input: Input, statements: &[&str]) -> Result<Answer, Error> {
-        let transaction = transaction::Transaction::new(access, input, statements);
-        self.call(access, move |client| transaction.run(client))
+    fn try_run(
+        &self,
+        access: Access,
+        input: &Input,
+        statements: &[&str],
+    ) -> Result<Option<Answer>, Error> {
+        let transaction = Arc::new(Transaction::new(self.begin(access), input, statements));
+        self.try_call(access, move |client| transaction.run(client))
+    }
+
+    fn run(&self, access: Access, input: &Input, statements: &[&str]) -> Result<Answer, Error> {
+        let transaction = Arc::new(Transaction::new(self.begin(access), input, statements));
+        self.call(access, move |client| Arc::clone(&transaction).run(client))
+    }
+
+    fn announce(&self, job: &str) {
+        self.notify(job);
+    }
+
+    fn subscribe(&self, on_notice: OnNotice) -> Subscription {
+        self.listen(on_notice)
     }
 
     fn migrate(&self, script: &str) -> Result<(), Error> {
         // The statements of one message are one transaction.
         let script = script.to_owned();
-        self.call(Access::Request, |client| async move { client.batch_execute(&script).await })
+        self.try_call(Access::Request, |client| async move { client.batch_execute(&script).await })
+            .map(drop)
     }
 
     fn error(&self, cause: impl Display) -> Error {
-        Error::new(ErrorKind::Store, format!("PostgreSQL at {}: {cause}", self.address()))
+        self.store_error(cause)
     }
-}
-
-/// The driver's errors show only their kind, such as "db error". The cause is in their sources.
-fn describe(error: &tokio_postgres::Error) -> String {
-    if let Some(refusal) = error.as_db_error() {
-        return refusal.message().to_owned();
-    }
-    let mut text = error.to_string();
-    for cause in std::iter::successors(std::error::Error::source(error), |cause| cause.source()) {
-        let _ = write!(text, ": {cause}");
-    }
-    text
 }

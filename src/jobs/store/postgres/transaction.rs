@@ -9,40 +9,32 @@ use futures_util::future::{try_join_all, try_join4};
 use tokio_postgres::types::{FromSql, ToSql, Type};
 use tokio_postgres::{Client, Error};
 
-use crate::jobs::store::backend::CALL_DEADLINE;
-use crate::jobs::store::sql::{Access, Answer, Cell, Column, Input, Row, with_input};
+use super::settings::NOW;
+use crate::jobs::store::sql::{Answer, Cell, Column, Input, Row, with_input};
 use crate::time::{Moment, moment_of, system_time_of};
 
 /// From the Unix epoch to PostgreSQL's, the start of 2000.
 const EPOCH_MICROS: i64 = 946_684_800_000_000;
 
-/// Also overrides a server that would report a commit before it is on disk.
-const NOW: &str = "SELECT now(), CASE WHEN current_setting('synchronous_commit') = 'off'
-    THEN set_config('synchronous_commit', 'on', true) END";
-
 type Parameter = (Box<dyn ToSql + Send + Sync>, Type);
 
 pub(super) struct Transaction {
-    begin: String,
+    begin: Arc<str>,
     statements: Vec<String>,
     parameters: Vec<Parameter>,
 }
 
 impl Transaction {
-    pub fn new(access: Access, input: Input, statements: &[&str]) -> Self {
-        let select = select_input(&input);
-        let statements = statements.iter().map(|text| with_input(&input, &select, text)).collect();
+    pub fn new(begin: Arc<str>, input: &Input, statements: &[&str]) -> Self {
+        let select = select_input(input);
+        let statements = statements.iter().map(|text| with_input(input, &select, text)).collect();
         let positions: Parameter =
             (Box::new(Vec::from_iter(0..input.len as i64)), Type::INT8_ARRAY);
-        let columns = input.columns.into_iter().map(|(_, column)| parameter(column));
-        Self {
-            begin: begin(access),
-            statements,
-            parameters: [positions].into_iter().chain(columns).collect(),
-        }
+        let columns = input.columns.iter().map(|(_, column)| parameter(column.clone()));
+        Self { begin, statements, parameters: [positions].into_iter().chain(columns).collect() }
     }
 
-    pub async fn run(self, client: Arc<Client>) -> Result<Answer, Error> {
+    pub async fn run(self: Arc<Self>, client: Arc<Client>) -> Result<Answer, Error> {
         let parameters: Vec<_> =
             self.parameters.iter().map(|(value, kind)| (&**value as _, kind.clone())).collect();
         // Each is sent when it is first polled, which is in this order. After an error, the
@@ -61,21 +53,6 @@ impl Transaction {
         let rows = results.iter().map(|rows| rows.iter().map(read).collect());
         Ok(Answer { now: moment_of(now.try_get(0)?), rows: rows.collect::<Result<_, _>>()? })
     }
-}
-
-fn begin(access: Access) -> String {
-    // The server gives up just before the caller does, so that its reason is the one reported,
-    // and no lock outlives a process that stalls or is cut off while it sends.
-    let millis = CALL_DEADLINE.as_millis() * 9 / 10;
-    // Statistics that were taken of a drained queue make a scan or a sort look free.
-    let plans = match access {
-        Access::Report => "",
-        _ => "SET LOCAL enable_seqscan = off; SET LOCAL enable_sort = off",
-    };
-    format!(
-        "BEGIN ISOLATION LEVEL READ COMMITTED; SET LOCAL statement_timeout = {millis};
-         SET LOCAL idle_in_transaction_session_timeout = {millis}; SET LOCAL jit = off; {plans}"
-    )
 }
 
 /// `$1` holds the positions, and each later parameter one column.

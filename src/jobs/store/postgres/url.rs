@@ -6,7 +6,7 @@ use percent_encoding::percent_decode_str;
 use tokio_postgres::Config;
 use tokio_postgres::config::Host;
 
-use super::describe;
+use super::errors::describe;
 use super::tls::TlsOptions;
 use crate::{Error, ErrorKind};
 

@@ -28,33 +28,33 @@ impl<D: Database> SqlStore<D> {
 impl<D: Database> Backend for SqlStore<D> {
     fn load(&self, jobs: &[Arc<str>]) -> Result<(Now, Vec<Option<JobRecord>>), Error> {
         let input = Input::of(jobs).text("job", |job| Some(&**job)).build();
-        let answer = self.0.run(Access::Poll, input, &[statements::LOAD])?;
+        let answer = self.0.run(Access::Poll, &input, &[statements::LOAD])?;
         answer.by_position(0, vec![None; jobs.len()], |row| job_row::read_record(row).map(Some))
     }
 
     fn save(&self, saves: &[Save]) -> Result<Vec<bool>, Error> {
         let steps = [statements::CREATE_JOBS, D::LOCK_JOBS, statements::SAVE, statements::SAVED];
-        let answer = self.0.run(Access::Advance, job_row::input_of(saves), &steps)?;
+        let answer = self.0.run(Access::Finish, &job_row::input_of(saves), &steps)?;
         Ok(answer.by_position(steps.len() - 1, vec![false; saves.len()], |_| Ok(true))?.1)
     }
 
     fn remove(&self, job: &str) -> Result<bool, Error> {
         let input = Input::of(&[job]).text("job", |job| Some(*job)).build();
-        Ok(self.0.run(Access::Request, input, statements::REMOVE)?.has_rows())
+        Ok(self.0.run(Access::Request, &input, statements::REMOVE)?.has_rows())
     }
 
     fn peek(&self, jobs: &[Watched]) -> Result<(Now, Vec<Wake>), Error> {
         let input = Input::of(jobs)
             .text("job", |watched| Some(&*watched.job))
             .bool("recurring", |watched| watched.recurring);
-        let answer = self.0.run(Access::Poll, input.build(), &[statements::PEEK])?;
+        let answer = self.0.run(Access::Poll, &input.build(), &[statements::PEEK])?;
         answer.by_position(0, vec![Wake::default(); jobs.len()], |row| row.take().map(Wake::single))
     }
 
     fn summaries(&self, job: Option<&str>) -> Result<(Now, Vec<Summary>), Error> {
         let input = Input::of(&[job]).text("job", |job| *job).build();
         let steps = job.map_or(statements::ALL_SUMMARIES, |_| statements::ONE_SUMMARY);
-        let mut answer = self.0.run(Access::Report, input, steps)?;
+        let mut answer = self.0.run(Access::Report, &input, steps)?;
         let mut summaries = HashMap::new();
         for row in &mut answer.rows[0] {
             let summary = summary_of(&mut summaries, row.take()?);
@@ -83,17 +83,17 @@ impl<D: Database> Backend for SqlStore<D> {
             .span("delay", |_| delay);
         let step =
             if one_shot.if_absent { statements::ENQUEUE_IF_ABSENT } else { statements::ENQUEUE };
-        self.0.run(Access::Request, input.build(), &[step]).map(drop)
+        self.0.run(Access::Request, &input.build(), &[step]).map(drop)
     }
 
     fn cancel(&self, job: &str, key: &str) -> Result<bool, Error> {
         let input = Input::of(&[()]).text("job", |()| Some(job)).text("key", |()| Some(key));
-        Ok(self.0.run(Access::Request, input.build(), &[statements::CANCEL])?.has_rows())
+        Ok(self.0.run(Access::Request, &input.build(), &[statements::CANCEL])?.has_rows())
     }
 
     fn failed(&self, job: &str, limit: usize) -> Result<Vec<FailedOneShot>, Error> {
         let input = Input::of(&[()]).text("job", |()| Some(job)).int("most", |()| most(limit));
-        let mut answer = self.0.run(Access::Report, input.build(), &[statements::FAILED])?;
+        let mut answer = self.0.run(Access::Report, &input.build(), &[statements::FAILED])?;
         let read = |row: &mut Row| {
             Ok(FailedOneShot {
                 key: row.take()?,
@@ -117,7 +117,7 @@ impl<D: Database> Backend for SqlStore<D> {
             .int("most", |wanted| most(wanted.limit))
             .int("token", |_| Some(token))
             .span("lease", |_| Some(lease));
-        let mut answer = self.0.run(Access::Advance, input.build(), &[D::CLAIM])?;
+        let mut answer = self.0.run(Access::Claim, &input.build(), &[D::CLAIM])?;
         let mut claims = Vec::new();
         for row in &mut answer.rows[0] {
             let (wanted, ready_at): (usize, Moment) = (row.take()?, row.take()?);
@@ -138,7 +138,7 @@ impl<D: Database> Backend for SqlStore<D> {
 
     fn renew(&self, leased: &[Leased], lease: Duration) -> Result<Vec<Fenced>, Error> {
         let input = leases(leased, |leased| leased).span("lease", |_| Some(lease));
-        self.0.run(Access::Advance, input.build(), &[D::RENEW])?.fenced(leased.len())
+        self.0.run(Access::Renew, &input.build(), &[D::RENEW])?.fenced(leased.len())
     }
 
     fn finish(&self, finishes: &[Finish]) -> Result<Vec<Fenced>, Error> {
@@ -159,7 +159,7 @@ impl<D: Database> Backend for SqlStore<D> {
                 _ => None,
             });
         let input = job_row::with_tally(verdicts, |finish| finish.report.as_ref()).build();
-        self.0.run(Access::Advance, input, D::FINISH)?.fenced(finishes.len())
+        self.0.run(Access::Finish, &input, D::FINISH)?.fenced(finishes.len())
     }
 }
 

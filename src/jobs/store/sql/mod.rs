@@ -11,9 +11,11 @@ mod calls;
 mod job_row;
 mod schema;
 pub(super) mod statements;
+mod subscription;
 mod values;
 
 pub(super) use self::calls::SqlStore;
+pub(crate) use self::subscription::{OnNotice, Subscription};
 pub(super) use self::values::{Cell, Column, Input, Row};
 use crate::Error;
 use crate::time::Moment;
@@ -34,7 +36,28 @@ pub(crate) trait Database: Send + Sync {
     const FINISH: &[&str];
 
     /// Runs the statements in order, in one transaction, within the deadline of a call.
-    fn run(&self, access: Access, input: Input, statements: &[&str]) -> Result<Answer, Error>;
+    ///
+    /// `None` means that it met a row that another transaction has locked, and changed nothing.
+    #[allow(dead_code)]
+    fn try_run(
+        &self,
+        access: Access,
+        input: &Input,
+        statements: &[&str],
+    ) -> Result<Option<Answer>, Error>;
+
+    /// Like `try_run`, but tries again until the deadline, and holds up no other call meanwhile.
+    fn run(&self, access: Access, input: &Input, statements: &[&str]) -> Result<Answer, Error>;
+
+    /// Tells other processes that a job has work. Call it after the commit. It never blocks.
+    #[allow(dead_code)]
+    fn announce(&self, _job: &str) {}
+
+    /// Hears what other processes announce, until the result is dropped.
+    #[allow(dead_code)]
+    fn subscribe(&self, _on_notice: OnNotice) -> Subscription {
+        Subscription::default()
+    }
 
     /// Runs a script in one transaction.
     fn migrate(&self, script: &str) -> Result<(), Error>;
@@ -43,18 +66,25 @@ pub(crate) trait Database: Send + Sync {
     fn error(&self, cause: impl std::fmt::Display) -> Error;
 }
 
-/// What a transaction is for. The application's calls must not hold up the engine's, on which
-/// leases depend.
+/// What a transaction is for. Each kind has connections of its own, apart from `Poll` and `Claim`,
+/// which come from one thread. So a slow call delays no other kind, and above all no renewal.
 #[derive(Clone, Copy, PartialEq, Eq)]
+#[allow(dead_code)]
 pub(crate) enum Access {
     /// The application reads, perhaps a whole table.
     Report,
     /// The application writes.
     Request,
-    /// The engine reads.
+    /// The runner reads, to find what is due.
     Poll,
-    /// The engine writes.
-    Advance,
+    /// The runner takes leases.
+    Claim,
+    /// The runner writes outcomes.
+    Finish,
+    /// The runner extends its leases.
+    Renew,
+    /// Heartbeats, pruning and batched deletes.
+    Maintain,
 }
 
 /// What a committed transaction gave.

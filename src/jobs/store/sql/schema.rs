@@ -30,13 +30,13 @@ pub(super) fn prepare<D: Database>(database: &D) -> Result<(), Error> {
     // A database that cannot be written should fail now, and not when the first job is due.
     let write_nothing =
         ["DELETE FROM punctual_jobs WHERE false", "DELETE FROM punctual_one_shots WHERE false"];
-    database.run(Access::Request, Input::none(), &write_nothing).map(drop)
+    database.run(Access::Request, &Input::none(), &write_nothing).map(drop)
 }
 
 /// Zero if there are no tables yet.
 fn read_version<D: Database>(database: &D) -> Result<usize, Error> {
     let first_row = |statement| -> Result<_, Error> {
-        let answer = database.run(Access::Report, Input::none(), &[statement])?;
+        let answer = database.run(Access::Report, &Input::none(), &[statement])?;
         Ok(answer.rows.into_iter().flatten().next())
     };
     if first_row(D::FIND_SCHEMA)?.is_none() {

@@ -27,6 +27,7 @@ pub(crate) struct Input {
     pub columns: Vec<(&'static str, Column)>,
 }
 
+#[derive(Clone)]
 pub(crate) enum Column {
     Bool(Vec<bool>),
     Int(Vec<Option<i64>>),

@@ -9,6 +9,7 @@ use parking_lot::{Mutex, MutexGuard};
 use rusqlite::{Connection, ErrorCode, TransactionBehavior};
 
 use crate::jobs::store::backend::CALL_DEADLINE;
+use crate::jobs::store::sql::Access;
 use crate::{Error, ErrorKind};
 
 /// The first version with `STRICT` tables.
@@ -38,24 +39,16 @@ impl File {
         &self.path
     }
 
-    pub fn report<T>(&self, work: impl Fn(&Connection) -> rusqlite::Result<T>) -> Result<T, Error> {
-        self.transact(&self.reporter, TransactionBehavior::Deferred, work)
-    }
-
-    pub fn read<T>(&self, work: impl Fn(&Connection) -> rusqlite::Result<T>) -> Result<T, Error> {
-        self.transact(&self.connection, TransactionBehavior::Deferred, work)
-    }
-
-    pub fn write<T>(&self, work: impl Fn(&Connection) -> rusqlite::Result<T>) -> Result<T, Error> {
-        self.transact(&self.connection, TransactionBehavior::Immediate, work)
-    }
-
-    fn transact<T>(
+    pub fn transact<T>(
         &self,
-        connection: &Mutex<Connection>,
-        behavior: TransactionBehavior,
+        access: Access,
         work: impl Fn(&Connection) -> rusqlite::Result<T>,
     ) -> Result<T, Error> {
+        let (connection, behavior) = match access {
+            Access::Report => (&self.reporter, TransactionBehavior::Deferred),
+            Access::Poll => (&self.connection, TransactionBehavior::Deferred),
+            _ => (&self.connection, TransactionBehavior::Immediate),
+        };
         let deadline = Instant::now() + CALL_DEADLINE;
         let mut connection = connection.try_lock_until(deadline).ok_or_else(|| {
             error(&self.path, format_args!("database is locked, and was for {CALL_DEADLINE:?}"))

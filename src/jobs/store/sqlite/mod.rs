@@ -65,17 +65,21 @@ impl Database for File {
         ),
     ];
 
-    fn run(&self, access: Access, input: Input, statements: &[&str]) -> Result<Answer, Error> {
-        let work = |connection: &_| transaction::run(connection, &input, statements);
-        match access {
-            Access::Report => self.report(work),
-            Access::Poll => self.read(work),
-            Access::Request | Access::Advance => self.write(work),
-        }
+    fn try_run(
+        &self,
+        access: Access,
+        input: &Input,
+        statements: &[&str],
+    ) -> Result<Option<Answer>, Error> {
+        self.run(access, input, statements).map(Some)
+    }
+
+    fn run(&self, access: Access, input: &Input, statements: &[&str]) -> Result<Answer, Error> {
+        self.transact(access, |connection| transaction::run(connection, input, statements))
     }
 
     fn migrate(&self, script: &str) -> Result<(), Error> {
-        self.write(|connection| connection.execute_batch(script))
+        self.transact(Access::Request, |connection| connection.execute_batch(script))
     }
 
     fn error(&self, cause: impl Display) -> Error {

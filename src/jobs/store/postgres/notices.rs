@@ -1,0 +1,169 @@
+//! Telling other processes that a job has work, with `NOTIFY`, and hearing them with `LISTEN`.
+//!
+//! A notice only saves the wait for the next poll, so one that is lost is not sent again.
+
+use std::collections::HashSet;
+use std::mem;
+use std::sync::Arc;
+use std::time::Duration;
+
+use parking_lot::Mutex;
+use tokio::sync::Notify;
+use tokio::time::{Instant, sleep, timeout, timeout_at};
+use tokio_postgres::Client;
+use tokio_postgres::types::Type;
+
+use super::back_off::BackOff;
+use super::connection::Connection;
+use super::errors::{describe, no_answer};
+use super::pool::Pool;
+use super::pooler::{backend_id, has_own_session};
+use super::settings::quote_name;
+use crate::jobs::store::backend::CALL_DEADLINE;
+use crate::jobs::store::sql::{Access, OnNotice};
+
+/// The least time between two sends. `NOTIFY` takes a lock on the whole server.
+const DEBOUNCE: Duration = Duration::from_millis(4);
+/// How often the listener checks that its connection still answers.
+const PING_INTERVAL: Duration = Duration::from_secs(10);
+const RECONNECT: BackOff = BackOff::between(Duration::from_millis(50), Duration::from_secs(5));
+/// The longest name that PostgreSQL takes, in bytes.
+const LONGEST_CHANNEL: usize = 63;
+
+pub(super) struct Notices {
+    pool: Arc<Pool>,
+    channel: String,
+    /// Starts each payload, before the job's name, so that a store knows its own notices.
+    sender: String,
+    outbox: Mutex<Outbox>,
+    outbox_changed: Notify,
+}
+
+#[derive(Default)]
+struct Outbox {
+    jobs: HashSet<String>,
+    closed: bool,
+}
+
+impl Notices {
+    pub fn new(pool: Arc<Pool>, schema: &str) -> Self {
+        let mut channel = format!("punctual.{schema}");
+        while channel.len() > LONGEST_CHANNEL {
+            channel.pop();
+        }
+        // A forked process repeats its parent's random numbers, but not its id.
+        let sender = format!("{:x}.{:x}", std::process::id(), fastrand::u64(..));
+        Self { pool, channel, sender, outbox: Mutex::default(), outbox_changed: Notify::new() }
+    }
+
+    pub fn announce(&self, job: &str) {
+        let mut outbox = self.outbox.lock();
+        if !outbox.jobs.contains(job) {
+            outbox.jobs.insert(job.to_owned());
+            drop(outbox);
+            self.outbox_changed.notify_one();
+        }
+    }
+
+    /// Makes [`Self::send_until_closed`] return, once it has sent what is left.
+    pub fn close(&self) {
+        self.outbox.lock().closed = true;
+        self.outbox_changed.notify_one();
+    }
+
+    pub async fn send_until_closed(self: Arc<Self>) {
+        loop {
+            let (jobs, closed) = {
+                let mut outbox = self.outbox.lock();
+                (mem::take(&mut outbox.jobs), outbox.closed)
+            };
+            let is_idle = jobs.is_empty();
+            if !is_idle {
+                self.send(jobs).await;
+            }
+            match (closed, is_idle) {
+                (true, _) => return,
+                (false, true) => self.outbox_changed.notified().await,
+                (false, false) => sleep(DEBOUNCE).await,
+            }
+        }
+    }
+
+    async fn send(&self, jobs: HashSet<String>) {
+        let channel = self.channel.clone();
+        let payloads = Vec::from_iter(jobs.iter().map(|job| format!("{} {job}", self.sender)));
+        let notify = |client: Arc<Client>| async move {
+            let statement = "SELECT pg_notify($1, payload) FROM unnest($2) AS payload";
+            let parameters = [(&channel as _, Type::TEXT), (&payloads as _, Type::TEXT_ARRAY)];
+            client.query_typed(statement, &parameters).await
+        };
+        let deadline = Instant::now() + CALL_DEADLINE;
+        if let Err(cause) = self.pool.try_run(Access::Request, deadline, notify).await {
+            tracing::debug!(cause, "could not notify other processes, which will poll");
+        }
+    }
+
+    /// Returns only if a pooler makes listening impossible.
+    pub async fn listen(self: Arc<Self>, on_notice: OnNotice) {
+        let mut back_off = RECONNECT;
+        loop {
+            let cause = match self.start_listening().await {
+                Ok(Some((connection, backend))) => {
+                    let started = Instant::now();
+                    on_notice(None);
+                    let cause = self.relay(connection, backend, &on_notice).await;
+                    if started.elapsed() > PING_INTERVAL {
+                        back_off = RECONNECT;
+                    }
+                    cause
+                }
+                Ok(None) => {
+                    tracing::info!("a transaction pooler cannot LISTEN, so the store only polls");
+                    return;
+                }
+                Err(cause) => cause,
+            };
+            tracing::debug!(cause, "not listening for other processes; polling meanwhile");
+            sleep(back_off.next_wait()).await;
+        }
+    }
+
+    /// The connection and its server process, or `None` behind a transaction pooler.
+    async fn start_listening(&self) -> Result<Option<(Connection, i32)>, String> {
+        let connection = self.pool.connector.connect().await?;
+        let deadline = Instant::now() + CALL_DEADLINE;
+        let check = |other: Arc<Client>| {
+            let client = Arc::clone(&connection.client);
+            async move { has_own_session(&client, &other).await }
+        };
+        if !self.pool.run(Access::Report, deadline, check).await? {
+            return Ok(None);
+        }
+        let listen = async {
+            let statement = format!("LISTEN {}", quote_name(&self.channel));
+            connection.client.batch_execute(&statement).await?;
+            backend_id(&connection.client).await
+        };
+        let backend = timeout_at(deadline, listen).await.map_err(|_| no_answer(CALL_DEADLINE))?;
+        Ok(Some((connection, backend.map_err(|error| describe(&error))?)))
+    }
+
+    /// Passes notices on until the connection is lost, and returns the cause.
+    async fn relay(&self, mut connection: Connection, backend: i32, notice: &OnNotice) -> String {
+        loop {
+            match timeout(PING_INTERVAL, connection.notifications.recv()).await {
+                Ok(Some(notification)) => match notification.payload().split_once(' ') {
+                    Some((sender, _)) if sender == self.sender => {}
+                    parts => notice(parts.map(|(_, job)| job)),
+                },
+                Ok(None) => return "the connection closed".into(),
+                Err(_) => match timeout(CALL_DEADLINE, backend_id(&connection.client)).await {
+                    Ok(Ok(current)) if current == backend => {}
+                    Ok(Ok(_)) => return "a proxy moved the connection to another session".into(),
+                    Ok(Err(error)) => return describe(&error),
+                    Err(_) => return no_answer(CALL_DEADLINE),
+                },
+            }
+        }
+    }
+}
