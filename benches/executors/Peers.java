@@ -56,7 +56,7 @@ public class Peers {
         return switch (args[2]) {
             case "schedule" -> schedule(first);
             case "churn" -> churn(first, Integer.parseInt(args[4]));
-            case "fire" -> fire(first * MS);
+            case "fire" -> fire(first * MS, Integer.parseInt(args[4]) * MS);
             case "lateness" -> lateness(first);
             case "execute" -> execute(first);
             default -> throw new IllegalArgumentException(args[2]);
@@ -90,8 +90,9 @@ public class Peers {
         return figures;
     }
 
-    Map<String, Double> fire(long lead) throws Exception {
-        long window = million * 100L, opens = System.nanoTime() + (rehearsal ? 0 : lead + SETTLE);
+    Map<String, Double> fire(long lead, long fullWindow) throws Exception {
+        long window = rehearsal ? fullWindow / 10 : fullWindow;
+        long opens = System.nanoTime() + (rehearsal ? 0 : lead + SETTLE);
         var random = new SplittableRandom(1);
         for (long n = 1; n <= million; n++) after(opens + random.nextLong(window) - System.nanoTime(), task(n));
         if (!readyBefore(opens)) return OVERRAN;

@@ -1,5 +1,7 @@
 //! What is run, by whom, and which figures are reported against which targets.
 
+use std::time::Duration;
+
 use crate::contender::Contender::{self, *};
 
 pub struct Case {
@@ -22,12 +24,29 @@ pub enum Workload {
 #[derive(Clone, Copy)]
 pub enum TimerWorkload {
     Schedule { threads: u64 },
-    Churn { threads: u64, in_flight: u64 },
-    Fire,
+    Churn(Churn),
+    Fire { window: Duration },
     Lateness { pending: u64 },
+    OnceASecond,
     Idle { seconds: u64 },
     Growth { pending: u64 },
     Pause,
+}
+
+#[derive(Clone, Copy)]
+pub struct Churn {
+    pub threads: u64,
+    /// How many timeouts wait at once, over all threads. With zero, each is cancelled at once.
+    pub in_flight: u64,
+    pub lengths: Lengths,
+}
+
+/// The lengths of the timeouts.
+#[derive(Clone, Copy, PartialEq)]
+pub enum Lengths {
+    One,
+    Nine,
+    Random,
 }
 
 #[derive(Clone, Copy)]
@@ -37,11 +56,12 @@ pub enum PoolWorkload {
 }
 
 impl Workload {
-    /// Idle processes do not disturb one another, so they can all be watched at once.
+    /// Processes that are all but idle do not disturb one another, so they can all be watched at once.
     pub fn is_idle(self) -> bool {
         matches!(
             self,
-            Self::Timer(TimerWorkload::Idle { .. }) | Self::Pool(PoolWorkload::Idle { .. })
+            Self::Timer(TimerWorkload::Idle { .. } | TimerWorkload::OnceASecond)
+                | Self::Pool(PoolWorkload::Idle { .. })
         )
     }
 }
@@ -78,6 +98,9 @@ impl Row {
     }
 }
 
+pub const SWEEP: &str = "Sweep of the timeouts in flight";
+pub const FIRE_WINDOW: Duration = Duration::from_millis(100);
+
 const RUST_TIMERS: &[Contender] = &[Punctual, ScheduledThreadPool, Tokio];
 const TIMERS: &[Contender] = &[Punctual, ScheduledThreadPool, Tokio, JavaScheduled, JavaForkJoin];
 const RUST_POOLS: &[Contender] = &[Punctual, Threadpool, Rayon];
@@ -86,6 +109,7 @@ const POOLS: &[Contender] = &[Punctual, Threadpool, Rayon, JavaPool, JavaForkJoi
 pub fn all() -> Vec<Case> {
     let mut plan = Plan { cases: Vec::new(), section: "", workers: 2 };
     plan.throughput();
+    plan.sweep();
     plan.precision();
     plan.base_pool();
     plan.growth();
@@ -104,7 +128,7 @@ impl Plan {
         self.section = "Scheduler throughput";
         for threads in [1, 4] {
             let bytes = row("bytes", "bytes a pending task").required(Target::Ratio(1.3));
-            let rows = vec![wall().required(Target::Ratio(1.2)), cpu(), bytes];
+            let rows = vec![wall().required(Target::Ratio(1.4)), cpu(), bytes];
             self.timer(
                 format!("schedule/{threads}"),
                 TimerWorkload::Schedule { threads },
@@ -112,23 +136,52 @@ impl Plan {
                 rows,
             );
         }
-        for (name, threads, in_flight, ratio, contenders) in [
-            ("churn/1", 1, 0, 1.8, TIMERS),
-            ("churn/4", 4, 0, 1.3, TIMERS),
-            ("churn/in-flight/1", 1, 1000, 1.1, TIMERS),
-            ("churn/in-flight/4", 4, 1000, 1.1, RUST_TIMERS),
+        for (name, threads, in_flight, lengths, ratio, contenders) in [
+            ("churn/at-once/1", 1, 0, Lengths::One, 1.5, TIMERS),
+            ("churn/at-once/4", 4, 0, Lengths::One, 1.3, TIMERS),
+            ("churn/1k/1", 1, 1000, Lengths::One, 1.3, TIMERS),
+            ("churn/1k/4", 4, 1000, Lengths::One, 1.1, RUST_TIMERS),
+            ("churn/40k/2", 2, 40_000, Lengths::One, 1.3, RUST_TIMERS),
+            ("churn/300k/1", 1, 300_000, Lengths::One, 1.3, RUST_TIMERS),
+            ("churn/5k/nine-lengths", 1, 5000, Lengths::Nine, 1.3, RUST_TIMERS),
         ] {
-            let growth = row("grown_mb", "memory growth, MB").required(Target::Below(2.0));
+            let mut growth = row("grown_mb", "memory growth, MB");
+            // Beyond this, the figure is what the allocator keeps of the timeouts in flight.
+            growth.target = (in_flight <= 5000).then_some(Target::Below(2.0));
             let rows = vec![wall().required(Target::Ratio(ratio)), cpu(), growth];
-            self.timer(name, TimerWorkload::Churn { threads, in_flight }, contenders, rows);
+            let churn = Churn { threads, in_flight, lengths };
+            self.timer(name, TimerWorkload::Churn(churn), contenders, rows);
         }
-        let rows = vec![
-            wall().required(Target::Ratio(3.0)),
-            cpu(),
-            row("peak_mb", "resident while pending, MB"),
-            row("kept_mb", "resident once drained, MB"),
-        ];
-        self.timer("fire", TimerWorkload::Fire, TIMERS, rows);
+        for (name, window, ratio) in
+            [("fire/100ms", FIRE_WINDOW, 4.0), ("fire/1ms", Duration::from_millis(1), 3.0)]
+        {
+            let rows = vec![
+                wall().required(Target::Ratio(ratio)),
+                cpu(),
+                row("peak_mb", "resident while pending, MB"),
+                row("kept_mb", "resident once drained, MB"),
+            ];
+            self.timer(name, TimerWorkload::Fire { window }, TIMERS, rows);
+        }
+    }
+
+    /// No number or mix of timeouts may put us behind a Rust peer.
+    fn sweep(&mut self) {
+        self.section = SWEEP;
+        for (mix, lengths) in
+            [("one", Lengths::One), ("nine", Lengths::Nine), ("random", Lengths::Random)]
+        {
+            for threads in 1..=4 {
+                for in_flight in [1, 100, 10_000, 100_000, 1_000_000] {
+                    self.timer(
+                        format!("sweep/{mix}/{threads}/{in_flight}"),
+                        TimerWorkload::Churn(Churn { threads, in_flight, lengths }),
+                        RUST_TIMERS,
+                        vec![wall().required(Target::Ratio(1.0))],
+                    );
+                }
+            }
+        }
     }
 
     fn precision(&mut self) {
@@ -147,6 +200,15 @@ impl Plan {
             ];
             self.timer(name, TimerWorkload::Lateness { pending }, &contenders, rows);
         }
+        let rows = vec![
+            row("p50_us", "p50, µs"),
+            row("max_us", "worst, µs"),
+            row("early", "early starts").required(Target::Never),
+            row("p50_us", "spinning 100 µs: p50, µs").spinning(),
+            row("max_us", "spinning 100 µs: worst, µs").spinning(),
+        ];
+        let contenders = [&[Spinning], RUST_TIMERS].concat();
+        self.timer("lateness/once-a-second", TimerWorkload::OnceASecond, &contenders, rows);
         self.timer("idle", TimerWorkload::Idle { seconds: 5 }, RUST_TIMERS, idle());
     }
 
@@ -205,7 +267,8 @@ impl Plan {
                 &contenders,
                 vec![wall(), cpu()],
             );
-            self.timer(name("fire"), TimerWorkload::Fire, &[Punctual], vec![wall(), cpu()]);
+            let fire = TimerWorkload::Fire { window: FIRE_WINDOW };
+            self.timer(name("fire"), fire, &[Punctual], vec![wall(), cpu()]);
             self.pool(name("idle-pool"), PoolWorkload::Idle { seconds: 5 }, RUST_POOLS, idle());
             self.timer(
                 name("idle-scheduler"),

@@ -30,8 +30,8 @@ const PANELS: [Panel; 6] = [
     lateness("Lateness, median", "p50_us"),
     lateness("Lateness, 99th percentile", "p99_us"),
     throughput("Schedule", "schedule/1"),
-    throughput("Schedule and cancel", "churn/1"),
-    throughput("1M timers fall due", "fire"),
+    throughput("Schedule and cancel", "churn/at-once/1"),
+    throughput("1M timers fall due", "fire/100ms"),
     throughput("Execute on the base pool", "execute/1"),
 ];
 

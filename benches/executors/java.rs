@@ -4,7 +4,7 @@ use std::{env, path::PathBuf, process::Command, time::Duration};
 
 use crate::{
     Fallible,
-    cases::{Case, PoolWorkload, TimerWorkload, Workload},
+    cases::{Case, Churn, Lengths, PoolWorkload, TimerWorkload, Workload},
     contender::Contender,
 };
 
@@ -42,10 +42,14 @@ impl Java {
     pub fn command(&self, case: &Case, contender: Contender, lead: Duration) -> Fallible<Command> {
         let (workload, parameters) = match case.workload {
             Workload::Timer(TimerWorkload::Schedule { threads }) => ("schedule", vec![threads]),
-            Workload::Timer(TimerWorkload::Churn { threads, in_flight }) => {
-                ("churn", vec![threads, in_flight])
+            Workload::Timer(TimerWorkload::Churn(Churn {
+                threads,
+                in_flight,
+                lengths: Lengths::One,
+            })) => ("churn", vec![threads, in_flight]),
+            Workload::Timer(TimerWorkload::Fire { window }) => {
+                ("fire", vec![lead.as_millis() as u64, window.as_millis() as u64])
             }
-            Workload::Timer(TimerWorkload::Fire) => ("fire", vec![lead.as_millis() as u64]),
             Workload::Timer(TimerWorkload::Lateness { pending }) => ("lateness", vec![pending]),
             Workload::Pool(PoolWorkload::Execute { threads }) => ("execute", vec![threads]),
             _ => return Err(format!("{} has no Java run", case.name).into()),

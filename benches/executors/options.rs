@@ -59,11 +59,19 @@ impl Command {
         }
         options.cases.retain_mut(|case| {
             case.contenders.retain(|contender| chosen.contains(contender));
-            let named = prefixes.iter().any(|prefix| case.name.starts_with(prefix));
+            let named = prefixes.iter().any(|prefix| matches(prefix, &case.name));
             (named || prefixes.is_empty()) && !case.contenders.is_empty()
         });
         Ok(Self::Compare(options))
     }
+}
+
+/// Whether `name` starts with the parts of `prefix`, in which `*` stands for any one part.
+fn matches(prefix: &str, name: &str) -> bool {
+    let mut parts = name.split('/');
+    prefix
+        .split_terminator('/')
+        .all(|wanted| parts.next().is_some_and(|part| wanted == "*" || wanted == part))
 }
 
 fn contenders(list: &str) -> Fallible<Vec<Contender>> {
@@ -79,12 +87,13 @@ fn contenders(list: &str) -> Fallible<Vec<Contender>> {
 }
 
 pub fn help() -> String {
-    let cases: Vec<_> = cases::all().into_iter().map(|case| case.name).collect();
+    let listed = cases::all().into_iter().filter(|case| case.section != cases::SWEEP);
+    let cases: Vec<_> = listed.map(|case| case.name).collect();
     format!(
         "\
 cargo bench --bench executors -- [CASE...] [OPTIONS]
 
-  CASE                    run the cases whose names start with this (default: all)
+  CASE                    run the cases under this path, such as `churn` or `sweep/*/4` (default: all)
   --only A,B              run these contenders; `rust` and `java` name several
   --runs N                runs of each contender in each case (default: 5)
   --chart FILE            also write an SVG chart of lateness and throughput
@@ -92,6 +101,7 @@ cargo bench --bench executors -- [CASE...] [OPTIONS]
   --lead TIME             with --child: time allowed for scheduling before a window opens (default: 2s)
 
 Cases: {}
+The sweep: sweep/LENGTHS/THREADS/IN_FLIGHT, as in sweep/nine/2/10000
 Contenders: {}
 Java runs if JAVA_HOME or PATH leads to JDK 25 or later.
 ",

@@ -1,7 +1,7 @@
 //! The results as Markdown tables, with ratios against the best Rust peer.
 
 use crate::{
-    cases::{Case, Row, Target},
+    cases::{Case, Row, SWEEP, Target},
     contender::{Contender, Side},
     results::{Results, rounded},
 };
@@ -16,6 +16,12 @@ pub fn render(cases: &[Case], results: &Results) -> String {
             .filter(|line| line.row.subject == Contender::Punctual || line.ours().is_some())
             .collect();
         text += &format!("### {}\n\n{}\n", section[0].section, table(&lines));
+        let ratios = lines.iter().filter_map(|line| Some((line.ratio()?, &line.case.name)));
+        if let Some((ratio, case)) = ratios.min_by(|a, b| a.0.total_cmp(&b.0))
+            && section[0].section == SWEEP
+        {
+            text += &format!("The worst ratio is {ratio:.2}x, in {case}.\n\n");
+        }
         for line in lines {
             match line.is_met() {
                 Some(true) => met += 1,

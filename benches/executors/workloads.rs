@@ -11,7 +11,7 @@ use std::{
 use fastrand::Rng;
 
 use crate::{
-    cases::{PoolWorkload, TimerWorkload},
+    cases::{Churn, FIRE_WINDOW, Lengths, PoolWorkload, TimerWorkload},
     probe::{self, Cost, Stopwatch},
     tally,
 };
@@ -37,6 +37,7 @@ pub static TICK_ORIGIN: LazyLock<Instant> = LazyLock::new(Instant::now);
 const MILLION: u64 = 1_000_000;
 const MB: f64 = 1e6;
 const TIMEOUT: Duration = Duration::from_secs(30);
+const TICK: Duration = Duration::from_millis(1);
 /// Long enough for workers to finish spinning and fall asleep.
 const SETTLE: Duration = Duration::from_millis(100);
 
@@ -44,9 +45,17 @@ pub fn on_timer(timer: &impl Timer, workload: TimerWorkload, lead: Duration) -> 
     catch_up(timer);
     let figures = match workload {
         TimerWorkload::Schedule { threads } => Some(schedule(timer, threads)),
-        TimerWorkload::Churn { threads, in_flight } => Some(churn(timer, threads, in_flight)),
-        TimerWorkload::Fire => fire(timer, lead),
-        TimerWorkload::Lateness { pending } => lateness(timer, pending),
+        TimerWorkload::Churn(shape) => Some(churn(timer, shape)),
+        TimerWorkload::Fire { window } => fire(timer, window, lead),
+        TimerWorkload::Lateness { pending } => {
+            fill(timer, 1, pending);
+            lateness(timer, 2000, TICK)
+        }
+        TimerWorkload::OnceASecond => {
+            // Contenders run side by side here, so each takes its own part of the second.
+            thread::sleep(Duration::from_millis(fastrand::u64(..1000)));
+            lateness(timer, 10, Duration::from_secs(1))
+        }
         TimerWorkload::Growth { pending } => growth(timer, pending, lead),
         TimerWorkload::Pause => pause(timer, lead),
         TimerWorkload::Idle { seconds } => {
@@ -74,18 +83,18 @@ fn schedule(timer: &impl Timer, threads: u64) -> Figures {
     with_cost(cost, [("bytes", (probe::resident_bytes() - before) / MILLION as f64)])
 }
 
-/// With 100,000 pending, 2M timeouts of 30 s are scheduled and cancelled.
-fn churn(timer: &impl Timer, threads: u64, in_flight: u64) -> Figures {
+/// With 100,000 pending, 2M timeouts are scheduled and cancelled.
+fn churn(timer: &impl Timer, shape: Churn) -> Figures {
     fill(timer, 1, 100_000);
     let before = probe::resident_bytes();
-    let cost = set_and_cancel(timer, threads, in_flight, 2 * MILLION);
+    let cost = set_and_cancel(timer, shape, 2 * MILLION);
     with_cost(cost, [("grown_mb", (probe::resident_bytes() - before) / MB)])
 }
 
-/// 1M tasks due at random within 100 ms: from the start of that window until the last has run.
-fn fire(timer: &impl Timer, lead: Duration) -> Option<Figures> {
+/// 1M tasks due at random within `window`: from its start until the last has run.
+fn fire(timer: &impl Timer, window: Duration, lead: Duration) -> Option<Figures> {
     let before = probe::resident_bytes();
-    let burst = Burst::schedule(timer, MILLION, lead)?;
+    let burst = Burst::schedule(timer, MILLION, window, lead)?;
     let peak = probe::resident_bytes() - before;
     let cost = burst.drain();
     thread::sleep(SETTLE);
@@ -93,23 +102,20 @@ fn fire(timer: &impl Timer, lead: Duration) -> Option<Figures> {
     Some(with_cost(cost, [("peak_mb", peak / MB), ("kept_mb", kept / MB)]))
 }
 
-/// 2,000 one-shots 1 ms apart: start minus deadline.
-fn lateness(timer: &impl Timer, pending: u64) -> Option<Figures> {
-    const TASKS: u32 = 2000;
-    const GAP: Duration = Duration::from_millis(1);
-    fill(timer, 1, pending);
+/// One-shots that are `gap` apart: start minus deadline.
+fn lateness(timer: &impl Timer, tasks: u32, gap: Duration) -> Option<Figures> {
     // A timer that ticks each millisecond is late by the same amount for all of these tasks.
     // Deadlines midway between its ticks give it its average case, and not its worst or best.
-    let ticks = (TICK_ORIGIN.elapsed() + SETTLE).as_millis() as u32;
-    let first = *TICK_ORIGIN + GAP * ticks + GAP / 2;
-    let starts: &[OnceLock<Instant>] = Vec::leak(vec![OnceLock::new(); TASKS as usize]);
-    let deadlines = (0..TASKS).map(|n| first + GAP * n);
+    let ticks = (TICK_ORIGIN.elapsed() + SETTLE.max(gap)).as_millis() as u32;
+    let first = *TICK_ORIGIN + TICK * ticks + TICK / 2;
+    let starts: &[OnceLock<Instant>] = Vec::leak(vec![OnceLock::new(); tasks as usize]);
+    let deadlines = (0..tasks).map(|n| first + gap * n);
     for (deadline, start) in deadlines.clone().zip(starts) {
         timer.after(until(deadline), move || start.set(Instant::now()).expect("a task ran twice"));
     }
     ready_before(timer, first)?;
     let stopwatch = Stopwatch::start_at(first);
-    thread::sleep(until(first + GAP * (TASKS + 2)));
+    thread::sleep(until(first + gap * (tasks - 1) + 3 * TICK));
     let runs: Vec<_> = deadlines.zip(starts.iter().map(|start| *wait_for(start))).collect();
     let cost = stopwatch.per(1);
     let early = runs.iter().filter(|(deadline, start)| start < deadline).count();
@@ -149,18 +155,19 @@ fn growth<T: Timer>(timer: &T, pending: u64, lead: Duration) -> Option<Figures> 
     kept.into_iter().for_each(T::cancel);
     let cancel = stopwatch.per(CANCELLED);
 
+    let shape = Churn { threads: 1, in_flight: 1000, lengths: Lengths::One };
     Some(vec![
         ("schedule_ns", schedule.wall_ns),
         ("bytes", bytes),
         ("cancel_ns", cancel.wall_ns),
-        ("churn_ns", set_and_cancel(timer, 1, 1000, 200_000).wall_ns),
-        ("fire_ns", Burst::schedule(timer, 100_000, lead)?.drain().wall_ns),
+        ("churn_ns", set_and_cancel(timer, shape, 200_000).wall_ns),
+        ("fire_ns", Burst::schedule(timer, 100_000, FIRE_WINDOW / 10, lead)?.drain().wall_ns),
     ])
 }
 
 /// The time that single calls of `schedule` and `cancel` take while the tasks of `fire` run.
 fn pause<T: Timer>(timer: &T, lead: Duration) -> Option<Figures> {
-    let burst = Burst::schedule(timer, MILLION, lead)?;
+    let burst = Burst::schedule(timer, MILLION, FIRE_WINDOW, lead)?;
     let mut pauses = Vec::new();
     thread::sleep(until(burst.opens));
     loop {
@@ -196,7 +203,7 @@ fn idle(seconds: u64) -> Figures {
     ]
 }
 
-/// Tasks due at random within one window, ten to the microsecond.
+/// Tasks due at random within one window.
 struct Burst {
     tasks: u64,
     opens: Instant,
@@ -205,8 +212,8 @@ struct Burst {
 
 impl Burst {
     /// `lead` is the time allowed for scheduling 1M tasks. `None` if it was too short.
-    fn schedule(timer: &impl Timer, tasks: u64, lead: Duration) -> Option<Self> {
-        let window_ns = tasks * 100;
+    fn schedule(timer: &impl Timer, tasks: u64, window: Duration, lead: Duration) -> Option<Self> {
+        let window_ns = window.as_nanos() as u64;
         let opens = Instant::now() + lead.mul_f64(tasks as f64 / MILLION as f64) + SETTLE;
         let mut rng = Rng::with_seed(tasks);
         for number in 1..=tasks {
@@ -214,7 +221,7 @@ impl Burst {
             timer.after(until(deadline), tally::task(number));
         }
         ready_before(timer, opens)?;
-        Some(Self { tasks, opens, closes: opens + Duration::from_nanos(window_ns) })
+        Some(Self { tasks, opens, closes: opens + window })
     }
 
     fn drain(self) -> Cost {
@@ -237,10 +244,17 @@ fn fill(timer: &impl Timer, threads: u64, tasks: u64) -> Stopwatch {
 }
 
 /// Each timeout is cancelled at once or, with some `in_flight`, when it has become the oldest of them.
-fn set_and_cancel<T: Timer>(timer: &T, threads: u64, in_flight: u64, timeouts: u64) -> Cost {
-    let each = (in_flight / threads) as usize;
+fn set_and_cancel<T: Timer>(timer: &T, shape: Churn, timeouts: u64) -> Cost {
+    let Churn { threads, in_flight, lengths } = shape;
+    let each = in_flight.div_ceil(threads) as usize;
     let stopwatch = share(threads, timeouts, |numbers| {
-        let handles = numbers.map(|number| timer.after(TIMEOUT, tally::task(number)));
+        let mut rng = Rng::with_seed(*numbers.start());
+        let mut length = || match lengths {
+            Lengths::One => TIMEOUT,
+            Lengths::Nine => Duration::from_secs(10 * rng.u64(1..=9)),
+            Lengths::Random => Duration::from_nanos(rng.u64(10_000_000_000..90_000_000_000)),
+        };
+        let handles = numbers.map(|number| timer.after(length(), tally::task(number)));
         if each == 0 {
             return handles.for_each(T::cancel);
         }

@@ -14,6 +14,7 @@
 mod admission;
 mod builder;
 mod config;
+mod contention;
 mod executor;
 mod fifo;
 mod hiring;

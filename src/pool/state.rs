@@ -9,7 +9,7 @@ use super::lifecycle::Life;
 use super::roster::Roster;
 use super::{Event, Lane, Look, Pool, Sizes, WorkQueue};
 use crate::sync::{MutexGuard, Signal, lock_in_turns};
-use crate::time::Due;
+use crate::time::Deadline;
 
 pub(crate) struct State<Q> {
     pub(crate) queue: Q,
@@ -47,6 +47,11 @@ impl<Q: WorkQueue> Pool<Q> {
     #[inline]
     pub(crate) fn lock(&self) -> Locked<'_, Q> {
         Locked { pool: self, state: Some(lock_in_turns(&self.state)) }
+    }
+
+    #[inline]
+    pub(super) fn try_lock(&self) -> Option<Locked<'_, Q>> {
+        self.state.try_lock().map(|state| Locked { pool: self, state: Some(state) })
     }
 
     /// Known at compile time to be `None` for a scheduler.
@@ -124,10 +129,10 @@ impl<Q: WorkQueue> Locked<'_, Q> {
             && self.queue.len() > 0
     }
 
-    /// Unlocks when the only change is one new timer. A worker that wakes before it will see it.
+    /// Unlocks when the only change is one new timer, which needs a worker awake by `latest`.
     #[inline(always)]
-    pub(crate) fn unlock_after_adding(self, due: Due) {
-        if matches!(due, Due::Monotonic(at) if self.idle.is_awake_for(Look::at_deadline(at))) {
+    pub(crate) fn unlock_after_adding(self, latest: Deadline) {
+        if self.idle.is_awake_for(Look::at_deadline(latest)) {
             self.unlock_without_looking();
         }
     }

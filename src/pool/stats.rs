@@ -76,7 +76,7 @@ impl Tally {
         self.0.store(self.0.load(Relaxed) + 1, Release);
     }
 
-    fn get(&self) -> u64 {
+    pub(super) fn get(&self) -> u64 {
         self.0.load(Acquire)
     }
 }
@@ -112,6 +112,8 @@ pub(super) struct Ledger {
     pub(super) submitted: Tally,
     pub(super) cancelled: Tally,
     pub(super) rejected: Tally,
+    /// Timers that workers have taken from the queue.
+    pub(super) taken: Tally,
     queued: AtomicUsize,
     staff: Mutex<Staff>,
 }
@@ -163,6 +165,10 @@ impl<Q: WorkQueue> Pool<Q> {
 
     pub(crate) fn core_threads(&self) -> usize {
         self.ledger.staff.lock().core_threads
+    }
+
+    pub(super) fn threads(&self) -> usize {
+        self.ledger.staff.lock().threads
     }
 
     pub(super) fn stats(&self) -> Stats {

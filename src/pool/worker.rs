@@ -126,7 +126,7 @@ impl<Q: WorkQueue> Shift<'_, Q> {
         let Self { pool, worker, .. } = *self;
         let mut state = match rearm {
             Some((task, due)) => self.rearm(task, due),
-            None => pool.lock(),
+            None => pool.lock_between_tasks(),
         };
         let mut idle_since = None;
         while state.roster.hired() <= state.sizes.max_threads {
@@ -135,8 +135,11 @@ impl<Q: WorkQueue> Shift<'_, Q> {
                     state.idle.leave(&worker.signal);
                 }
                 pool.occupancy.occupy(&task);
-                if Q::HAS_TIMERS && state.needs_timed_out_thread_back() {
-                    drop(pool.hire(state));
+                if Q::HAS_TIMERS {
+                    pool.ledger.taken.add_one();
+                    if state.needs_timed_out_thread_back() {
+                        drop(pool.hire(state));
+                    }
                 }
                 return Some(task);
             }
@@ -162,7 +165,7 @@ impl<Q: WorkQueue> Shift<'_, Q> {
     /// Puts a periodic task back, and keeps the lock for the next look at the queue.
     fn rearm(&self, task: TaskRef, due: Due) -> Locked<'_, Q> {
         let pool = self.pool;
-        let mut state = pool.lock();
+        let mut state = pool.lock_between_tasks();
         if let Err(ended) = state.queue.rearm(task, due) {
             drop(state);
             pool.cancel_all(vec![ended]);

@@ -5,13 +5,10 @@
 
 mod cadence;
 mod executor;
-mod heap;
 mod periodic;
 mod queue;
-mod recent;
 mod service;
 mod timeline;
-mod timer;
 
 pub use executor::{ScheduledThreadPoolExecutor, SchedulerHandle};
 pub use service::ScheduledExecutorService;

@@ -5,8 +5,7 @@ use std::mem;
 use std::sync::Arc;
 use std::time::Duration;
 
-use super::timeline::Timeline;
-use super::timer::Timer;
+use super::timeline::{SortKey, SortTime, Time, Timeline, Timer};
 use crate::clock::Clock;
 use crate::pool::{Locked, Look, Pool, Refusal, Rejected, WorkQueue};
 use crate::task::{NewTask, Once, Runnable, Serial, Task, TaskId, TaskIds, TaskRef};
@@ -53,7 +52,10 @@ impl Pool<DelayQueue> {
         let (queued, held) = task.into_pair(state.queue.ids.take());
         state.queue.admit(queued, due);
         state.count_submission();
-        state.unlock_after_adding(due);
+        if let Due::Monotonic(deadline) = due {
+            let sort = state.queue.monotonic.sort_time_for(deadline);
+            state.unlock_after_adding(sort.map_or(deadline, |sort| sort.latest));
+        }
         Ok(held)
     }
 
@@ -102,12 +104,11 @@ impl DelayQueue {
         let horizon = now.monotonic.after(grace).min(Deadline::LAST);
         self.horizon = self.horizon.min(horizon);
         let wall_horizon = now.wall.saturating_add(nanos_of(grace));
-        let is_one_shot = |task: Option<&Task>| task.is_some_and(|task| !task.is_periodic());
-        let monotonic = self.monotonic.take_where(|t| t.due > horizon && is_one_shot(t.task()));
-        let wall = self.wall.take_where(|t| t.due > wall_horizon && is_one_shot(t.task()));
+        let monotonic = self.monotonic.take_where(|t| t.due > horizon && !t.task.is_periodic());
+        let wall = self.wall.take_where(|t| t.due > wall_horizon && !t.task.is_periodic());
         self.pending -= monotonic.len() + wall.len();
-        let tasks = monotonic.into_iter().filter_map(Timer::into_task);
-        tasks.chain(wall.into_iter().filter_map(Timer::into_task)).collect()
+        let tasks = monotonic.into_iter().map(|timer| timer.task);
+        tasks.chain(wall.into_iter().map(|timer| timer.task)).collect()
     }
 
     #[inline]
@@ -127,8 +128,8 @@ impl DelayQueue {
     #[inline(always)]
     fn link(&mut self, task: TaskRef, due: Due) {
         match due {
-            Due::Monotonic(deadline) => self.monotonic.push(Timer::new(deadline, task)),
-            Due::Wall(moment) => self.wall.push(Timer::new(moment.min(Moment::MAX - 1), task)),
+            Due::Monotonic(due) => self.monotonic.push(Timer { due, task }),
+            Due::Wall(due) => self.wall.push(Timer { due: due.min(Moment::MAX - 1), task }),
         }
     }
 
@@ -142,53 +143,82 @@ impl DelayQueue {
 
     #[inline]
     fn pop_monotonic(&mut self, clock: &Clock) -> Option<TaskRef> {
-        if self.monotonic.first_due()? > self.seen {
-            self.seen = clock.now();
+        if self.monotonic.len() == 0 {
+            return None;
         }
-        self.monotonic.pop(self.seen)
+        self.monotonic.pop(self.seen).or_else(|| {
+            self.seen = clock.now();
+            self.monotonic.pop(self.seen).or_else(|| {
+                self.monotonic.sort_step(self.seen);
+                self.monotonic.pop(self.seen)
+            })
+        })
     }
 
     fn pop_either(&mut self, now: Reading) -> Option<TaskRef> {
-        let wall = self.wall.first().map(|timer| wall_rank(timer, now));
-        let monotonic = self.monotonic.first().map(|timer| monotonic_rank(timer, now));
-        if monotonic.is_none_or(|monotonic| wall < Some(monotonic)) {
+        self.pop_earlier(now).or_else(|| {
+            self.monotonic.sort_step(now.monotonic);
+            self.wall.sort_step(now.wall);
+            self.pop_earlier(now)
+        })
+    }
+
+    fn pop_earlier(&mut self, now: Reading) -> Option<TaskRef> {
+        let wall = self.wall.first().map(|key| wall_rank(key, now));
+        let monotonic = self.monotonic.first().map(|key| monotonic_rank(key, now));
+        if monotonic.is_none_or(|monotonic| wall.is_some_and(|wall| wall < monotonic)) {
             self.wall.pop(now.wall)
         } else {
             self.monotonic.pop(now.monotonic)
         }
     }
 
-    /// The look for the timer in the given place (0 or 1) among those of both clocks.
+    /// The wake-up in the given place (0 or 1) among those that the timers of both clocks need.
     fn look_at_both(&self, place: usize, clock: &Clock) -> Option<Look> {
         let now = clock.read();
-        let monotonic = [self.monotonic.first(), self.monotonic.second()];
-        let wall = [self.wall.first(), self.wall.second()];
-        let [a, b] = monotonic.map(|timer| timer.map_or(Deadline::BEYOND, |timer| timer.due));
-        let [c, d] = wall.map(|timer| timer.map_or(Deadline::BEYOND, |t| now.deadline_of(t.due)));
-        let mut deadlines = [a, b, c, d];
-        deadlines.sort_unstable();
-        let at = Some(deadlines[place]).filter(|&at| at != Deadline::BEYOND)?;
+        let skew = if clock.is_manual() { Duration::ZERO } else { READING_SKEW };
+        let [a, b, c] = looks(&self.monotonic, |deadline| deadline);
+        let [d, e, f] = looks(&self.wall, |moment| now.deadline_of(moment));
+        let look = nth_earliest([a, b, c, d, e, f], place)?;
         let check = now.monotonic.after(WALL_CHECK);
-        if clock.is_manual() {
-            return Some(Look::at_deadline(at));
-        }
-        if at <= check {
-            return Some(Look { latest: at.after(READING_SKEW), ..Look::at_deadline(at) });
+        if look.at <= check || clock.is_manual() {
+            return Some(Look { latest: look.latest.after(skew), ..look });
         }
         // One worker is enough to watch the wall clock.
         (place == 0).then_some(Look::check_at(check))
     }
 }
 
-/// Orders the timers of both clocks: by how far off they are, and then by submission.
-type Rank = (Moment, Option<Serial>);
-
-fn monotonic_rank(timer: &Timer<Deadline>, now: Reading) -> Rank {
-    (timer.due.moment() - now.monotonic.moment(), timer.task().map(Task::serial))
+/// The wake-ups for a timeline's first two timers and for its next sorting step.
+fn looks<T: Time>(
+    timeline: &Timeline<T>,
+    deadline_of: impl Fn(T) -> Deadline,
+) -> [Option<Look>; 3] {
+    let to_sort = |SortTime { at, latest }| Look {
+        latest: deadline_of(latest),
+        ..Look::check_at(deadline_of(at))
+    };
+    let to_run = |due| Look::at_deadline(deadline_of(due));
+    let first = timeline.first().map(|first| first.due);
+    [first.map(to_run), timeline.second_due().map(to_run), timeline.next_sort().map(to_sort)]
 }
 
-fn wall_rank(timer: &Timer<Moment>, now: Reading) -> Rank {
-    (timer.due.saturating_sub(now.wall), timer.task().map(Task::serial))
+fn nth_earliest<const N: usize>(mut looks: [Option<Look>; N], place: usize) -> Option<Look> {
+    looks.sort_unstable_by_key(|look| look.map_or(Deadline::BEYOND, |look| look.at));
+    // Its leeway must not make a worker late for the ones after it.
+    let latest = looks[place..].iter().flatten().map(|look| look.latest).min()?;
+    looks[place].map(|look| Look { latest, ..look })
+}
+
+/// Orders the timers of both clocks: by how far off they are, and then by arrival.
+type Rank = (Moment, Serial);
+
+fn monotonic_rank(key: SortKey<Deadline>, now: Reading) -> Rank {
+    (key.due.moment() - now.monotonic.moment(), key.arrival)
+}
+
+fn wall_rank(key: SortKey<Moment>, now: Reading) -> Rank {
+    (key.due.saturating_sub(now.wall), key.arrival)
 }
 
 impl WorkQueue for DelayQueue {
@@ -218,14 +248,22 @@ impl WorkQueue for DelayQueue {
     #[inline]
     fn next_look(&self, clock: &Clock) -> Option<Look> {
         match self.wall.len() {
-            0 => self.monotonic.first_due().map(Look::at_deadline),
+            0 => {
+                let first = self.monotonic.first()?.due;
+                Some(match self.monotonic.next_sort().filter(|sort| sort.at < first) {
+                    Some(sort) => {
+                        Look { latest: sort.latest.min(first), ..Look::check_at(sort.at) }
+                    }
+                    None => Look::at_deadline(first),
+                })
+            }
             _ => self.look_at_both(0, clock),
         }
     }
 
     fn second_look(&self, clock: &Clock) -> Option<Look> {
         match self.wall.len() {
-            0 => self.monotonic.second().map(|timer| Look::at_deadline(timer.due)),
+            0 => nth_earliest(looks(&self.monotonic, |deadline| deadline), 1),
             _ => self.look_at_both(1, clock),
         }
     }
@@ -258,11 +296,11 @@ impl WorkQueue for DelayQueue {
         let monotonic = self.monotonic.take_where(|_| true).into_iter();
         let wall = self.wall.take_where(|_| true).into_iter();
         let mut ranked: Vec<_> = monotonic
-            .map(|timer| (monotonic_rank(&timer, now), timer.into_task()))
-            .chain(wall.map(|timer| (wall_rank(&timer, now), timer.into_task())))
+            .map(|timer| (monotonic_rank(timer.key(), now), timer.task))
+            .chain(wall.map(|timer| (wall_rank(timer.key(), now), timer.task)))
             .collect();
         ranked.sort_unstable_by_key(|&(rank, _)| rank);
-        ranked.into_iter().filter_map(|(_, task)| task.map(Runnable::Cell)).collect()
+        ranked.into_iter().map(|(_, task)| Runnable::Cell(task)).collect()
     }
 
     fn restore(&mut self, task: Runnable) {
@@ -281,8 +319,8 @@ impl WorkQueue for DelayQueue {
         let now = clock.read();
         let (ahead, _) = match self.monotonic.get(task) {
             Some(timer) if timer.due == Deadline::NEVER => return Some(Duration::MAX),
-            Some(timer) => monotonic_rank(timer, now),
-            None => wall_rank(self.wall.get(task)?, now),
+            Some(timer) => monotonic_rank(timer.key(), now),
+            None => wall_rank(self.wall.get(task)?.key(), now),
         };
         Some(duration_of(ahead))
     }

@@ -13,6 +13,6 @@ mod watchers;
 pub(crate) use activity::{Activity, Busy};
 pub(crate) use primitives::*;
 pub(crate) use signal::{Signal, spin_until};
-pub(crate) use turns::lock_in_turns;
+pub(crate) use turns::{BACKOFF, lock_in_turns, spin_for};
 pub(crate) use unwind::{Payload, contain, message_of};
 pub(crate) use watchers::{Ticket, Watchers};

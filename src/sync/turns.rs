@@ -5,7 +5,7 @@ use std::time::{Duration, Instant};
 use super::{Mutex, MutexGuard, SPINS};
 
 /// Time enough for the holder to make a few dozen calls.
-const STAND_BACK: Duration = Duration::from_micros(3);
+pub(crate) const BACKOFF: Duration = Duration::from_micros(3);
 
 /// Locks `mutex`. If it is taken, stands back for a moment first.
 ///
@@ -19,9 +19,13 @@ pub(crate) fn lock_in_turns<T>(mutex: &Mutex<T>) -> MutexGuard<'_, T> {
 
 #[cold]
 fn stand_back_and_lock<T>(mutex: &Mutex<T>) -> MutexGuard<'_, T> {
+    spin_for(BACKOFF);
+    mutex.lock()
+}
+
+pub(crate) fn spin_for(duration: Duration) {
     let start = Instant::now();
-    while SPINS && start.elapsed() < STAND_BACK {
+    while SPINS && start.elapsed() < duration {
         std::hint::spin_loop();
     }
-    mutex.lock()
 }

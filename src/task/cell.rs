@@ -250,13 +250,8 @@ impl TaskRef {
     #[inline]
     pub(crate) fn prefetch(&self) {
         // The header and the start of the stage, which may lie on two cache lines.
-        #[cfg(target_arch = "x86_64")]
         for offset in [0, size_of::<Task>() + size_of::<usize>()] {
-            use std::arch::x86_64::{_MM_HINT_T0, _mm_prefetch};
-            // SAFETY: every x86-64 has the instruction, and it accepts any address.
-            unsafe {
-                _mm_prefetch::<_MM_HINT_T0>(self.0.as_ptr().cast::<i8>().wrapping_add(offset))
-            }
+            prefetch(self.0.as_ptr().wrapping_byte_add(offset));
         }
     }
 
@@ -338,6 +333,18 @@ impl Drop for Block {
         // SAFETY: a `Box` allocated it with this layout, which is not empty since it has a header.
         unsafe { alloc::dealloc(self.start.as_ptr(), self.layout) }
     }
+}
+
+/// Starts to fetch `address` into the cache, without waiting for it. Any address will do.
+#[inline]
+pub(crate) fn prefetch<T>(address: *const T) {
+    #[cfg(target_arch = "x86_64")]
+    // SAFETY: every x86-64 has the instruction, and it accepts any address.
+    unsafe {
+        std::arch::x86_64::_mm_prefetch::<{ std::arch::x86_64::_MM_HINT_T0 }>(address.cast());
+    }
+    #[cfg(not(target_arch = "x86_64"))]
+    let _ = address;
 }
 
 #[inline]

@@ -23,7 +23,7 @@ pub use id::{TaskId, TaskInfo};
 pub use outcome::{Cancelled, JoinError, Panic};
 pub use pending::PendingTask;
 
-pub(crate) use cell::{NewTask, Task, TaskRef};
+pub(crate) use cell::{NewTask, Task, TaskRef, prefetch};
 pub(crate) use frame::Frame;
 pub(crate) use host::{Host, Runner};
 pub(crate) use id::{Serial, TaskIds};

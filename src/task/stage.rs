@@ -217,6 +217,12 @@ impl TaskRef {
         self.body().abort(reason, host)
     }
 
+    /// Its place among timers with the same deadline.
+    #[inline]
+    pub(crate) fn arrival(&self) -> super::Serial {
+        self.serial()
+    }
+
     /// Tells a periodic task that its timer was moved. Runs no user code.
     pub(crate) fn moved_to(&self, deadline: Deadline) {
         self.body().moved_to(deadline);

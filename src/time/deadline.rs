@@ -26,6 +26,11 @@ impl Deadline {
     }
 
     #[inline]
+    pub(crate) fn as_nanos(self) -> u64 {
+        self.0
+    }
+
+    #[inline]
     pub(crate) fn after(self, delay: Duration) -> Self {
         let whole_seconds = delay.as_secs().saturating_mul(1_000_000_000);
         Self(self.0.saturating_add(whole_seconds).saturating_add(delay.subsec_nanos().into()))

@@ -1,4 +1,4 @@
-//! The heap and its buffers against a sorted map. The buffers are tiny here, so that they overflow.
+//! The timeline against a sorted map. Blocks and batches are tiny here, so that there are many.
 
 use std::collections::BTreeMap;
 
@@ -8,6 +8,7 @@ use proptest::test_runner::RngSeed;
 
 use super::*;
 use crate::task::{Once, Serial};
+use crate::time::Moment;
 
 #[derive(Clone, Debug)]
 enum Operation {
@@ -15,7 +16,9 @@ enum Operation {
     /// Timers in order, as timeouts of one length arrive.
     PushInOrder(Moment, u8),
     Remove(Index),
+    RemoveOldest(u8),
     Pop(Moment, u8),
+    SortStep(Moment),
     TakeLaterThan(Moment),
 }
 
@@ -27,6 +30,8 @@ fn operation() -> impl Strategy<Value = Operation> {
         3 => (time(), 1..20_u8).prop_map(|(from, count)| Operation::PushInOrder(from, count)),
         12 => any::<Index>().prop_map(Operation::Remove),
         6 => (time(), 1..30_u8).prop_map(|(now, count)| Operation::Pop(now, count)),
+        2 => (1..80_u8).prop_map(Operation::RemoveOldest),
+        6 => time().prop_map(Operation::SortStep),
         1 => time().prop_map(Operation::TakeLaterThan),
     ]
 }
@@ -34,7 +39,7 @@ fn operation() -> impl Strategy<Value = Operation> {
 type Key = (Moment, Serial);
 
 fn key_of(timer: &Timer<Moment>) -> Key {
-    (timer.due, timer.task().unwrap().serial())
+    (timer.due, timer.task.serial())
 }
 
 struct Pair {
@@ -43,10 +48,42 @@ struct Pair {
 }
 
 impl Pair {
+    fn new() -> Self {
+        Self { timeline: Timeline::new(), model: BTreeMap::new() }
+    }
+
+    fn remove(&mut self, key: Key) {
+        let task = self.model.remove(&key).unwrap();
+        assert_eq!(self.timeline.remove(&task).map(|task| task.id()), Some(task.id()));
+        assert!(self.timeline.remove(&task).is_none());
+    }
+
+    /// Checks that a step is bounded.
+    fn sort_step(&mut self, now: Moment) {
+        let before = self.timeline.sorted.len();
+        self.timeline.sort_step(now);
+        assert!(self.timeline.sorted.len() - before <= BATCH);
+    }
+
+    fn is_due(&self, now: Moment) -> bool {
+        self.timeline.first().is_some_and(|first| first.due <= now)
+    }
+
+    /// What a worker does. Also gives the number of steps that it took.
+    fn pop(&mut self, now: Moment) -> (Option<TaskRef>, usize) {
+        for steps in 0..1000 {
+            match self.timeline.pop(now) {
+                None if self.is_due(now) => self.timeline.sort_step(now),
+                task => return (task, steps),
+            }
+        }
+        panic!("the steps make no progress");
+    }
+
     fn push(&mut self, due: Moment) {
         let task = TaskRef::new(Once(|| ()));
         self.model.insert((due, task.serial()), task.clone());
-        self.timeline.push(Timer::new(due, task));
+        self.timeline.push(Timer { due, task });
     }
 
     fn apply(&mut self, operation: Operation) {
@@ -58,15 +95,19 @@ impl Pair {
             Operation::Remove(_) if self.model.is_empty() => {}
             Operation::Remove(index) => {
                 let key = *self.model.keys().nth(index.index(self.model.len())).unwrap();
-                let task = self.model.remove(&key).unwrap();
-                assert_eq!(self.timeline.remove(&task).map(|task| task.id()), Some(task.id()));
-                assert!(self.timeline.remove(&task).is_none());
+                self.remove(key);
             }
+            Operation::RemoveOldest(count) => {
+                let mut keys: Vec<_> = self.model.keys().copied().collect();
+                keys.sort_unstable_by_key(|&(_, serial)| serial);
+                keys.into_iter().take(count.into()).for_each(|key| self.remove(key));
+            }
+            Operation::SortStep(now) => self.sort_step(now),
             Operation::Pop(now, count) => {
                 for _ in 0..count {
                     let due = self.model.first_entry().filter(|first| first.key().0 <= now);
                     let expected = due.map(|first| first.remove().id());
-                    assert_eq!(self.timeline.pop(now).map(|task| task.id()), expected);
+                    assert_eq!(self.pop(now).0.map(|task| task.id()), expected);
                 }
             }
             Operation::TakeLaterThan(limit) => {
@@ -80,10 +121,11 @@ impl Pair {
 
     fn assert_same(&self) {
         assert_eq!(self.timeline.len(), self.model.len());
-        assert_eq!(self.timeline.first().map(key_of), self.model.keys().next().copied());
-        assert_eq!(self.timeline.first_due(), self.model.keys().next().map(|key| key.0));
-        assert_eq!(self.timeline.second().map(key_of), self.model.keys().nth(1).copied());
-        assert!(self.timeline.recent.places() <= RECENT && self.timeline.batch.len() <= BATCH);
+        let mut keys = self.model.keys().copied();
+        let (first, second) = (keys.next(), keys.next().map(|key| key.0));
+        let bounds = (self.timeline.first(), self.timeline.second_due());
+        assert_eq!((bounds.0.is_some(), bounds.1.is_some()), (first.is_some(), second.is_some()));
+        assert!(bounds.0.map(|key| (key.due, key.arrival)) <= first && bounds.1 <= second);
         for (&key, task) in &self.model {
             assert_eq!(self.timeline.get(task).map(key_of), Some(key));
         }
@@ -100,7 +142,7 @@ proptest! {
 
     #[test]
     fn behaves_as_a_sorted_map(operations in prop::collection::vec(operation(), 1..80)) {
-        let mut pair = Pair { timeline: Timeline::new(), model: BTreeMap::new() };
+        let mut pair = Pair::new();
         for operation in operations {
             pair.apply(operation);
             pair.assert_same();
@@ -109,50 +151,60 @@ proptest! {
 }
 
 #[test]
-fn timeouts_of_one_length_stay_out_of_the_heap_despite_a_distant_timer() {
-    let mut pair = Pair { timeline: Timeline::new(), model: BTreeMap::new() };
+fn timeouts_that_are_cancelled_in_time_are_never_sorted_and_reuse_their_slots() {
+    let (mut pair, mut rng) = (Pair::new(), fastrand::Rng::with_seed(1));
     pair.push(1_000_000);
-    for now in 0..100 {
-        pair.push(now + 30);
-        if pair.model.len() > 5 {
-            let (_, oldest) = pair.model.pop_first().unwrap();
-            pair.timeline.remove(&oldest);
+    pair.push(1_000_001);
+    pair.sort_step(0);
+    for now in 0..2000 {
+        pair.push(rng.i128(2_000_000..3_000_000));
+        if pair.model.len() > 200 {
+            pair.remove(*pair.model.keys().nth(rng.usize(2..200)).unwrap());
         }
-        assert!(now < 10 || pair.timeline.heap.len() == 1, "only the distant timer");
+        pair.sort_step(now);
     }
+    assert_eq!((pair.timeline.sorted.len(), pair.timeline.slab.slots()), (2, 200));
 }
 
 #[test]
-fn cancelled_timeouts_behind_a_waiting_timer_do_not_pile_up() {
-    let mut pair = Pair { timeline: Timeline::new(), model: BTreeMap::new() };
-    pair.push(0);
-    pair.push(1);
-    for due in 2..100 {
-        pair.push(due);
-        let second = *pair.model.keys().nth(1).unwrap();
-        pair.timeline.remove(&pair.model.remove(&second).unwrap());
-    }
-    assert_eq!(pair.timeline.heap.len(), 1, "the first timer gave way, and took the vacancies");
+fn the_first_two_deadlines_become_exact() {
+    let mut pair = Pair::new();
+    [50, 70, 60, 40, 80].into_iter().for_each(|due| pair.push(due));
+    pair.remove(*pair.model.keys().next().unwrap());
+    pair.sort_step(0);
+    assert_eq!((pair.timeline.first().unwrap().due, pair.timeline.second_due()), (50, Some(60)));
 }
 
 #[test]
-fn a_backlog_leaves_the_heap_in_batches() {
-    let mut pair = Pair { timeline: Timeline::new(), model: BTreeMap::new() };
+fn a_mass_of_timers_is_sorted_before_it_is_due() {
+    let mut pair = Pair::new();
+    (0..2000).for_each(|n| pair.push(1_000_000 + n * 7919 % 10));
+    let mut previous = 0;
+    while let Some(sort) = pair.timeline.next_sort() {
+        assert!(previous < sort.at && sort.at < 1_000_000, "the steps are spread out");
+        pair.sort_step(sort.at);
+        previous = sort.at;
+        let slab = &pair.timeline.slab;
+        assert!(slab.slots() < slab.len() + 2 * BLOCK, "the slab shrinks as they leave");
+    }
+    let steps: usize = (0..2000).map(|_| pair.pop(1_000_010).1).sum();
+    assert!(steps <= 1 && pair.timeline.len() == 0, "{steps} steps were left");
+}
+
+#[test]
+fn a_backlog_leaves_the_slab_in_batches() {
+    let mut pair = Pair::new();
     (0..1000).for_each(|n| pair.push(n * 7919 % 1000));
-    let mut takings = 0;
-    while pair.timeline.len() > 0 {
-        let in_heap = pair.timeline.heap.len();
-        pair.apply(Operation::Pop(1000, 1));
-        takings += usize::from(pair.timeline.heap.len() < in_heap);
-    }
-    assert!(takings < 1000 / (BATCH / 4), "the heap was visited {takings} times");
+    let steps: usize = (0..1000).map(|_| pair.pop(1000).1).sum();
+    assert!(steps <= 1000 / (BATCH / 2) && pair.timeline.len() == 0, "it took {steps} steps");
 }
 
 #[test]
-fn memory_goes_back_as_a_spike_drains() {
-    let mut pair = Pair { timeline: Timeline::new(), model: BTreeMap::new() };
-    (0..20_000).for_each(|due| pair.push(due));
-    while pair.timeline.pop(19_899).is_some() {}
-    assert_eq!(pair.timeline.len(), 100);
-    assert!(pair.timeline.heap.into_unordered().capacity() <= 1024);
+fn memory_goes_back_though_scattered_timers_stay() {
+    let mut pair = Pair::new();
+    (0..5000).for_each(|due| pair.push(due));
+    let keys: Vec<_> = pair.model.keys().copied().filter(|key| key.0 % 50 != 0).collect();
+    keys.into_iter().for_each(|key| pair.remove(key));
+    pair.assert_same();
+    assert!(pair.timeline.slab.slots() <= 4 * 100);
 }
