@@ -21,11 +21,11 @@
 
 use std::time::{Duration, SystemTime};
 
-use crate::task::{CancelHandle, Cancelled, Frame};
+use crate::task::{CancelHandle, Cancelled, TaskContext};
 
 /// Whether this task has been asked to stop, by its handle or by `shutdown_now`.
 pub fn is_cancelled() -> bool {
-    Frame::current().is_some_and(|frame| frame.is_cancelled())
+    TaskContext::current().is_some_and(|context| context.is_cancelled())
 }
 
 /// Sleeps on the executor's clock.
@@ -34,28 +34,28 @@ pub fn is_cancelled() -> bool {
 ///
 /// At once, if the task is asked to stop before or during the sleep.
 pub fn sleep(duration: Duration) -> Result<(), Cancelled> {
-    let Some(frame) = Frame::current() else {
+    let Some(context) = TaskContext::current() else {
         std::thread::sleep(duration);
         return Ok(());
     };
-    frame.host().sleep(&frame, duration)
+    context.executor().sleep(&context, duration)
 }
 
 /// The wall time on the executor's clock.
 pub fn now() -> SystemTime {
-    Frame::current().map_or_else(SystemTime::now, |frame| frame.host().wall_time())
+    TaskContext::current().map_or_else(SystemTime::now, |context| context.executor().wall_time())
 }
 
 /// Makes this run of a periodic task its last. Its handle then gives `Ok`.
 ///
 /// It has no effect in a one-shot or in a [`Job`](crate::Job).
 pub fn stop_repeating() {
-    if let Some(frame) = Frame::current() {
-        frame.stop_repeating();
+    if let Some(context) = TaskContext::current() {
+        context.stop_repeating();
     }
 }
 
 /// Cancels the task that calls this, if it has a handle.
 pub(crate) fn cancel_handle() -> Option<CancelHandle> {
-    Frame::current()?.cancel_handle()
+    TaskContext::current()?.cancel_handle()
 }

@@ -6,13 +6,13 @@ use std::task::Poll;
 use std::time::{Duration, Instant, SystemTime};
 use std::{fmt, future, mem};
 
-use crate::sync::{Activity, Mutex, Signal, Ticket, Watchers};
-use crate::task::Frame;
+use crate::sync::{BusyCount, Mutex, Signal, WatcherId, Watchers};
+use crate::task::TaskContext;
 use crate::time::{Deadline, Reading, moment_of, nanos_of, system_time_of};
 
 /// How long a sudden step waits for the work that was already due. Without the wait, that work
 /// would race the step; without the limit, time could not move under a task that is blocked.
-const PATIENCE_BEFORE_A_STEP: Duration = Duration::from_secs(1);
+const SETTLE_TIMEOUT: Duration = Duration::from_secs(1);
 
 /// A clock for tests: a month of scheduling takes milliseconds, and nothing sleeps.
 ///
@@ -39,26 +39,30 @@ const PATIENCE_BEFORE_A_STEP: Duration = Duration::from_secs(1);
 /// # Ok::<(), punctual::Error>(())
 /// ```
 #[derive(Clone)]
-pub struct ManualClock(Arc<Shared>);
+pub struct ManualClock(Arc<ManualClockState>);
 
-struct Shared {
-    dial: Mutex<Dial>,
-    activity: Arc<Activity>,
+struct ManualClockState {
+    time: Mutex<ManualTime>,
+    busy_count: Arc<BusyCount>,
     /// Held through an `advance`, so that a second cannot pass a deadline unsettled.
     advancing: Mutex<()>,
 }
 
-struct Dial {
+struct ManualTime {
     now: Reading,
-    alarms: BTreeMap<(Deadline, Ticket), Arc<Signal>>,
+    alarms: BTreeMap<(Deadline, WatcherId), Arc<Signal>>,
 }
 
 impl ManualClock {
     /// A clock that stands still at `wall_time`.
     pub fn starting_at(wall_time: impl Into<SystemTime>) -> Self {
         let now = Reading { monotonic: Deadline::ORIGIN, wall: moment_of(wall_time.into()) };
-        let dial = Mutex::new(Dial { now, alarms: BTreeMap::new() });
-        Self(Arc::new(Shared { dial, activity: Arc::default(), advancing: Mutex::new(()) }))
+        let time = Mutex::new(ManualTime { now, alarms: BTreeMap::new() });
+        Self(Arc::new(ManualClockState {
+            time,
+            busy_count: Arc::default(),
+            advancing: Mutex::new(()),
+        }))
     }
 
     /// The wall time that the clock shows.
@@ -74,24 +78,24 @@ impl ManualClock {
     /// Inside a task, which would wait for itself.
     pub fn advance(&self, duration: Duration) {
         refuse_inside_a_task();
-        let _turn = self.0.advancing.lock();
+        let _guard = self.0.advancing.lock();
         let mut left = duration;
-        self.0.activity.settle(None);
+        self.0.busy_count.settle(None);
         while !left.is_zero() {
-            let mut dial = self.0.dial.lock();
-            if !self.0.activity.is_settled() {
+            let mut time = self.0.time.lock();
+            if !self.0.busy_count.is_settled() {
                 // Something woke a worker, whose alarm may be missing until it sleeps again.
-                drop(dial);
-                self.0.activity.settle(None);
+                drop(time);
+                self.0.busy_count.settle(None);
                 continue;
             }
-            let next_alarm = dial.alarms.keys().next().map(|&(at, _)| at);
+            let next_alarm = time.alarms.keys().next().map(|&(at, _)| at);
             let reachable = next_alarm.filter(|&at| at <= Deadline::LAST);
-            let step = reachable.map_or(left, |at| dial.now.monotonic.until(at).min(left));
+            let step = reachable.map_or(left, |at| time.now.monotonic.until(at).min(left));
             left -= step;
-            let due = dial.turn(step);
-            drop(dial);
-            self.ring(due);
+            let due = time.move_by(step);
+            drop(time);
+            self.wake_and_settle(due);
         }
     }
 
@@ -118,7 +122,7 @@ impl ManualClock {
             });
             let (is_done, watchers) = &*progress;
             future::poll_fn(|context| {
-                watchers.watch((), Ticket::OWNER, context.waker().clone());
+                watchers.watch((), WatcherId::OWNER, context.waker().clone());
                 if *is_done.lock() { Poll::Ready(()) } else { Poll::Pending }
             })
             .await;
@@ -134,8 +138,8 @@ impl ManualClock {
     /// Inside a task, which would wait for itself.
     pub fn jump(&self, duration: Duration) {
         self.prepare_for_a_step();
-        let due = self.0.dial.lock().turn(duration);
-        self.ring(due);
+        let due = self.0.time.lock().move_by(duration);
+        self.wake_and_settle(due);
     }
 
     /// Steps the wall clock alone, in either direction, and settles. Delays and periods do not
@@ -149,54 +153,54 @@ impl ManualClock {
     pub fn set_wall_time(&self, wall_time: impl Into<SystemTime>) {
         let wall = moment_of(wall_time.into());
         self.prepare_for_a_step();
-        self.0.dial.lock().now.wall = wall;
+        self.0.time.lock().now.wall = wall;
         // Any alarm may have been worked out from the old wall time. The second round catches
         // those that were being set during the step.
         for _ in 0..2 {
-            let all = mem::take(&mut self.0.dial.lock().alarms);
-            self.ring(all.into_values().collect());
+            let all = mem::take(&mut self.0.time.lock().alarms);
+            self.wake_and_settle(all.into_values().collect());
         }
     }
 
     pub(super) fn read(&self) -> Reading {
-        self.0.dial.lock().now
+        self.0.time.lock().now
     }
 
     pub(super) fn monotonic(&self) -> Deadline {
         self.read().monotonic
     }
 
-    pub(super) fn activity(&self) -> Arc<Activity> {
-        Arc::clone(&self.0.activity)
+    pub(super) fn busy_count(&self) -> Arc<BusyCount> {
+        Arc::clone(&self.0.busy_count)
     }
 
     pub(super) fn wait(&self, signal: &Arc<Signal>, until: Deadline, limit: Option<Instant>) {
-        let alarm = (until, Ticket::new());
-        let mut dial = self.0.dial.lock();
-        if dial.now.monotonic < until {
-            dial.alarms.insert(alarm, Arc::clone(signal));
-            drop(dial);
+        let alarm = (until, WatcherId::new());
+        let mut time = self.0.time.lock();
+        if time.now.monotonic < until {
+            time.alarms.insert(alarm, Arc::clone(signal));
+            drop(time);
             signal.wait(limit);
-            self.0.dial.lock().alarms.remove(&alarm);
+            self.0.time.lock().alarms.remove(&alarm);
         }
     }
 
     fn prepare_for_a_step(&self) {
         refuse_inside_a_task();
-        self.0.activity.settle(Some(Instant::now() + PATIENCE_BEFORE_A_STEP));
+        self.0.busy_count.settle(Some(Instant::now() + SETTLE_TIMEOUT));
     }
 
-    fn ring(&self, alarms: Vec<Arc<Signal>>) {
+    fn wake_and_settle(&self, alarms: Vec<Arc<Signal>>) {
         for signal in alarms {
             signal.raise();
         }
-        self.0.activity.settle(None);
+        self.0.busy_count.settle(None);
     }
 }
 
-impl Dial {
+impl ManualTime {
     /// Moves both clocks on, and takes the alarms that are then due.
-    fn turn(&mut self, by: Duration) -> Vec<Arc<Signal>> {
+    fn move_by(&mut self, by: Duration) -> Vec<Arc<Signal>> {
         self.now.monotonic = self.now.monotonic.after(by).min(Deadline::LAST);
         self.now.wall = self.now.wall.saturating_add(nanos_of(by));
         let mut due = Vec::new();
@@ -212,7 +216,7 @@ impl Dial {
 
 fn refuse_inside_a_task() {
     assert!(
-        Frame::current().is_none(),
+        TaskContext::current().is_none(),
         "a task cannot move a ManualClock, which would wait for that task; use current::sleep"
     );
 }

@@ -1,6 +1,6 @@
 //! Reading the time and waiting for it, really or under a test's control.
 
-mod lead;
+mod early_wake;
 mod manual;
 mod platform;
 
@@ -12,13 +12,13 @@ pub use manual::ManualClock;
 pub(crate) use platform::tighten_timer_slack;
 
 pub(crate) use crate::sync::Busy;
-use crate::sync::{Activity, Signal, per_thread};
+use crate::sync::{BusyCount, Signal, per_thread};
 pub(crate) use crate::time::Deadline;
 use crate::time::{Reading, moment_of};
-use lead::Lead;
+use early_wake::EarlyWake;
 
 per_thread! {
-    static LEAD: Cell<Lead> = Cell::new(Lead::NONE);
+    static EARLY_WAKE: Cell<EarlyWake> = Cell::new(EarlyWake::NONE);
 }
 
 /// An executor's source of time.
@@ -74,11 +74,11 @@ impl Clock {
 
     /// Keeps a manual clock from moving on while the guard lives.
     pub(crate) fn busy(&self) -> Busy {
-        Busy::new(self.activity())
+        Busy::new(self.busy_count())
     }
 
-    pub(crate) fn activity(&self) -> Option<Arc<Activity>> {
-        self.manual().map(|clock| clock.activity())
+    pub(crate) fn busy_count(&self) -> Option<Arc<BusyCount>> {
+        self.manual().map(|clock| clock.busy_count())
     }
 
     /// Sleeps until `signal` is raised, this clock reaches `alarm`, or real time reaches `limit`.
@@ -88,7 +88,7 @@ impl Clock {
             (_, None) => signal.wait(limit),
             (Self::Manual(clock), Some(alarm)) => clock.wait(signal, alarm.at, limit),
             (Self::Real, Some(Alarm { at, spin: Duration::ZERO })) => {
-                self.sleep_with_lead(signal, at, limit)
+                self.sleep_waking_early(signal, at, limit)
             }
             (Self::Real, Some(Alarm { at, spin })) => {
                 if self.now() < at.before(spin) {
@@ -104,16 +104,16 @@ impl Clock {
         }
     }
 
-    fn sleep_with_lead(&self, signal: &Signal, until: Deadline, limit: Option<Instant>) {
-        let lead = LEAD.with(Cell::get);
-        let Some(ahead) = lead.for_sleep_of(self.now().until(until)) else {
+    fn sleep_waking_early(&self, signal: &Signal, until: Deadline, limit: Option<Instant>) {
+        let early = EARLY_WAKE.with(Cell::get);
+        let Some(ahead) = early.for_sleep_of(self.now().until(until)) else {
             return self.sleep(signal, until, limit);
         };
         let asked = until.before(ahead);
         self.sleep(signal, asked, limit);
         let woke = self.now();
         if woke >= asked {
-            LEAD.with(|cell| cell.set(lead.adjusted(asked.until(woke))));
+            EARLY_WAKE.with(|cell| cell.set(early.adjusted(asked.until(woke))));
         }
     }
 

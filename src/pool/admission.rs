@@ -2,11 +2,14 @@
 
 use std::sync::Arc;
 
+use super::Pool;
 use super::fifo::Fifo;
-use super::hiring::Hiring;
-use super::{Locked, Pool, Refusal, Rejected, WorkQueue};
+use super::queue::WorkQueue;
+use super::rejected::{RejectReason, Rejected};
+use super::spawn::SpawnAttempt;
+use super::state::Locked;
 use crate::sync::{Signal, contain};
-use crate::task::{Abort, Runnable};
+use crate::task::{AbortReason, Runnable};
 
 /// What a pool does with a task for which it has neither a thread nor a place in the queue.
 ///
@@ -30,10 +33,10 @@ pub enum RejectionPolicy {
 impl Pool<Fifo> {
     #[inline]
     pub(super) fn admit(self: &Arc<Self>, task: Runnable) -> Result<(), Rejected> {
-        match &self.lane {
-            Some(lane) if lane.entrance().enter() => {
-                lane.push(task);
-                if lane.entrance().leave() {
+        match &self.unbounded {
+            Some(unbounded) if unbounded.gate().enter() => {
+                unbounded.push(task);
+                if unbounded.gate().leave() {
                     self.wake_a_worker();
                 }
                 Ok(())
@@ -45,26 +48,26 @@ impl Pool<Fifo> {
     fn admit_under_lock(self: &Arc<Self>, task: Runnable) -> Result<(), Rejected> {
         let mut up_to_max = false;
         loop {
-            let (mut state, hiring) = match self.lock_hiring(up_to_max) {
-                Ok(staffed) => staffed,
-                Err(refusal) => return Err(self.reject(task, refusal)),
+            let (mut state, attempt) = match self.lock_spawning(up_to_max) {
+                Ok(ready) => ready,
+                Err(reason) => return Err(self.reject(task, reason)),
             };
-            let spawn_failure = match hiring {
-                Hiring::Hired(worker) => {
+            let spawn_failure = match attempt {
+                SpawnAttempt::Started(worker) => {
                     self.occupancy.occupy(&task);
-                    state.roster.give_first_task(&worker, task);
+                    state.workers.give_first_task(&worker, task);
                     state.count_submission();
                     return Ok(());
                 }
-                Hiring::Failed(cause) => Some(cause),
-                Hiring::NotTried => None,
+                SpawnAttempt::Failed(cause) => Some(cause),
+                SpawnAttempt::NotTried => None,
             };
             if state.has_room() {
                 state.queue.push(task);
                 state.count_submission();
                 return Ok(());
             }
-            up_to_max = spawn_failure.is_none() && state.roster.len() < state.sizes.max_threads;
+            up_to_max = spawn_failure.is_none() && state.workers.len() < state.sizes.max_threads;
             if up_to_max {
                 continue;
             }
@@ -93,22 +96,24 @@ impl Pool<Fifo> {
             }
         }
         let capacity = state.queue.capacity().unwrap_or(usize::MAX);
-        let hooks = Arc::clone(&state.life.hooks);
+        let hooks = Arc::clone(&state.lifecycle.hooks);
         drop(state);
 
         if let Some(handler) = &hooks.on_rejected {
-            let task = self.turn_away(task, Abort::Refuse);
+            let task = self.count_rejection(task, AbortReason::Refuse);
             contain("the on_rejected handler", || handler(task));
             return Ok(());
         }
         match self.rejection_policy {
             RejectionPolicy::Abort => {
-                return Err(self.reject(task, Refusal::Full { capacity, spawn_failure }));
+                return Err(self.reject(task, RejectReason::Full { capacity, spawn_failure }));
             }
-            RejectionPolicy::Block => return Err(self.reject(task, Refusal::WouldBlockOwnWorker)),
-            RejectionPolicy::CallerRuns => self.turn_away(task, Abort::Refuse).run(),
+            RejectionPolicy::Block => {
+                return Err(self.reject(task, RejectReason::WouldBlockOwnWorker));
+            }
+            RejectionPolicy::CallerRuns => self.count_rejection(task, AbortReason::Refuse).run(),
             RejectionPolicy::Discard | RejectionPolicy::DiscardOldest => {
-                drop(self.turn_away(task, Abort::Discard))
+                drop(self.count_rejection(task, AbortReason::Discard))
             }
         }
         Ok(())

@@ -8,14 +8,19 @@ use std::{fmt, io};
 
 use crossbeam_utils::CachePadded;
 
-use super::hiring::Spawner;
+use super::admission::RejectionPolicy;
+use super::config::Sizes;
 use super::hooks::Hooks;
-use super::lifecycle::{Life, ShutdownHook};
-use super::{Occupancy, Pool, PoolNumber, RejectionPolicy, Sizes, State, WorkQueue, WorkerThread};
+use super::lifecycle::{PoolLifecycle, ShutdownHook};
+use super::occupancy::Occupancy;
+use super::queue::WorkQueue;
+use super::spawn::{Spawner, WorkerThread};
+use super::state::PoolState;
+use super::{Pool, PoolNumber};
 use crate::clock::Clock;
+use crate::error::{Error, ErrorKind};
 use crate::sync::{AtomicBool, JoinHandle, Mutex, Watchers};
 use crate::task::{OnPanic, Panic, TaskInfo};
-use crate::{Error, ErrorKind};
 
 /// The settings of a [`ThreadPoolExecutor`](crate::ThreadPoolExecutor) or a
 /// [`ScheduledThreadPoolExecutor`](crate::ScheduledThreadPoolExecutor).
@@ -207,18 +212,18 @@ impl<E> Builder<E> {
         let on_shutdown = own_shutdown_hook.into_iter().chain(users_shutdown_hook).collect();
         let number = PoolNumber::next();
         let pool = Pool {
-            lane: queue.lane(),
+            unbounded: queue.unbounded(),
             occupancy: Occupancy::new(queue.capacity().is_some()),
-            state: CachePadded::new(Mutex::new(State {
+            state: CachePadded::new(Mutex::new(PoolState {
                 queue,
                 sizes,
-                roster: Default::default(),
+                workers: Default::default(),
                 idle: Default::default(),
                 blocked: Default::default(),
-                wakes: Default::default(),
-                life: Life::new(self.hooks, on_shutdown, self.on_terminated),
+                wakeups: Default::default(),
+                lifecycle: PoolLifecycle::new(self.hooks, on_shutdown, self.on_terminated),
             })),
-            ledger: Default::default(),
+            counters: Default::default(),
             stopping: AtomicBool::new(false),
             sleeps_interrupted: AtomicBool::new(false),
             task_watchers: Watchers::new(),
@@ -234,7 +239,7 @@ impl<E> Builder<E> {
                 started: Default::default(),
             },
         };
-        pool.ledger.set_sizes(&sizes);
+        pool.counters.set_sizes(&sizes);
         pool.warn_if_max_is_out_of_reach(sizes.core_threads, sizes.max_threads);
         Ok(Arc::new(pool))
     }

@@ -4,8 +4,9 @@ use std::sync::Arc;
 use std::sync::atomic::Ordering::Relaxed;
 use std::time::Duration;
 
-use super::{Pool, WorkQueue};
-use crate::{Error, ErrorKind};
+use super::Pool;
+use super::queue::WorkQueue;
+use crate::error::{Error, ErrorKind};
 
 #[derive(Clone, Copy, Debug)]
 pub(crate) struct Sizes {
@@ -58,19 +59,19 @@ impl<Q: WorkQueue> Pool<Q> {
         change(&mut sizes);
         sizes.check()?;
         state.sizes = sizes;
-        self.ledger.set_sizes(&sizes);
+        self.counters.set_sizes(&sizes);
 
-        state.roster.workers().for_each(|worker| worker.is_recalled.store(true, Relaxed));
+        state.workers.iter().for_each(|worker| worker.must_check_sizes.store(true, Relaxed));
         state.wake_idle();
         state.wake_blocked();
 
         for _ in 0..self.queued(&state) {
-            if state.roster.len() >= state.sizes.core_threads || state.queue.is_spent() {
+            if state.workers.len() >= state.sizes.core_threads || state.queue.is_drained() {
                 break;
             }
-            let hired;
-            (state, hired) = self.hire(state);
-            if let Err(cause) = hired {
+            let started;
+            (state, started) = self.spawn_worker(state);
+            if let Err(cause) = started {
                 drop(state);
                 tracing::warn!(%cause, "the pool was resized, but could not start a thread");
                 break;
@@ -80,7 +81,7 @@ impl<Q: WorkQueue> Pool<Q> {
     }
 
     pub(super) fn warn_if_max_is_out_of_reach(&self, core_threads: usize, max_threads: usize) {
-        if self.lane.is_some() && max_threads > core_threads.max(1) {
+        if self.unbounded.is_some() && max_threads > core_threads.max(1) {
             tracing::warn!(
                 core_threads,
                 max_threads,

@@ -7,7 +7,9 @@
 
 use std::time::{Duration, Instant};
 
-use super::{Locked, Pool, WorkQueue};
+use super::Pool;
+use super::queue::WorkQueue;
+use super::state::Locked;
 use crate::sync::{BACKOFF, SPINS, spin_for};
 
 /// While tasks leave the queue at least this often, one more worker would only slow it.
@@ -36,14 +38,14 @@ impl<Q: WorkQueue> Pool<Q> {
     fn pause_while_others_are_fast(&self) {
         let (mut pause, mut pace) = (BACKOFF, COLD_PACE);
         while SPINS {
-            let (start, taken_before) = (Instant::now(), self.ledger.taken.get());
+            let (start, taken_before) = (Instant::now(), self.counters.taken.get());
             if pause <= LONGEST_SPIN {
                 spin_for(pause);
             } else {
                 std::thread::sleep(pause);
                 pause = pause.min(LONGEST_PAUSE * self.threads() as u32 / 2);
             }
-            let taken = self.ledger.taken.get() - taken_before;
+            let taken = self.counters.taken.get() - taken_before;
             if u128::from(taken) < start.elapsed().as_nanos() / pace.as_nanos() {
                 return;
             }

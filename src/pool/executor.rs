@@ -4,9 +4,12 @@ use std::fmt;
 use std::sync::Arc;
 use std::time::Duration;
 
+use super::Pool;
+use super::admission::RejectionPolicy;
+use super::builder::Builder;
 use super::fifo::Fifo;
-use super::{Builder, ExecutorService, HasPool, Pool, RejectionPolicy};
-use crate::Error;
+use super::service::{ExecutorService, HasPool};
+use crate::error::Error;
 use crate::task::PendingTask;
 
 /// A pool of threads that run tasks in order of submission.

@@ -3,13 +3,16 @@
 use std::collections::VecDeque;
 use std::sync::Arc;
 
-use super::{Lane, Look, Pool, Rejected, WorkQueue};
+use super::Pool;
+use super::queue::{WakeAt, WorkQueue};
+use super::rejected::Rejected;
+use super::unbounded_queue::UnboundedQueue;
 use crate::clock::Clock;
 use crate::task::{InlineTask, NewTask, Runnable, Task, TaskId, TaskRef};
 use crate::time::Deadline;
 
 pub(crate) enum Fifo {
-    Unbounded(Arc<Lane>),
+    Unbounded(Arc<UnboundedQueue>),
     /// Room must be counted exactly, so this one lives under the pool's lock.
     Bounded {
         tasks: VecDeque<Runnable>,
@@ -21,13 +24,13 @@ impl Fifo {
     pub(super) fn new(capacity: Option<usize>) -> Self {
         match capacity {
             Some(capacity) => Self::Bounded { tasks: VecDeque::new(), capacity },
-            None => Self::Unbounded(Arc::new(Lane::new())),
+            None => Self::Unbounded(Arc::new(UnboundedQueue::new())),
         }
     }
 
     pub(super) fn push(&mut self, task: Runnable) {
         match self {
-            Self::Unbounded(lane) => lane.push(task),
+            Self::Unbounded(unbounded) => unbounded.push(task),
             Self::Bounded { tasks, .. } => tasks.push_back(task),
         }
     }
@@ -60,7 +63,7 @@ impl WorkQueue for Fifo {
 
     fn pop(&mut self, _clock: &Clock) -> Option<Runnable> {
         match self {
-            Self::Unbounded(lane) => lane.pop(),
+            Self::Unbounded(unbounded) => unbounded.pop(),
             Self::Bounded { tasks, .. } => {
                 let task = tasks.pop_front();
                 release_if_empty(tasks);
@@ -69,20 +72,20 @@ impl WorkQueue for Fifo {
         }
     }
 
-    fn next_look(&self, _clock: &Clock) -> Option<Look> {
-        (self.len() > 0).then_some(Look::check_at(Deadline::ORIGIN))
+    fn next_wake(&self, _clock: &Clock) -> Option<WakeAt> {
+        (self.len() > 0).then_some(WakeAt::check_at(Deadline::ORIGIN))
     }
 
     fn len(&self) -> usize {
         match self {
-            Self::Unbounded(lane) => lane.len(),
+            Self::Unbounded(unbounded) => unbounded.len(),
             Self::Bounded { tasks, .. } => tasks.len(),
         }
     }
 
     fn remove(&mut self, task: &Task) -> Option<TaskRef> {
         match self {
-            Self::Unbounded(lane) => lane.add_tombstone(),
+            Self::Unbounded(unbounded) => unbounded.add_tombstone(),
             Self::Bounded { tasks, .. } => {
                 // Tasks tend to be cancelled from one end or the other.
                 let mut from_both_ends =
@@ -104,9 +107,9 @@ impl WorkQueue for Fifo {
         self.push(task);
     }
 
-    fn lane(&self) -> Option<Arc<Lane>> {
+    fn unbounded(&self) -> Option<Arc<UnboundedQueue>> {
         match self {
-            Self::Unbounded(lane) => Some(Arc::clone(lane)),
+            Self::Unbounded(unbounded) => Some(Arc::clone(unbounded)),
             Self::Bounded { .. } => None,
         }
     }

@@ -2,7 +2,7 @@
 
 use std::io;
 
-use super::WorkerThread;
+use super::spawn::WorkerThread;
 use crate::sync::{JoinHandle, contain};
 use crate::task::{OnPanic, Panic, PendingTask, TaskId, TaskInfo};
 

@@ -2,63 +2,63 @@
 
 use std::sync::Arc;
 
-use super::Look;
+use super::queue::WakeAt;
 use crate::sync::Signal;
 use crate::time::Deadline;
 
 /// Idle workers, each known by its signal.
 #[derive(Default)]
-pub(super) struct Idle {
+pub(super) struct IdleWorkers {
     /// The last to go idle is on top and is called first, so surplus workers stay idle and leave.
     stack: Vec<Arc<Signal>>,
     /// The one or two that sleep until a deadline, earliest first. The rest sleep until called.
     ///
     /// The second waits for the second deadline. The first can then start its task at once, without
     /// the system call that would wake a successor.
-    timekeepers: Vec<Timekeeper>,
+    timed_waiters: Vec<TimedWaiter>,
     /// A worker that was called and has not yet looked at the queue. One at a time is enough, since
     /// it calls the next if it leaves work behind.
-    called: Option<Arc<Signal>>,
+    notified: Option<Arc<Signal>>,
 }
 
-struct Timekeeper {
+struct TimedWaiter {
     worker: Arc<Signal>,
     wakes_at: Deadline,
     /// Its keep-alive has run out, and it stays only for the timers.
-    overstays: bool,
+    is_expired: bool,
 }
 
-impl Idle {
+impl IdleWorkers {
     pub(super) fn is_empty(&self) -> bool {
-        self.stack.is_empty() && self.called.is_none()
+        self.stack.is_empty() && self.notified.is_none()
     }
 
     #[inline]
-    pub(super) fn can_call(&self) -> bool {
-        self.called.is_none() && !self.stack.is_empty()
+    pub(super) fn can_notify(&self) -> bool {
+        self.notified.is_none() && !self.stack.is_empty()
     }
 
     /// Picks the worker to wake.
-    pub(super) fn call(&mut self) -> Option<Arc<Signal>> {
+    pub(super) fn notify_one(&mut self) -> Option<Arc<Signal>> {
         let worker = self.stack.pop()?;
-        self.relieve(&worker);
-        self.called = Some(Arc::clone(&worker));
+        self.remove_timed_waiter(&worker);
+        self.notified = Some(Arc::clone(&worker));
         Some(worker)
     }
 
-    /// Notes that `worker` is awake. It keeps its place until [`Idle::leave`].
+    /// Notes that `worker` is awake. It keeps its place until [`IdleWorkers::remove`].
     pub(super) fn woke(&mut self, worker: &Arc<Signal>) {
-        self.called.take_if(|called| Arc::ptr_eq(called, worker));
-        self.relieve(worker);
+        self.notified.take_if(|notified| Arc::ptr_eq(notified, worker));
+        self.remove_timed_waiter(worker);
     }
 
-    pub(super) fn join(&mut self, worker: &Arc<Signal>) {
+    pub(super) fn add(&mut self, worker: &Arc<Signal>) {
         if self.place_of(worker).is_none() {
             self.stack.push(Arc::clone(worker));
         }
     }
 
-    pub(super) fn leave(&mut self, worker: &Arc<Signal>) {
+    pub(super) fn remove(&mut self, worker: &Arc<Signal>) {
         if let Some(place) = self.place_of(worker) {
             self.stack.remove(place);
         }
@@ -69,38 +69,38 @@ impl Idle {
     }
 
     #[inline]
-    pub(super) fn is_awake_for(&self, look: Look) -> bool {
-        self.timekeepers.first().is_some_and(|keeper| keeper.wakes_at <= look.latest)
+    pub(super) fn is_awake_for(&self, wake: WakeAt) -> bool {
+        self.timed_waiters.first().is_some_and(|waiter| waiter.wakes_at <= wake.latest)
     }
 
-    /// How many timekeepers will be awake in time for `look`.
-    pub(super) fn awake_for(&self, look: Look) -> usize {
-        self.timekeepers.iter().filter(|keeper| keeper.wakes_at <= look.latest).count()
+    /// How many timekeepers will be awake in time for `wake`.
+    pub(super) fn awake_for(&self, wake: WakeAt) -> usize {
+        self.timed_waiters.iter().filter(|waiter| waiter.wakes_at <= wake.latest).count()
     }
 
     /// Makes `worker` a timekeeper. Returns the one that is then one too many, who must be woken.
-    pub(super) fn keep_time(
+    pub(super) fn add_timed_waiter(
         &mut self,
         worker: &Arc<Signal>,
         wakes_at: Deadline,
-        overstays: bool,
+        is_expired: bool,
         most: usize,
     ) -> Option<Arc<Signal>> {
-        let place = self.timekeepers.partition_point(|keeper| keeper.wakes_at <= wakes_at);
+        let place = self.timed_waiters.partition_point(|waiter| waiter.wakes_at <= wakes_at);
         let worker = Arc::clone(worker);
-        self.timekeepers.insert(place, Timekeeper { worker, wakes_at, overstays });
-        let is_crowded = self.timekeepers.len() > most;
-        is_crowded.then(|| self.timekeepers.pop()).flatten().map(|keeper| keeper.worker)
+        self.timed_waiters.insert(place, TimedWaiter { worker, wakes_at, is_expired });
+        let is_crowded = self.timed_waiters.len() > most;
+        is_crowded.then(|| self.timed_waiters.pop()).flatten().map(|waiter| waiter.worker)
     }
 
     /// With no timer left, a worker that stayed only for timers must be woken to leave.
-    pub(super) fn release_overstayer(&mut self) -> Option<Arc<Signal>> {
-        let place = self.timekeepers.iter().position(|keeper| keeper.overstays)?;
-        Some(self.timekeepers.remove(place).worker)
+    pub(super) fn take_expired_waiter(&mut self) -> Option<Arc<Signal>> {
+        let place = self.timed_waiters.iter().position(|waiter| waiter.is_expired)?;
+        Some(self.timed_waiters.remove(place).worker)
     }
 
-    fn relieve(&mut self, worker: &Arc<Signal>) {
-        self.timekeepers.retain(|keeper| !Arc::ptr_eq(&keeper.worker, worker));
+    fn remove_timed_waiter(&mut self, worker: &Arc<Signal>) {
+        self.timed_waiters.retain(|waiter| !Arc::ptr_eq(&waiter.worker, worker));
     }
 
     fn place_of(&self, worker: &Arc<Signal>) -> Option<usize> {

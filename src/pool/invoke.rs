@@ -4,7 +4,8 @@ use std::collections::VecDeque;
 use std::sync::Arc;
 use std::task::{Poll, Wake, Waker};
 
-use super::{ExecutorService, Rejected};
+use super::rejected::Rejected;
+use super::service::ExecutorService;
 use crate::sync::{Mutex, Signal};
 use crate::task::{JoinError, TaskHandle};
 

@@ -5,10 +5,13 @@ use std::sync::atomic::Ordering::{Acquire, Release};
 use std::time::{Duration, Instant};
 
 use super::hooks::Hooks;
-use super::{Event, Locked, Pool, Refusal, WorkQueue};
-use crate::Error;
+use super::queue::WorkQueue;
+use super::rejected::RejectReason;
+use super::state::Locked;
+use super::{Pool, PoolEvent};
+use crate::error::Error;
 use crate::sync::{Signal, contain};
-use crate::task::{Abort, PendingTask, Runnable, TaskRef};
+use crate::task::{AbortReason, PendingTask, Runnable, TaskRef};
 
 /// A pool's progress toward its end, which only moves forward.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]
@@ -38,7 +41,7 @@ pub(crate) trait Attachment: Send + Sync {
     fn on_owner_dropped(&self);
 }
 
-pub(super) struct Life<Q> {
+pub(super) struct PoolLifecycle<Q> {
     pub(super) phase: Phase,
     is_owner_dropped: bool,
     /// Termination waits for these to be released.
@@ -49,7 +52,7 @@ pub(super) struct Life<Q> {
     pub(super) on_terminated: Option<Box<dyn FnOnce() + Send>>,
 }
 
-impl<Q> Life<Q> {
+impl<Q> PoolLifecycle<Q> {
     pub(super) fn new(
         hooks: Hooks,
         on_shutdown: Vec<ShutdownHook<Q>>,
@@ -74,16 +77,16 @@ impl<Q> Life<Q> {
     /// Gives up the hooks once the pool has terminated and lost its owner. Drop them after the unlock.
     ///
     /// Handles may live on, and a hook that holds one would otherwise never be freed.
-    pub(super) fn take_spent_hooks(&mut self) -> Option<Arc<Hooks>> {
+    pub(super) fn take_finished_hooks(&mut self) -> Option<Arc<Hooks>> {
         (self.phase == Phase::Terminated && self.is_owner_dropped)
             .then(|| std::mem::take(&mut self.hooks))
     }
 
-    pub(super) fn check_running(&self) -> Result<(), Refusal> {
+    pub(super) fn check_running(&self) -> Result<(), RejectReason> {
         match (self.is_running(), self.is_owner_dropped) {
             (true, _) => Ok(()),
-            (false, false) => Err(Refusal::ShutDown),
-            (false, true) => Err(Refusal::OwnerDropped),
+            (false, false) => Err(RejectReason::ShutDown),
+            (false, true) => Err(RejectReason::OwnerDropped),
         }
     }
 }
@@ -92,8 +95,8 @@ impl<Q: WorkQueue> Pool<Q> {
     /// The pool keeps `attachment` until it terminates.
     pub(crate) fn attach(&self, attachment: Arc<dyn Attachment>) -> Result<(), Error> {
         let mut state = self.lock();
-        state.life.check_running()?;
-        state.life.attachments.push(attachment);
+        state.lifecycle.check_running()?;
+        state.lifecycle.attachments.push(attachment);
         Ok(())
     }
 
@@ -102,9 +105,10 @@ impl<Q: WorkQueue> Pool<Q> {
     }
 
     pub(super) fn shutdown_now(self: &Arc<Self>) -> Vec<PendingTask> {
-        let on_panic = self.lock().life.hooks.on_panic.clone();
-        let hand_back =
-            |task| PendingTask::new(task, Arc::clone(self) as _, on_panic.clone(), Abort::Shed);
+        let on_panic = self.lock().lifecycle.hooks.on_panic.clone();
+        let hand_back = |task| {
+            PendingTask::new(task, Arc::clone(self) as _, on_panic.clone(), AbortReason::Shutdown)
+        };
         self.stop(|unstarted| unstarted.into_iter().map(hand_back).collect())
     }
 
@@ -112,13 +116,13 @@ impl<Q: WorkQueue> Pool<Q> {
     fn stop<R>(&self, dispose: impl FnOnce(Vec<TaskRef>) -> R) -> R {
         let take_tasks = |state: &mut Locked<'_, Q>| {
             self.stopping.store(true, Release);
-            let mut tasks = state.roster.take_first_tasks();
+            let mut tasks = state.workers.take_first_tasks();
             tasks.extend(state.queue.drain(&self.clock));
             tasks
         };
         self.enter_phase(Phase::Stopping, take_tasks, |tasks, attachments| {
-            self.event_watchers.wake(Event::Interruption);
-            tell(attachments, |attachment| attachment.on_stop());
+            self.event_watchers.wake(PoolEvent::Interruption);
+            notify_attachments(attachments, |attachment| attachment.on_stop());
             dispose(self.live_cells(tasks))
         })
     }
@@ -129,12 +133,18 @@ impl<Q: WorkQueue> Pool<Q> {
 
     pub(super) fn shutdown_timeout(self: &Arc<Self>, grace: Duration) -> bool {
         let limit = Instant::now().checked_add(grace);
-        let shed = |state: &mut Locked<'_, Q>| state.queue.shed(grace, &self.clock);
-        self.enter_phase(Phase::ShutDown, shed, |tasks, _| self.cancel_all(tasks));
+        let take_for_shutdown =
+            |state: &mut Locked<'_, Q>| state.queue.take_for_shutdown(grace, &self.clock);
+        self.enter_phase(Phase::ShutDown, take_for_shutdown, |tasks, _| self.cancel_all(tasks));
         if self.depends_on_this_thread() {
             // It cannot terminate under us, but the other workers still get their grace.
-            let are_done = || self.lock().roster.len() <= usize::from(self.employs_this_thread());
-            self.event_watchers.block_until(Event::Roster, &Signal::new(None), limit, are_done);
+            let are_done = || self.lock().workers.len() <= usize::from(self.is_worker_thread());
+            self.event_watchers.block_until(
+                PoolEvent::WorkersChanged,
+                &Signal::new(None),
+                limit,
+                are_done,
+            );
         } else if self.await_termination(limit) {
             return true;
         }
@@ -144,20 +154,21 @@ impl<Q: WorkQueue> Pool<Q> {
 
     pub(crate) fn owner_dropped(self: &Arc<Self>) {
         let mut state = self.lock();
-        state.life.is_owner_dropped = true;
-        let hooks = state.life.take_spent_hooks();
+        state.lifecycle.is_owner_dropped = true;
+        let hooks = state.lifecycle.take_finished_hooks();
         drop(state);
         drop(hooks);
         if std::thread::panicking() {
             return self.stop_and_cancel();
         }
-        let shed = |state: &mut Locked<'_, Q>| state.queue.shed(Duration::ZERO, &self.clock);
-        self.enter_phase(Phase::ShutDown, shed, |tasks, attachments| {
+        let take_for_shutdown =
+            |state: &mut Locked<'_, Q>| state.queue.take_for_shutdown(Duration::ZERO, &self.clock);
+        self.enter_phase(Phase::ShutDown, take_for_shutdown, |tasks, attachments| {
             self.cancel_all(tasks);
-            tell(attachments, |attachment| attachment.on_owner_dropped());
+            notify_attachments(attachments, |attachment| attachment.on_owner_dropped());
             if self.clock.is_manual() {
                 self.sleeps_interrupted.store(true, Release);
-                self.event_watchers.wake(Event::Interruption);
+                self.event_watchers.wake(PoolEvent::Interruption);
             }
         });
         if !self.stopping.load(Acquire) {
@@ -170,7 +181,7 @@ impl<Q: WorkQueue> Pool<Q> {
         // Oldest first, since a closure's destructor may join an older task whose handle it holds.
         tasks.sort_by_cached_key(|task| task.serial());
         for task in tasks {
-            task.abort(Abort::Shed, self);
+            task.abort(AbortReason::Shutdown, self);
         }
     }
 
@@ -181,8 +192,8 @@ impl<Q: WorkQueue> Pool<Q> {
             .map(Runnable::into_cell)
             .filter(|task| {
                 let is_tombstone = task.is_aborted();
-                if let Some(lane) = self.lane.as_ref().filter(|_| is_tombstone) {
-                    lane.clear_tombstone();
+                if let Some(unbounded) = self.unbounded.as_ref().filter(|_| is_tombstone) {
+                    unbounded.clear_tombstone();
                 }
                 !is_tombstone
             })
@@ -198,19 +209,19 @@ impl<Q: WorkQueue> Pool<Q> {
         act: impl FnOnce(D, &[Arc<dyn Attachment>]) -> R,
     ) -> R {
         let mut state = self.lock();
-        let is_first = state.life.is_running();
-        state.life.phase = state.life.phase.max(phase);
-        state.life.holds += 1;
-        state.close_lane();
+        let is_first = state.lifecycle.is_running();
+        state.lifecycle.phase = state.lifecycle.phase.max(phase);
+        state.lifecycle.holds += 1;
+        state.close_gate();
         state.wake_blocked();
         let decided = decide(&mut state);
-        let hooks = std::mem::take(&mut state.life.on_shutdown);
-        let attachments = state.life.attachments.clone();
+        let hooks = std::mem::take(&mut state.lifecycle.on_shutdown);
+        let attachments = state.lifecycle.attachments.clone();
         drop(state);
 
-        let result = self.on_own_behalf(|| {
+        let result = self.run_callback(|| {
             if is_first {
-                tell(&attachments, |attachment| attachment.on_shutdown());
+                notify_attachments(&attachments, |attachment| attachment.on_shutdown());
             }
             let result = act(decided, &attachments);
             for hook in hooks {
@@ -224,7 +235,7 @@ impl<Q: WorkQueue> Pool<Q> {
     }
 }
 
-fn tell(attachments: &[Arc<dyn Attachment>], news: impl Fn(&dyn Attachment)) {
+fn notify_attachments(attachments: &[Arc<dyn Attachment>], news: impl Fn(&dyn Attachment)) {
     for attachment in attachments {
         contain("a job's shutdown", || news(&**attachment));
     }

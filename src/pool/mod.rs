@@ -5,7 +5,7 @@
 //! other code has to remember to wake anyone, so no path can forget to. Arming and cancelling a
 //! timer may tell it that the look is needless.
 //!
-//! The exception is the unbounded FIFO queue, whose [`Lane`] submitters and workers use without the
+//! The exception is the unbounded FIFO queue, whose [`UnboundedQueue`] submitters and workers use without the
 //! lock for as long as no thread has to be started or woken.
 //!
 //! User code (tasks, hooks, factories, wakers and destructors) never runs under the lock, and may
@@ -17,23 +17,23 @@ mod config;
 mod contention;
 mod executor;
 mod fifo;
-mod hiring;
 mod hooks;
-mod host;
 mod idle;
 mod invoke;
-mod lane;
 mod lifecycle;
 mod occupancy;
 mod queue;
 mod reentry;
 mod rejected;
-mod roster;
 mod service;
+mod spawn;
 mod state;
 mod stats;
+mod task_support;
 mod termination;
+mod unbounded_queue;
 mod worker;
+mod worker_set;
 
 use std::sync::Arc;
 use std::sync::atomic::Ordering::Relaxed;
@@ -44,17 +44,17 @@ use crossbeam_utils::CachePadded;
 pub use admission::RejectionPolicy;
 pub use builder::Builder;
 pub use executor::{PoolHandle, ThreadPoolExecutor};
-pub use hiring::WorkerThread;
 pub use rejected::Rejected;
 pub use service::ExecutorService;
+pub use spawn::WorkerThread;
 pub use stats::Stats;
 pub use termination::Terminated;
 
 pub(crate) use builder::TimerSettings;
 pub(crate) use config::Sizes;
 pub(crate) use lifecycle::Attachment;
-pub(crate) use queue::{Look, WorkQueue};
-pub(crate) use rejected::Refusal;
+pub(crate) use queue::{WakeAt, WorkQueue};
+pub(crate) use rejected::RejectReason;
 pub(crate) use service::HasPool;
 pub(crate) use state::Locked;
 pub(crate) use termination::Hold;
@@ -62,26 +62,26 @@ pub(crate) use termination::Hold;
 use crate::clock::Clock;
 use crate::sync::{AtomicBool, Mutex, Watchers};
 use crate::task::Serial;
-use hiring::Spawner;
-use lane::Lane;
 use occupancy::Occupancy;
-use state::State;
-use stats::Ledger;
+use spawn::Spawner;
+use state::PoolState;
+use stats::PoolCounters;
+use unbounded_queue::UnboundedQueue;
 
 /// What an executor's owner, handles and workers share.
 pub(crate) struct Pool<Q> {
     /// Padded, so that taking the lock does not evict the fields below from other cores.
-    state: CachePadded<Mutex<State<Q>>>,
-    ledger: CachePadded<Ledger>,
+    state: CachePadded<Mutex<PoolState<Q>>>,
+    counters: CachePadded<PoolCounters>,
     /// The queue's lock-free side, if it has one.
-    lane: Option<Arc<Lane>>,
+    unbounded: Option<Arc<UnboundedQueue>>,
     occupancy: Occupancy,
     /// Set under the lock, by `shutdown_now`.
     stopping: AtomicBool,
     /// Set when the owner is dropped under a manual clock, which nobody will advance again.
     sleeps_interrupted: AtomicBool,
     task_watchers: Watchers<Serial>,
-    event_watchers: Watchers<Event>,
+    event_watchers: Watchers<PoolEvent>,
     /// Held while departed threads are joined, so that a second waiter waits for them too.
     joining: Mutex<()>,
     number: PoolNumber,
@@ -93,9 +93,9 @@ pub(crate) struct Pool<Q> {
 
 /// A change in a pool that threads and futures wait for.
 #[derive(Clone, Copy, PartialEq, Eq, PartialOrd, Ord)]
-enum Event {
+enum PoolEvent {
     /// A worker arrived, was hired or left.
-    Roster,
+    WorkersChanged,
     /// Sleeping tasks must wake.
     Interruption,
     Termination,

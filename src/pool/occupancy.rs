@@ -8,7 +8,7 @@ use crate::sync::AtomicUsize;
 use crate::task::{Runnable, Task};
 
 /// The queue hint of a task that a worker has in hand.
-const IN_HAND: u32 = 1;
+const ASSIGNED: u32 = 1;
 
 /// Counts nothing for the other queues, which then pay nothing.
 pub(super) struct Occupancy(Option<CachePadded<AtomicUsize>>);
@@ -32,7 +32,7 @@ impl Occupancy {
         if let Some(occupied) = &self.0 {
             occupied.fetch_add(1, Relaxed);
             if let Runnable::Cell(task) = task {
-                task.set_queue_hint(IN_HAND);
+                task.set_queue_hint(ASSIGNED);
             }
         }
     }
@@ -49,7 +49,7 @@ impl Occupancy {
     /// freed once: by the canceller or by itself, whichever is first.
     #[inline]
     pub(super) fn vacate_unrun(&self, task: &Task) {
-        if self.is_counted() && task.queue_hint() == IN_HAND {
+        if self.is_counted() && task.queue_hint() == ASSIGNED {
             task.set_queue_hint(0);
             self.vacate();
         }

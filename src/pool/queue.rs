@@ -3,14 +3,16 @@
 use std::sync::Arc;
 use std::time::Duration;
 
-use super::{Lane, Pool, Rejected};
+use super::Pool;
+use super::rejected::Rejected;
+use super::unbounded_queue::UnboundedQueue;
 use crate::clock::Clock;
 use crate::task::{NewTask, Runnable, Task, TaskRef};
 use crate::time::{Deadline, Due};
 
 /// When a worker must next look at the queue.
 #[derive(Clone, Copy, Debug)]
-pub(crate) struct Look {
+pub(crate) struct WakeAt {
     pub(crate) at: Deadline,
     /// A worker that will wake by this time anyway is not disturbed.
     pub(crate) latest: Deadline,
@@ -18,7 +20,7 @@ pub(crate) struct Look {
     pub(crate) is_deadline: bool,
 }
 
-impl Look {
+impl WakeAt {
     #[inline]
     pub(crate) fn at_deadline(at: Deadline) -> Self {
         Self { at, latest: at, is_deadline: true }
@@ -49,7 +51,7 @@ pub(crate) trait WorkQueue: Send + Sized + 'static {
     fn pop(&mut self, clock: &Clock) -> Option<Runnable>;
 
     /// `None` if the queue is empty.
-    fn next_look(&self, clock: &Clock) -> Option<Look>;
+    fn next_wake(&self, clock: &Clock) -> Option<WakeAt>;
 
     fn len(&self) -> usize;
 
@@ -63,7 +65,7 @@ pub(crate) trait WorkQueue: Send + Sized + 'static {
     /// Takes back a task that was accepted for a worker who never came.
     fn restore(&mut self, task: Runnable);
 
-    fn lane(&self) -> Option<Arc<Lane>> {
+    fn unbounded(&self) -> Option<Arc<UnboundedQueue>> {
         None
     }
 
@@ -73,12 +75,12 @@ pub(crate) trait WorkQueue: Send + Sized + 'static {
     }
 
     /// True if no task is waiting, and none will come back.
-    fn is_spent(&self) -> bool {
+    fn is_drained(&self) -> bool {
         self.len() == 0
     }
 
-    /// The look that follows `next_look`, once one task has been taken.
-    fn second_look(&self, _clock: &Clock) -> Option<Look> {
+    /// The look that follows `next_wake`, once one task has been taken.
+    fn second_wake(&self, _clock: &Clock) -> Option<WakeAt> {
         None
     }
 
@@ -96,7 +98,7 @@ pub(crate) trait WorkQueue: Send + Sized + 'static {
     }
 
     /// Takes every periodic task, and every timer that is due more than `grace` from now.
-    fn shed(&mut self, _grace: Duration, _clock: &Clock) -> Vec<TaskRef> {
+    fn take_for_shutdown(&mut self, _grace: Duration, _clock: &Clock) -> Vec<TaskRef> {
         Vec::new()
     }
 }

@@ -3,9 +3,10 @@
 use std::fmt;
 use std::sync::Arc;
 
-use super::{Pool, WorkQueue};
-use crate::task::{Abort, PendingTask, Runnable};
-use crate::{Error, ErrorKind};
+use super::Pool;
+use super::queue::WorkQueue;
+use crate::error::{Error, ErrorKind};
+use crate::task::{AbortReason, PendingTask, Runnable};
 
 /// A task that the executor will not run, and why. It converts into [`Error`].
 ///
@@ -21,7 +22,7 @@ use crate::{Error, ErrorKind};
 /// ```
 // Boxed, so that the `Result` of every submission stays small.
 #[derive(Debug)]
-pub struct Rejected(Box<(Refusal, PendingTask)>);
+pub struct Rejected(Box<(RejectReason, PendingTask)>);
 
 impl Rejected {
     /// [`Shutdown`](ErrorKind::Shutdown), [`Saturated`](ErrorKind::Saturated) or
@@ -51,7 +52,7 @@ impl From<Rejected> for Error {
 }
 
 #[derive(Debug)]
-pub(crate) enum Refusal {
+pub(crate) enum RejectReason {
     ShutDown,
     OwnerDropped,
     Full { capacity: usize, spawn_failure: Option<String> },
@@ -60,7 +61,7 @@ pub(crate) enum Refusal {
     NoThread(String),
 }
 
-impl Refusal {
+impl RejectReason {
     fn kind(&self) -> ErrorKind {
         match self {
             Self::ShutDown | Self::OwnerDropped => ErrorKind::Shutdown,
@@ -72,7 +73,7 @@ impl Refusal {
     }
 }
 
-impl fmt::Display for Refusal {
+impl fmt::Display for RejectReason {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
         match self {
             Self::ShutDown => f.write_str("the executor has been shut down"),
@@ -99,24 +100,28 @@ impl fmt::Display for Refusal {
     }
 }
 
-impl From<Refusal> for Error {
-    fn from(refusal: Refusal) -> Self {
-        Self::new(refusal.kind(), refusal.to_string())
+impl From<RejectReason> for Error {
+    fn from(reason: RejectReason) -> Self {
+        Self::new(reason.kind(), reason.to_string())
     }
 }
 
 impl<Q: WorkQueue> Pool<Q> {
     /// Counts a rejection, and wraps the task for whoever gets it next.
-    pub(super) fn turn_away(self: &Arc<Self>, task: Runnable, on_drop: Abort) -> PendingTask {
+    pub(super) fn count_rejection(
+        self: &Arc<Self>,
+        task: Runnable,
+        on_drop: AbortReason,
+    ) -> PendingTask {
         let state = self.lock();
-        self.ledger.rejected.add_one();
-        let on_panic = state.life.hooks.on_panic.clone();
+        self.counters.rejected.add_one();
+        let on_panic = state.lifecycle.hooks.on_panic.clone();
         drop(state);
         PendingTask::new(task.into_cell(), Arc::clone(self) as _, on_panic, on_drop)
     }
 
     #[cold]
-    pub(crate) fn reject(self: &Arc<Self>, task: Runnable, refusal: Refusal) -> Rejected {
-        Rejected(Box::new((refusal, self.turn_away(task, Abort::Refuse))))
+    pub(crate) fn reject(self: &Arc<Self>, task: Runnable, reason: RejectReason) -> Rejected {
+        Rejected(Box::new((reason, self.count_rejection(task, AbortReason::Refuse))))
     }
 }

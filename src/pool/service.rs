@@ -3,9 +3,13 @@
 use std::sync::Arc;
 use std::time::{Duration, Instant};
 
+use super::Pool;
 use super::invoke::Group;
-use super::{Pool, Rejected, Stats, Terminated, WorkQueue};
-use crate::Error;
+use super::queue::WorkQueue;
+use super::rejected::Rejected;
+use super::stats::Stats;
+use super::termination::Terminated;
+use crate::error::Error;
 use crate::task::{JoinError, Once, PendingTask, TaskHandle};
 
 /// Seals the public traits, and gives their methods the pool to work on.

@@ -4,49 +4,52 @@ use std::collections::VecDeque;
 use std::ops::{Deref, DerefMut};
 use std::sync::Arc;
 
-use super::idle::Idle;
-use super::lifecycle::Life;
-use super::roster::Roster;
-use super::{Event, Lane, Look, Pool, Sizes, WorkQueue};
-use crate::sync::{MutexGuard, Signal, lock_in_turns};
+use super::config::Sizes;
+use super::idle::IdleWorkers;
+use super::lifecycle::PoolLifecycle;
+use super::queue::{WakeAt, WorkQueue};
+use super::unbounded_queue::UnboundedQueue;
+use super::worker_set::WorkerSet;
+use super::{Pool, PoolEvent};
+use crate::sync::{MutexGuard, Signal, lock_with_backoff};
 use crate::time::Deadline;
 
-pub(crate) struct State<Q> {
+pub(crate) struct PoolState<Q> {
     pub(crate) queue: Q,
     pub(super) sizes: Sizes,
-    pub(super) roster: Roster,
-    pub(super) idle: Idle,
+    pub(super) workers: WorkerSet,
+    pub(super) idle: IdleWorkers,
     /// Submitters that wait for room, oldest first.
     pub(super) blocked: VecDeque<Arc<Signal>>,
-    pub(super) life: Life<Q>,
-    pub(super) wakes: Wakes,
+    pub(super) lifecycle: PoolLifecycle<Q>,
+    pub(super) wakeups: PendingWakeups,
 }
 
 /// The pool's lock. Dropping it wakes whoever the changes made under it call for.
 pub(crate) struct Locked<'a, Q: WorkQueue> {
     pool: &'a Pool<Q>,
     /// `None` only while unlocking, which comes first so that nobody wakes to a held lock.
-    state: Option<MutexGuard<'a, State<Q>>>,
+    state: Option<MutexGuard<'a, PoolState<Q>>>,
 }
 
 /// Whom to wake after the unlock.
 #[derive(Default)]
-pub(super) struct Wakes {
+pub(super) struct PendingWakeups {
     signals: Vec<Arc<Signal>>,
-    roster_watchers: bool,
+    workers_changed: bool,
 }
 
-impl Wakes {
+impl PendingWakeups {
     #[inline]
     fn is_empty(&self) -> bool {
-        self.signals.is_empty() && !self.roster_watchers
+        self.signals.is_empty() && !self.workers_changed
     }
 }
 
 impl<Q: WorkQueue> Pool<Q> {
     #[inline]
     pub(crate) fn lock(&self) -> Locked<'_, Q> {
-        Locked { pool: self, state: Some(lock_in_turns(&self.state)) }
+        Locked { pool: self, state: Some(lock_with_backoff(&self.state)) }
     }
 
     #[inline]
@@ -56,8 +59,8 @@ impl<Q: WorkQueue> Pool<Q> {
 
     /// Known at compile time to be `None` for a scheduler.
     #[inline]
-    pub(super) fn lane(&self) -> Option<&Lane> {
-        self.lane.as_deref().filter(|_| !Q::HAS_TIMERS)
+    pub(super) fn unbounded(&self) -> Option<&UnboundedQueue> {
+        self.unbounded.as_deref().filter(|_| !Q::HAS_TIMERS)
     }
 
     /// Locks and unlocks, which wakes a worker if there is work for one.
@@ -70,7 +73,7 @@ impl<Q: WorkQueue> Pool<Q> {
 impl<Q: WorkQueue> Locked<'_, Q> {
     /// Raises `signals` after the unlock.
     pub(super) fn wake(&mut self, signals: impl IntoIterator<Item = Arc<Signal>>) {
-        self.wakes.signals.extend(signals);
+        self.wakeups.signals.extend(signals);
     }
 
     /// For a change that may give every idle worker a different time to leave.
@@ -85,20 +88,20 @@ impl<Q: WorkQueue> Locked<'_, Q> {
         self.wake(blocked);
     }
 
-    pub(super) fn roster_changed(&mut self) {
-        self.pool.ledger.set_threads(self.roster.hired());
-        self.wakes.roster_watchers = true;
+    pub(super) fn workers_changed(&mut self) {
+        self.pool.counters.set_threads(self.workers.started());
+        self.wakeups.workers_changed = true;
     }
 
     #[inline]
     pub(crate) fn count_submission(&self) {
-        self.pool.ledger.submitted.add_one();
+        self.pool.counters.submitted.add_one();
     }
 
     /// Workers that will take a task from a bounded queue without anything else happening first.
     pub(super) fn free_workers(&self) -> usize {
         let occupied = self.pool.occupancy.workers();
-        self.roster.hired().min(self.sizes.max_threads).saturating_sub(occupied)
+        self.workers.started().min(self.sizes.max_threads).saturating_sub(occupied)
     }
 
     pub(super) fn has_room(&self) -> bool {
@@ -108,23 +111,23 @@ impl<Q: WorkQueue> Locked<'_, Q> {
     }
 
     /// Sends every submitter through the lock. Unlocking reopens the lane if it may be open.
-    pub(super) fn close_lane(&self) {
-        if let Some(lane) = &self.pool.lane {
-            lane.entrance().set_open(false);
+    pub(super) fn close_gate(&self) {
+        if let Some(unbounded) = &self.pool.unbounded {
+            unbounded.gate().set_open(false);
         }
     }
 
     /// Whether a new task may simply be queued.
     #[inline]
-    pub(crate) fn is_staffed(&self) -> bool {
-        self.life.is_running() && self.roster.hired() >= self.sizes.wanted()
+    pub(crate) fn has_core_threads(&self) -> bool {
+        self.lifecycle.is_running() && self.workers.started() >= self.sizes.wanted()
     }
 
     /// Whether timers would wait for a task only because a core thread has timed out.
     #[inline]
     pub(super) fn needs_timed_out_thread_back(&self) -> bool {
         self.sizes.core_threads_time_out
-            && self.roster.len() < self.sizes.core_threads
+            && self.workers.len() < self.sizes.core_threads
             && self.idle.is_empty()
             && self.queue.len() > 0
     }
@@ -132,8 +135,8 @@ impl<Q: WorkQueue> Locked<'_, Q> {
     /// Unlocks when the only change is one new timer, which needs a worker awake by `latest`.
     #[inline(always)]
     pub(crate) fn unlock_after_adding(self, latest: Deadline) {
-        if self.idle.is_awake_for(Look::at_deadline(latest)) {
-            self.unlock_without_looking();
+        if self.idle.is_awake_for(WakeAt::at_deadline(latest)) {
+            self.unlock_without_waking();
         }
     }
 
@@ -141,14 +144,14 @@ impl<Q: WorkQueue> Locked<'_, Q> {
     #[inline]
     pub(super) fn unlock_after_removing(self) {
         if Q::HAS_TIMERS && self.queue.len() > 0 {
-            self.unlock_without_looking();
+            self.unlock_without_waking();
         }
     }
 
     #[inline]
-    fn unlock_without_looking(mut self) {
-        if self.wakes.is_empty() {
-            self.pool.ledger.set_queued(self.queue.len());
+    fn unlock_without_waking(mut self) {
+        if self.wakeups.is_empty() {
+            self.pool.counters.set_queued(self.queue.len());
             self.state = None;
             std::mem::forget(self);
         }
@@ -156,17 +159,17 @@ impl<Q: WorkQueue> Locked<'_, Q> {
 
     /// Whether a sleeping worker will look at the queue in time by itself.
     #[inline]
-    fn is_queue_attended(&self) -> bool {
-        self.queue.next_look(&self.pool.clock).is_some_and(|look| self.idle.is_awake_for(look))
+    fn is_next_wake_covered(&self) -> bool {
+        self.queue.next_wake(&self.pool.clock).is_some_and(|wake| self.idle.is_awake_for(wake))
     }
 
     #[inline(never)]
-    fn attend_to_queue(&mut self) {
+    fn wake_for_queue(&mut self) {
         // After a shutdown, each worker that leaves calls the next.
-        let is_over = !self.life.is_running() && self.queue.is_spent();
+        let is_over = !self.lifecycle.is_running() && self.queue.is_drained();
         let worker = match self.queue.len() > 0 || is_over {
-            true => self.idle.call(),
-            false => self.idle.release_overstayer(),
+            true => self.idle.notify_one(),
+            false => self.idle.take_expired_waiter(),
         };
         self.wake(worker);
     }
@@ -181,11 +184,11 @@ impl<Q: WorkQueue> Locked<'_, Q> {
 
     #[inline(never)]
     fn unlock_and_wake(&mut self) {
-        let Wakes { signals, roster_watchers } = std::mem::take(&mut self.wakes);
+        let PendingWakeups { signals, workers_changed } = std::mem::take(&mut self.wakeups);
         self.state = None;
         signals.iter().for_each(|signal| signal.raise());
-        if roster_watchers {
-            self.pool.event_watchers.wake(Event::Roster);
+        if workers_changed {
+            self.pool.event_watchers.wake(PoolEvent::WorkersChanged);
         }
     }
 }
@@ -193,40 +196,40 @@ impl<Q: WorkQueue> Locked<'_, Q> {
 impl<Q: WorkQueue> Drop for Locked<'_, Q> {
     #[inline]
     fn drop(&mut self) {
-        let entrance = self.pool.lane().map(Lane::entrance);
-        match entrance {
-            Some(entrance) => entrance.set_open(self.is_staffed()),
-            None => self.pool.ledger.set_queued(self.queue.len()),
+        let gate = self.pool.unbounded().map(UnboundedQueue::gate);
+        match gate {
+            Some(gate) => gate.set_open(self.has_core_threads()),
+            None => self.pool.counters.set_queued(self.queue.len()),
         }
-        if self.idle.can_call() {
+        if self.idle.can_notify() {
             // Before looking at the queue, so that a push is either seen or rings the bell.
-            entrance.inspect(|entrance| entrance.set_bell(true));
-            if !self.is_queue_attended() {
-                self.attend_to_queue();
+            gate.inspect(|gate| gate.set_wake_needed(true));
+            if !self.is_next_wake_covered() {
+                self.wake_for_queue();
             }
         }
-        entrance.inspect(|entrance| entrance.set_bell(self.idle.can_call()));
+        gate.inspect(|gate| gate.set_wake_needed(self.idle.can_notify()));
         if !self.blocked.is_empty() {
             self.unblock_a_submitter();
         }
-        if !self.wakes.is_empty() {
+        if !self.wakeups.is_empty() {
             self.unlock_and_wake();
         }
     }
 }
 
 impl<Q: WorkQueue> Deref for Locked<'_, Q> {
-    type Target = State<Q>;
+    type Target = PoolState<Q>;
 
     #[inline]
-    fn deref(&self) -> &State<Q> {
+    fn deref(&self) -> &PoolState<Q> {
         self.state.as_ref().expect("locked until dropped")
     }
 }
 
 impl<Q: WorkQueue> DerefMut for Locked<'_, Q> {
     #[inline]
-    fn deref_mut(&mut self) -> &mut State<Q> {
+    fn deref_mut(&mut self) -> &mut PoolState<Q> {
         self.state.as_mut().expect("locked until dropped")
     }
 }

@@ -8,8 +8,11 @@ use std::sync::atomic::{AtomicBool, AtomicU64, AtomicUsize};
 
 use parking_lot::Mutex;
 
-use super::roster::Worker;
-use super::{Pool, Sizes, State, WorkQueue};
+use super::Pool;
+use super::config::Sizes;
+use super::queue::WorkQueue;
+use super::state::PoolState;
+use super::worker_set::Worker;
 
 /// An executor's sizes and totals. `Display` prints them on one line.
 ///
@@ -68,9 +71,9 @@ impl fmt::Display for Stats {
 
 /// A counter with one writer at a time, which therefore needs no atomic addition.
 #[derive(Default)]
-pub(super) struct Tally(AtomicU64);
+pub(super) struct SingleWriterCounter(AtomicU64);
 
-impl Tally {
+impl SingleWriterCounter {
     #[inline]
     pub(super) fn add_one(&self) {
         self.0.store(self.0.load(Relaxed) + 1, Release);
@@ -85,8 +88,8 @@ impl Tally {
 #[derive(Default)]
 pub(super) struct RunCounts {
     is_active: AtomicBool,
-    completed: Tally,
-    panicked: Tally,
+    completed: SingleWriterCounter,
+    panicked: SingleWriterCounter,
 }
 
 impl RunCounts {
@@ -107,97 +110,99 @@ impl RunCounts {
 
 /// Written under the pool's lock, and read without it.
 #[derive(Default)]
-pub(super) struct Ledger {
+pub(super) struct PoolCounters {
     /// Tasks that come through the lane are counted there.
-    pub(super) submitted: Tally,
-    pub(super) cancelled: Tally,
-    pub(super) rejected: Tally,
+    pub(super) submitted: SingleWriterCounter,
+    pub(super) cancelled: SingleWriterCounter,
+    pub(super) rejected: SingleWriterCounter,
     /// Timers that workers have taken from the queue.
-    pub(super) taken: Tally,
+    pub(super) taken: SingleWriterCounter,
     queued: AtomicUsize,
-    staff: Mutex<Staff>,
+    threads: Mutex<ThreadCounts>,
 }
 
 #[derive(Default)]
-struct Staff {
+struct ThreadCounts {
     core_threads: usize,
     max_threads: usize,
     threads: usize,
     largest_threads: usize,
     workers: Vec<Arc<Worker>>,
-    completed_by_departed: u64,
-    panicked_by_departed: u64,
+    completed_by_exited: u64,
+    panicked_by_exited: u64,
 }
 
-impl Ledger {
+impl PoolCounters {
     #[inline]
     pub(super) fn set_queued(&self, queued: usize) {
         self.queued.store(queued, Relaxed);
     }
 
     pub(super) fn set_sizes(&self, sizes: &Sizes) {
-        let mut staff = self.staff.lock();
-        (staff.core_threads, staff.max_threads) = (sizes.core_threads, sizes.max_threads);
+        let mut counts = self.threads.lock();
+        (counts.core_threads, counts.max_threads) = (sizes.core_threads, sizes.max_threads);
     }
 
     pub(super) fn set_threads(&self, threads: usize) {
-        let mut staff = self.staff.lock();
-        staff.threads = threads;
-        staff.largest_threads = staff.largest_threads.max(staff.threads);
+        let mut counts = self.threads.lock();
+        counts.threads = threads;
+        counts.largest_threads = counts.largest_threads.max(counts.threads);
     }
 
-    pub(super) fn open_account(&self, worker: &Arc<Worker>) {
-        self.staff.lock().workers.push(Arc::clone(worker));
+    pub(super) fn add_worker(&self, worker: &Arc<Worker>) {
+        self.threads.lock().workers.push(Arc::clone(worker));
     }
 
-    pub(super) fn close_account(&self, worker: &Arc<Worker>) {
-        let mut staff = self.staff.lock();
-        staff.workers.retain(|listed| !Arc::ptr_eq(listed, worker));
-        staff.completed_by_departed += worker.runs.completed.get();
-        staff.panicked_by_departed += worker.runs.panicked.get();
+    pub(super) fn remove_worker(&self, worker: &Arc<Worker>) {
+        let mut counts = self.threads.lock();
+        counts.workers.retain(|listed| !Arc::ptr_eq(listed, worker));
+        counts.completed_by_exited += worker.runs.completed.get();
+        counts.panicked_by_exited += worker.runs.panicked.get();
     }
 }
 
 impl<Q: WorkQueue> Pool<Q> {
-    pub(super) fn queued(&self, state: &State<Q>) -> usize {
-        self.lane.as_ref().map_or_else(|| state.queue.len(), |lane| lane.live_tasks())
+    pub(super) fn queued(&self, state: &PoolState<Q>) -> usize {
+        self.unbounded
+            .as_ref()
+            .map_or_else(|| state.queue.len(), |unbounded| unbounded.live_tasks())
     }
 
     pub(crate) fn core_threads(&self) -> usize {
-        self.ledger.staff.lock().core_threads
+        self.counters.threads.lock().core_threads
     }
 
     pub(super) fn threads(&self) -> usize {
-        self.ledger.staff.lock().threads
+        self.counters.threads.lock().threads
     }
 
     pub(super) fn stats(&self) -> Stats {
-        let ledger = &self.ledger;
-        let staff = ledger.staff.lock();
+        let counters = &self.counters;
+        let counts = counters.threads.lock();
         let sum = |count: fn(&RunCounts) -> u64| -> u64 {
-            staff.workers.iter().map(|worker| count(&worker.runs)).sum()
+            counts.workers.iter().map(|worker| count(&worker.runs)).sum()
         };
         // Effects are read before their causes, so that none seems to come first.
-        let panicked = staff.panicked_by_departed + sum(|runs| runs.panicked.get());
+        let panicked = counts.panicked_by_exited + sum(|runs| runs.panicked.get());
         let active = sum(|runs| runs.is_active.load(Acquire).into()) as usize;
-        let completed = staff.completed_by_departed + sum(|runs| runs.completed.get());
-        let cancelled = ledger.cancelled.get();
-        let (queued, through_lane) = match &self.lane {
-            Some(lane) => (lane.live_tasks(), lane.entrance().pushes()),
-            None => (ledger.queued.load(Relaxed), 0),
+        let completed = counts.completed_by_exited + sum(|runs| runs.completed.get());
+        let cancelled = counters.cancelled.get();
+        let (queued, through_gate) = match &self.unbounded {
+            Some(unbounded) => (unbounded.live_tasks(), unbounded.gate().pushes()),
+            None => (counters.queued.load(Relaxed), 0),
         };
         Stats {
-            core_threads: staff.core_threads,
-            max_threads: staff.max_threads,
-            threads: staff.threads,
-            largest_threads: staff.largest_threads,
+            core_threads: counts.core_threads,
+            max_threads: counts.max_threads,
+            threads: counts.threads,
+            largest_threads: counts.largest_threads,
             active,
             queued,
-            submitted: ledger.submitted.get() + through_lane,
+            submitted: counters.submitted.get() + through_gate,
             completed,
             panicked,
             cancelled,
-            rejected: ledger.rejected.get(),
+            rejected: counters.rejected.get(),
         }
     }
 }

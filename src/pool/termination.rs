@@ -7,14 +7,15 @@ use std::time::Instant;
 use std::{fmt, mem};
 
 use super::lifecycle::Phase;
+use super::queue::WorkQueue;
 use super::worker::join_all;
-use super::{Event, Pool, WorkQueue};
-use crate::sync::{Signal, Ticket, Watchers, contain};
+use super::{Pool, PoolEvent};
+use crate::sync::{Signal, WatcherId, Watchers, contain};
 
 /// A pool of either kind, as those who wait for its end or delay it see it.
-trait Mortal: Send + Sync {
+trait Terminable: Send + Sync {
     fn has_terminated(&self) -> bool;
-    fn event_watchers(&self) -> &Watchers<Event>;
+    fn event_watchers(&self) -> &Watchers<PoolEvent>;
     fn release(&self);
 }
 
@@ -34,22 +35,26 @@ trait Mortal: Send + Sync {
 /// ```
 #[must_use = "a future does nothing unless it is awaited"]
 pub struct Terminated {
-    pool: Arc<dyn Mortal>,
-    ticket: Ticket,
+    pool: Arc<dyn Terminable>,
+    watcher: WatcherId,
 }
 
 impl Future for Terminated {
     type Output = ();
 
     fn poll(self: Pin<&mut Self>, context: &mut Context<'_>) -> Poll<()> {
-        self.pool.event_watchers().watch(Event::Termination, self.ticket, context.waker().clone());
+        self.pool.event_watchers().watch(
+            PoolEvent::Termination,
+            self.watcher,
+            context.waker().clone(),
+        );
         if self.pool.has_terminated() { Poll::Ready(()) } else { Poll::Pending }
     }
 }
 
 impl Drop for Terminated {
     fn drop(&mut self) {
-        self.pool.event_watchers().unwatch(Event::Termination, self.ticket);
+        self.pool.event_watchers().unwatch(PoolEvent::Termination, self.watcher);
     }
 }
 
@@ -60,7 +65,7 @@ impl fmt::Debug for Terminated {
 }
 
 /// Delays termination while it lives. Dropping the last may run the `on_terminated` hook.
-pub(crate) struct Hold(Arc<dyn Mortal>);
+pub(crate) struct Hold(Arc<dyn Terminable>);
 
 impl Drop for Hold {
     fn drop(&mut self) {
@@ -72,14 +77,14 @@ impl<Q: WorkQueue> Pool<Q> {
     /// `None` if it is too late.
     pub(crate) fn hold(self: &Arc<Self>) -> Option<Hold> {
         let mut state = self.lock();
-        (state.life.phase < Phase::Finishing).then(|| {
-            state.life.holds += 1;
+        (state.lifecycle.phase < Phase::Finishing).then(|| {
+            state.lifecycle.holds += 1;
             Hold(Arc::clone(self) as _)
         })
     }
 
     pub(super) fn release_hold(&self) {
-        self.lock().life.holds -= 1;
+        self.lock().lifecycle.holds -= 1;
         self.terminate_if_done();
     }
 
@@ -87,16 +92,16 @@ impl<Q: WorkQueue> Pool<Q> {
     /// roster means an empty queue.
     pub(super) fn terminate_if_done(&self) {
         let mut state = self.lock();
-        let is_ending = matches!(state.life.phase, Phase::ShutDown | Phase::Stopping);
-        if !is_ending || state.roster.len() > 0 || state.life.holds > 0 {
+        let is_ending = matches!(state.lifecycle.phase, Phase::ShutDown | Phase::Stopping);
+        if !is_ending || state.workers.len() > 0 || state.lifecycle.holds > 0 {
             return;
         }
-        state.life.phase = Phase::Finishing;
-        let attachments = mem::take(&mut state.life.attachments);
-        let on_terminated = state.life.on_terminated.take();
+        state.lifecycle.phase = Phase::Finishing;
+        let attachments = mem::take(&mut state.lifecycle.attachments);
+        let on_terminated = state.lifecycle.on_terminated.take();
         drop(state);
 
-        self.on_own_behalf(|| {
+        self.run_callback(|| {
             for attachment in attachments {
                 contain("the destructor of a job", || drop(attachment));
             }
@@ -105,23 +110,23 @@ impl<Q: WorkQueue> Pool<Q> {
             }
         });
         let mut state = self.lock();
-        state.life.phase = Phase::Terminated;
-        let hooks = state.life.take_spent_hooks();
+        state.lifecycle.phase = Phase::Terminated;
+        let hooks = state.lifecycle.take_finished_hooks();
         drop(state);
-        self.on_own_behalf(|| drop(hooks));
-        self.event_watchers.wake(Event::Termination);
+        self.run_callback(|| drop(hooks));
+        self.event_watchers.wake(PoolEvent::Termination);
     }
 
     pub(super) fn is_shutdown(&self) -> bool {
-        !self.lock().life.is_running()
+        !self.lock().lifecycle.is_running()
     }
 
     pub(super) fn is_terminated(&self) -> bool {
-        self.lock().life.phase == Phase::Terminated
+        self.lock().lifecycle.phase == Phase::Terminated
     }
 
     pub(super) fn terminated(self: &Arc<Self>) -> Terminated {
-        Terminated { pool: Arc::clone(self) as _, ticket: Ticket::new() }
+        Terminated { pool: Arc::clone(self) as _, watcher: WatcherId::new() }
     }
 
     pub(super) fn await_termination(&self, limit: Option<Instant>) -> bool {
@@ -130,22 +135,22 @@ impl<Q: WorkQueue> Pool<Q> {
         }
         let signal = Signal::new(None);
         let has_ended = || self.is_terminated();
-        if !self.event_watchers.block_until(Event::Termination, &signal, limit, has_ended) {
+        if !self.event_watchers.block_until(PoolEvent::Termination, &signal, limit, has_ended) {
             return false;
         }
-        let _turn = self.joining.lock();
-        let threads = self.lock().roster.take_departed();
+        let _guard = self.joining.lock();
+        let threads = self.lock().workers.take_exited();
         join_all(threads);
         true
     }
 }
 
-impl<Q: WorkQueue> Mortal for Pool<Q> {
+impl<Q: WorkQueue> Terminable for Pool<Q> {
     fn has_terminated(&self) -> bool {
         self.is_terminated()
     }
 
-    fn event_watchers(&self) -> &Watchers<Event> {
+    fn event_watchers(&self) -> &Watchers<PoolEvent> {
         &self.event_watchers
     }
 

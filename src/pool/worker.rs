@@ -4,97 +4,106 @@ use std::sync::Arc;
 use std::sync::atomic::Ordering::Relaxed;
 use std::time::{Duration, Instant};
 
+use super::Pool;
 use super::hooks::Hooks;
-use super::roster::{Standing, Worker};
-use super::{Lane, Locked, Look, Pool, WorkQueue};
+use super::queue::{WakeAt, WorkQueue};
+use super::state::Locked;
+use super::unbounded_queue::UnboundedQueue;
+use super::worker_set::{Worker, WorkerStatus};
 use crate::clock::{Alarm, tighten_timer_slack};
 use crate::sync::{JoinHandle, spin_until};
-use crate::task::{Frame, Host, InlineTask, Panic, Ran, Runnable, Runner, Task, TaskId, TaskRef};
+use crate::task::{
+    AfterRun, InlineTask, Panic, Runnable, Task, TaskContext, TaskExecutor, TaskId, TaskRef,
+    TaskRunner,
+};
 use crate::time::Due;
 
 /// A periodic task between a run and its return to the queue.
 type Rearm = (TaskRef, Due);
 
 /// What a worker that found no task does next.
-enum Rest {
-    Sleep { alarm: Option<Alarm>, leave_at: Option<Instant> },
-    Leave,
+enum IdleAction {
+    Sleep { alarm: Option<Alarm>, exit_at: Option<Instant> },
+    Exit,
 }
 
 /// A worker at work.
-struct Shift<'a, Q> {
+struct WorkerLoop<'a, Q> {
     pool: &'a Arc<Pool<Q>>,
     worker: &'a Arc<Worker>,
-    frame: &'a Frame,
+    context: &'a TaskContext,
     hooks: Arc<Hooks>,
 }
 
 impl<Q: WorkQueue> Pool<Q> {
     /// A worker's whole life.
     pub(super) fn work(self: &Arc<Self>, worker: &Arc<Worker>) {
-        let Some((first_task, hooks)) = self.await_hire(worker) else { return };
+        let Some((first_task, hooks)) = self.await_start(worker) else { return };
         if Q::HAS_TIMERS {
             tighten_timer_slack();
         }
-        self.ledger.open_account(worker);
-        Frame::enter(Arc::clone(self) as _, true, |frame| {
-            Shift { pool: self, worker, frame, hooks }.run_until_dismissed(first_task);
+        self.counters.add_worker(worker);
+        TaskContext::enter(Arc::clone(self) as _, true, |context| {
+            WorkerLoop { pool: self, worker, context, hooks }.run_until_exit(first_task);
         });
-        self.ledger.close_account(worker);
+        self.counters.remove_worker(worker);
         self.terminate_if_done();
     }
 
     /// `None` if the factory reported a failure and yet ran the worker.
-    fn await_hire(&self, worker: &Arc<Worker>) -> Option<(Option<Runnable>, Arc<Hooks>)> {
+    fn await_start(&self, worker: &Arc<Worker>) -> Option<(Option<Runnable>, Arc<Hooks>)> {
         loop {
             let mut state = self.lock();
-            if state.roster.standing(worker)? == Standing::Hired {
-                return Some((state.roster.take_first_task(worker), Arc::clone(&state.life.hooks)));
+            if state.workers.status(worker)? == WorkerStatus::Started {
+                return Some((
+                    state.workers.take_first_task(worker),
+                    Arc::clone(&state.lifecycle.hooks),
+                ));
             }
-            state.roster.arrive(worker);
-            state.roster_changed();
+            state.workers.mark_thread_running(worker);
+            state.workers_changed();
             drop(state);
             worker.signal.wait(None);
         }
     }
 }
 
-impl<Q: WorkQueue> Shift<'_, Q> {
-    fn run_until_dismissed(&self, first_task: Option<Runnable>) {
+impl<Q: WorkQueue> WorkerLoop<'_, Q> {
+    fn run_until_exit(&self, first_task: Option<Runnable>) {
         let mut rearm = first_task.and_then(|task| self.run(task));
         while let Some(task) = self.next_task(rearm) {
             rearm = self.run(task);
-            if let Some(lane) = &self.pool.lane {
-                self.run_from_lane(lane);
+            if let Some(unbounded) = &self.pool.unbounded {
+                self.run_without_lock(unbounded);
             }
         }
     }
 
     /// Runs tasks without taking the lock, for as long as they keep coming.
-    fn run_from_lane(&self, lane: &Lane) {
-        while !self.worker.is_recalled.load(Relaxed) {
-            let Some(task) = lane.pop() else { return };
+    fn run_without_lock(&self, unbounded: &UnboundedQueue) {
+        while !self.worker.must_check_sizes.load(Relaxed) {
+            let Some(task) = unbounded.pop() else { return };
             self.run(task);
         }
-        self.worker.is_recalled.store(false, Relaxed);
+        self.worker.must_check_sizes.store(false, Relaxed);
     }
 
     #[inline]
     fn run(&self, task: Runnable) -> Option<Rearm> {
         match task {
             Runnable::Inline(task) => self.run_inline(task),
-            Runnable::Cell(task) => match self.frame.run(task, self) {
-                (task, Ran::Again(due)) => return Some((task, due)),
-                (_, Ran::Finished) => {}
-                (task, Ran::Tombstone) => self.clear_tombstone(&task),
+            Runnable::Cell(task) => match self.context.run(task, self) {
+                (task, AfterRun::Again(due)) => return Some((task, due)),
+                (_, AfterRun::Finished) => {}
+                (task, AfterRun::Tombstone) => self.clear_tombstone(&task),
             },
         }
         None
     }
 
     fn clear_tombstone(&self, task: &Task) {
-        if let Some(lane) = &self.pool.lane {
-            lane.clear_tombstone();
+        if let Some(unbounded) = &self.pool.unbounded {
+            unbounded.clear_tombstone();
         } else if self.pool.occupancy.is_counted() {
             let _state = self.pool.lock();
             self.pool.occupancy.vacate_unrun(task);
@@ -129,36 +138,38 @@ impl<Q: WorkQueue> Shift<'_, Q> {
             None => pool.lock_between_tasks(),
         };
         let mut idle_since = None;
-        while state.roster.hired() <= state.sizes.max_threads {
+        while state.workers.started() <= state.sizes.max_threads {
             if let Some(task) = state.queue.pop(&pool.clock) {
                 if idle_since.is_some() {
-                    state.idle.leave(&worker.signal);
+                    state.idle.remove(&worker.signal);
                 }
                 pool.occupancy.occupy(&task);
                 if Q::HAS_TIMERS {
-                    pool.ledger.taken.add_one();
+                    pool.counters.taken.add_one();
                     if state.needs_timed_out_thread_back() {
-                        drop(pool.hire(state));
+                        drop(pool.spawn_worker(state));
                     }
                 }
                 return Some(task);
             }
             let was_busy = idle_since.is_none();
             let idle_since = *idle_since.get_or_insert_with(Instant::now);
-            let Rest::Sleep { alarm, leave_at } = self.choose_rest(&mut state, idle_since) else {
+            let IdleAction::Sleep { alarm, exit_at } =
+                self.choose_idle_action(&mut state, idle_since)
+            else {
                 break;
             };
-            state.idle.join(&worker.signal);
+            state.idle.add(&worker.signal);
             drop(state);
             if was_busy && alarm.is_none() && !pool.clock.is_manual() {
                 // Work tends to come in bursts.
                 spin_until(|| worker.signal.is_raised());
             }
-            pool.clock.wait(&worker.signal, alarm, leave_at);
+            pool.clock.wait(&worker.signal, alarm, exit_at);
             state = pool.lock();
             state.idle.woke(&worker.signal);
         }
-        self.leave(state);
+        self.exit(state);
         None
     }
 
@@ -172,52 +183,57 @@ impl<Q: WorkQueue> Shift<'_, Q> {
             return pool.lock();
         }
         // Threads that timed out must come back, even if nobody submits anything again.
-        if state.roster.len() < state.sizes.core_threads.min(state.queue.len()) {
-            return pool.hire(state).0;
+        if state.workers.len() < state.sizes.core_threads.min(state.queue.len()) {
+            return pool.spawn_worker(state).0;
         }
         state
     }
 
-    fn choose_rest(&self, state: &mut Locked<'_, Q>, idle_since: Instant) -> Rest {
+    fn choose_idle_action(&self, state: &mut Locked<'_, Q>, idle_since: Instant) -> IdleAction {
         let Self { pool, worker, .. } = *self;
-        if !state.life.is_running() && state.queue.is_spent() {
-            return Rest::Leave;
+        if !state.lifecycle.is_running() && state.queue.is_drained() {
+            return IdleAction::Exit;
         }
-        let may_shrink = state.sizes.may_shrink_from(state.roster.hired());
-        let leave_at = idle_since.checked_add(state.sizes.keep_alive).filter(|_| may_shrink);
-        let is_expired = leave_at.is_some_and(|leave_at| Instant::now() >= leave_at);
+        let may_shrink = state.sizes.may_shrink_from(state.workers.started());
+        let exit_at = idle_since.checked_add(state.sizes.keep_alive).filter(|_| may_shrink);
+        let is_expired = exit_at.is_some_and(|exit_at| Instant::now() >= exit_at);
         if is_expired {
             // A push that is under way must be seen below, since it counts on this worker.
-            state.close_lane();
+            state.close_gate();
         }
 
         // A second timekeeper would keep a thread alive that ought to leave.
-        let timekeepers = if may_shrink { 1 } else { 2 };
-        let Some(look) = self.unattended_look(state, timekeepers) else {
-            return if is_expired { Rest::Leave } else { Rest::Sleep { alarm: None, leave_at } };
+        let timed_waiters = if may_shrink { 1 } else { 2 };
+        let Some(wake) = self.uncovered_wake(state, timed_waiters) else {
+            return if is_expired {
+                IdleAction::Exit
+            } else {
+                IdleAction::Sleep { alarm: None, exit_at }
+            };
         };
-        let relieved = state.idle.keep_time(&worker.signal, look.at, is_expired, timekeepers);
-        state.wake(relieved);
-        let spin = if look.is_deadline { pool.spin_before_deadline } else { Duration::ZERO };
-        let alarm = Some(Alarm { at: look.at, spin });
-        Rest::Sleep { alarm, leave_at: leave_at.filter(|_| !is_expired) }
+        let displaced =
+            state.idle.add_timed_waiter(&worker.signal, wake.at, is_expired, timed_waiters);
+        state.wake(displaced);
+        let spin = if wake.is_deadline { pool.spin_before_deadline } else { Duration::ZERO };
+        let alarm = Some(Alarm { at: wake.at, spin });
+        IdleAction::Sleep { alarm, exit_at: exit_at.filter(|_| !is_expired) }
     }
 
-    /// The first of the queue's next `timekeepers` looks that no other worker will be awake for.
-    fn unattended_look(&self, state: &Locked<'_, Q>, timekeepers: usize) -> Option<Look> {
-        let next = state.queue.next_look(&self.pool.clock)?;
+    /// The first of the queue's next `timed_waiters` looks that no other worker will be awake for.
+    fn uncovered_wake(&self, state: &Locked<'_, Q>, timed_waiters: usize) -> Option<WakeAt> {
+        let next = state.queue.next_wake(&self.pool.clock)?;
         if !state.idle.is_awake_for(next) {
             return Some(next);
         }
-        let second = state.queue.second_look(&self.pool.clock)?;
-        (state.idle.awake_for(second) < timekeepers).then_some(second)
+        let second = state.queue.second_wake(&self.pool.clock)?;
+        (state.idle.awake_for(second) < timed_waiters).then_some(second)
     }
 
-    fn leave(&self, mut state: Locked<'_, Q>) {
-        let finished = state.roster.take_finished();
-        state.idle.leave(&self.worker.signal);
-        state.roster.strike_off(self.worker);
-        state.roster_changed();
+    fn exit(&self, mut state: Locked<'_, Q>) {
+        let finished = state.workers.take_finished();
+        state.idle.remove(&self.worker.signal);
+        state.workers.remove(self.worker);
+        state.workers_changed();
         state.wake_blocked();
         drop(state);
         // Whoever joins this thread has then joined those too.
@@ -225,8 +241,8 @@ impl<Q: WorkQueue> Shift<'_, Q> {
     }
 }
 
-impl<Q: WorkQueue> Runner for Shift<'_, Q> {
-    fn host(&self) -> &dyn Host {
+impl<Q: WorkQueue> TaskRunner for WorkerLoop<'_, Q> {
+    fn executor(&self) -> &dyn TaskExecutor {
         &**self.pool
     }
 

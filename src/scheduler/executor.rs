@@ -7,8 +7,8 @@ use std::time::Duration;
 use super::queue::DelayQueue;
 use super::service::{HasScheduler, ScheduledExecutorService};
 use crate::clock::{Clock, ManualClock};
+use crate::error::{Error, ErrorKind};
 use crate::pool::{Attachment, Builder, ExecutorService, HasPool, Hold, Pool, TimerSettings};
-use crate::{Error, ErrorKind};
 
 /// A pool of threads that run tasks after a delay, at a time, or again and again.
 ///
@@ -161,10 +161,10 @@ fn cancel_at_shutdown(pool: &Pool<DelayQueue>, settings: &TimerSettings) {
     let mut state = pool.lock();
     let mut tasks = Vec::new();
     if !settings.continue_periodic_after_shutdown {
-        tasks.append(&mut state.queue.shed_periodic());
+        tasks.append(&mut state.queue.take_periodic());
     }
     if !settings.run_delayed_after_shutdown {
-        tasks.append(&mut state.queue.shed_distant(Duration::ZERO, pool.clock()));
+        tasks.append(&mut state.queue.take_distant(Duration::ZERO, pool.clock()));
     }
     drop(state);
     pool.cancel_all(tasks);

@@ -5,7 +5,7 @@ use std::time::Duration;
 use super::cadence::Cadence;
 use crate::clock::Clock;
 use crate::sync::{Mutex, contain};
-use crate::task::{Frame, JoinError, Panic, Ran, Runner, Running, Work};
+use crate::task::{AfterRun, JoinError, Panic, RunningTask, TaskContext, TaskRunner, Work};
 use crate::time::{Deadline, Due};
 
 pub(super) struct Periodic<F> {
@@ -22,7 +22,7 @@ impl<F: FnMut() -> Option<Duration> + Send + 'static> Work for Periodic<F> {
     type Mailbox = Mutex<Option<Deadline>>;
     const IS_PERIODIC: bool = true;
 
-    fn run(mut self, running: Running<'_, Self>, runner: &dyn Runner) -> Ran {
+    fn run(mut self, running: RunningTask<'_, Self>, runner: &dyn TaskRunner) -> AfterRun {
         let task = running.task();
         if runner.keeps_schedule() {
             let moved_to = running.mailbox().lock().take();
@@ -39,7 +39,7 @@ impl<F: FnMut() -> Option<Duration> + Send + 'static> Work for Periodic<F> {
         let is_fatal = panic.is_some() && !(self.survives_panics && runner.keeps_schedule());
         let is_last = is_fatal
             || !runner.keeps_schedule()
-            || Frame::current().is_some_and(|frame| frame.is_last_run());
+            || TaskContext::current().is_some_and(|context| context.is_last_run());
         let next = if is_last { None } else { self.cadence.advance(interval, &self.clock) };
 
         if next.is_some() && !task.is_stop_requested() {
@@ -58,10 +58,15 @@ impl<F: FnMut() -> Option<Duration> + Send + 'static> Work for Periodic<F> {
 }
 
 impl<F: FnMut() -> Option<Duration> + Send + 'static> Periodic<F> {
-    fn go_on(self, next: Option<Due>, running: Running<'_, Self>, runner: &dyn Runner) -> Ran {
+    fn go_on(
+        self,
+        next: Option<Due>,
+        running: RunningTask<'_, Self>,
+        runner: &dyn TaskRunner,
+    ) -> AfterRun {
         let (running, ended) = match next {
             Some(due) => match running.pause(self) {
-                Ok(()) => return Ran::Again(due),
+                Ok(()) => return AfterRun::Again(due),
                 Err(cancelled) => cancelled,
             },
             None => (running, self),
@@ -78,18 +83,18 @@ impl<F: FnMut() -> Option<Duration> + Send + 'static> Periodic<F> {
 /// Frees the task's place, and only then shows the result.
 fn end<W: Work<Output = ()>>(
     panic: Option<Panic>,
-    running: Running<'_, W>,
-    runner: &dyn Runner,
-) -> Ran {
-    let (task, host) = (running.task(), runner.host());
+    running: RunningTask<'_, W>,
+    runner: &dyn TaskRunner,
+) -> AfterRun {
+    let (task, executor) = (running.task(), runner.executor());
     let outcome = match panic {
         Some(panic) => Err(JoinError::Panicked(panic)),
         None if task.is_stop_requested() => Err(JoinError::Cancelled),
         None => Ok(()),
     };
     match outcome {
-        Err(JoinError::Cancelled) => drop(host.task_cancelled(task)),
-        _ => host.task_retired(task),
+        Err(JoinError::Cancelled) => drop(executor.task_cancelled(task)),
+        _ => executor.task_retired(task),
     }
-    running.finish(outcome, host)
+    running.finish(outcome, executor)
 }

@@ -7,7 +7,7 @@ use std::time::Duration;
 
 use super::timeline::{SortKey, SortTime, Time, Timeline, Timer};
 use crate::clock::Clock;
-use crate::pool::{Locked, Look, Pool, Refusal, Rejected, WorkQueue};
+use crate::pool::{Locked, Pool, RejectReason, Rejected, WakeAt, WorkQueue};
 use crate::task::{NewTask, Once, Runnable, Serial, Task, TaskId, TaskIds, TaskRef};
 use crate::time::{Deadline, Due, Moment, Reading, duration_of, nanos_of};
 
@@ -41,11 +41,11 @@ impl Pool<DelayQueue> {
     #[inline(always)]
     pub(super) fn arm(self: &Arc<Self>, task: NewTask, due: Due) -> Result<TaskRef, Rejected> {
         let mut state = self.lock();
-        if !(state.is_staffed() && state.queue.has_room()) {
-            state = match self.staff_for_one_more(state) {
+        if !(state.has_core_threads() && state.queue.has_room()) {
+            state = match self.make_ready_for_one_more(state) {
                 Ok(state) => state,
-                Err(refusal) => {
-                    return Err(self.reject(Runnable::Cell(task.into_ref(TaskId::next())), refusal));
+                Err(reason) => {
+                    return Err(self.reject(Runnable::Cell(task.into_ref(TaskId::next())), reason));
                 }
             };
         }
@@ -60,15 +60,15 @@ impl Pool<DelayQueue> {
     }
 
     #[cold]
-    fn staff_for_one_more<'a>(
+    fn make_ready_for_one_more<'a>(
         self: &'a Arc<Self>,
         state: Locked<'a, DelayQueue>,
-    ) -> Result<Locked<'a, DelayQueue>, Refusal> {
+    ) -> Result<Locked<'a, DelayQueue>, RejectReason> {
         drop(state);
-        let state = self.lock_staffed()?;
+        let state = self.lock_with_a_worker()?;
         match state.queue.has_room() {
             true => Ok(state),
-            false => Err(Refusal::TooManyPending(state.queue.max_pending)),
+            false => Err(RejectReason::TooManyPending(state.queue.max_pending)),
         }
     }
 }
@@ -88,7 +88,7 @@ impl DelayQueue {
     }
 
     /// Takes every periodic task. Those that are running are then not re-armed.
-    pub(super) fn shed_periodic(&mut self) -> Vec<TaskRef> {
+    pub(super) fn take_periodic(&mut self) -> Vec<TaskRef> {
         let tasks: Vec<_> = mem::take(&mut self.periodic).into_values().collect();
         self.pending -= tasks.len();
         for task in &tasks {
@@ -98,7 +98,7 @@ impl DelayQueue {
     }
 
     /// Takes the one-shots that are due more than `grace` from now.
-    pub(super) fn shed_distant(&mut self, grace: Duration, clock: &Clock) -> Vec<TaskRef> {
+    pub(super) fn take_distant(&mut self, grace: Duration, clock: &Clock) -> Vec<TaskRef> {
         let now = clock.read();
         // A timer that is never due is beyond any grace.
         let horizon = now.monotonic.after(grace).min(Deadline::LAST);
@@ -174,40 +174,43 @@ impl DelayQueue {
     }
 
     /// The wake-up in the given place (0 or 1) among those that the timers of both clocks need.
-    fn look_at_both(&self, place: usize, clock: &Clock) -> Option<Look> {
+    fn wake_for_both(&self, place: usize, clock: &Clock) -> Option<WakeAt> {
         let now = clock.read();
         let skew = if clock.is_manual() { Duration::ZERO } else { READING_SKEW };
-        let [a, b, c] = looks(&self.monotonic, |deadline| deadline);
-        let [d, e, f] = looks(&self.wall, |moment| now.deadline_of(moment));
-        let look = nth_earliest([a, b, c, d, e, f], place)?;
+        let [a, b, c] = wake_times(&self.monotonic, |deadline| deadline);
+        let [d, e, f] = wake_times(&self.wall, |moment| now.deadline_of(moment));
+        let wake = nth_earliest([a, b, c, d, e, f], place)?;
         let check = now.monotonic.after(WALL_CHECK);
-        if look.at <= check || clock.is_manual() {
-            return Some(Look { latest: look.latest.after(skew), ..look });
+        if wake.at <= check || clock.is_manual() {
+            return Some(WakeAt { latest: wake.latest.after(skew), ..wake });
         }
         // One worker is enough to watch the wall clock.
-        (place == 0).then_some(Look::check_at(check))
+        (place == 0).then_some(WakeAt::check_at(check))
     }
 }
 
 /// The wake-ups for a timeline's first two timers and for its next sorting step.
-fn looks<T: Time>(
+fn wake_times<T: Time>(
     timeline: &Timeline<T>,
     deadline_of: impl Fn(T) -> Deadline,
-) -> [Option<Look>; 3] {
-    let to_sort = |SortTime { at, latest }| Look {
+) -> [Option<WakeAt>; 3] {
+    let to_sort = |SortTime { at, latest }| WakeAt {
         latest: deadline_of(latest),
-        ..Look::check_at(deadline_of(at))
+        ..WakeAt::check_at(deadline_of(at))
     };
-    let to_run = |due| Look::at_deadline(deadline_of(due));
+    let to_run = |due| WakeAt::at_deadline(deadline_of(due));
     let first = timeline.first().map(|first| first.due);
     [first.map(to_run), timeline.second_due().map(to_run), timeline.next_sort().map(to_sort)]
 }
 
-fn nth_earliest<const N: usize>(mut looks: [Option<Look>; N], place: usize) -> Option<Look> {
-    looks.sort_unstable_by_key(|look| look.map_or(Deadline::BEYOND, |look| look.at));
+fn nth_earliest<const N: usize>(
+    mut wake_times: [Option<WakeAt>; N],
+    place: usize,
+) -> Option<WakeAt> {
+    wake_times.sort_unstable_by_key(|wake| wake.map_or(Deadline::BEYOND, |wake| wake.at));
     // Its leeway must not make a worker late for the ones after it.
-    let latest = looks[place..].iter().flatten().map(|look| look.latest).min()?;
-    looks[place].map(|look| Look { latest, ..look })
+    let latest = wake_times[place..].iter().flatten().map(|wake| wake.latest).min()?;
+    wake_times[place].map(|wake| WakeAt { latest, ..wake })
 }
 
 /// Orders the timers of both clocks: by how far off they are, and then by arrival.
@@ -246,25 +249,25 @@ impl WorkQueue for DelayQueue {
     }
 
     #[inline]
-    fn next_look(&self, clock: &Clock) -> Option<Look> {
+    fn next_wake(&self, clock: &Clock) -> Option<WakeAt> {
         match self.wall.len() {
             0 => {
                 let first = self.monotonic.first()?.due;
                 Some(match self.monotonic.next_sort().filter(|sort| sort.at < first) {
                     Some(sort) => {
-                        Look { latest: sort.latest.min(first), ..Look::check_at(sort.at) }
+                        WakeAt { latest: sort.latest.min(first), ..WakeAt::check_at(sort.at) }
                     }
-                    None => Look::at_deadline(first),
+                    None => WakeAt::at_deadline(first),
                 })
             }
-            _ => self.look_at_both(0, clock),
+            _ => self.wake_for_both(0, clock),
         }
     }
 
-    fn second_look(&self, clock: &Clock) -> Option<Look> {
+    fn second_wake(&self, clock: &Clock) -> Option<WakeAt> {
         match self.wall.len() {
-            0 => nth_earliest(looks(&self.monotonic, |deadline| deadline), 1),
-            _ => self.look_at_both(1, clock),
+            0 => nth_earliest(wake_times(&self.monotonic, |deadline| deadline), 1),
+            _ => self.wake_for_both(1, clock),
         }
     }
 
@@ -273,7 +276,7 @@ impl WorkQueue for DelayQueue {
         self.monotonic.len() + self.wall.len()
     }
 
-    fn is_spent(&self) -> bool {
+    fn is_drained(&self) -> bool {
         self.pending == 0
     }
 
@@ -335,9 +338,9 @@ impl WorkQueue for DelayQueue {
         true
     }
 
-    fn shed(&mut self, grace: Duration, clock: &Clock) -> Vec<TaskRef> {
-        let mut tasks = self.shed_periodic();
-        tasks.append(&mut self.shed_distant(grace, clock));
+    fn take_for_shutdown(&mut self, grace: Duration, clock: &Clock) -> Vec<TaskRef> {
+        let mut tasks = self.take_periodic();
+        tasks.append(&mut self.take_distant(grace, clock));
         tasks
     }
 }

@@ -2,10 +2,10 @@
 
 use std::time::{Duration, SystemTime};
 
-use super::SchedulerHandle;
 use super::cadence::{Cadence, CountedFrom};
+use super::executor::SchedulerHandle;
 use super::periodic::Periodic;
-use crate::Error;
+use crate::error::Error;
 use crate::pool::{ExecutorService, HasPool, Rejected};
 use crate::schedule::{MissedRuns, Schedule};
 use crate::task::{Once, TaskHandle, Work};

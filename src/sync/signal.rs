@@ -8,7 +8,8 @@ use std::time::Instant;
 
 use crossbeam_utils::Backoff;
 
-use super::{Activity, AtomicBool, Condvar, Mutex, MutexGuard, SPINS};
+use super::busy_count::BusyCount;
+use super::primitives::{AtomicBool, Condvar, Mutex, MutexGuard, SPINS};
 
 /// Puts one thread to sleep until another raises it. A raise that comes first is kept.
 ///
@@ -19,28 +20,28 @@ pub(crate) struct Signal {
     asleep: Mutex<bool>,
     condvar: Condvar,
     /// Stops counting the thread while it sleeps here.
-    activity: Option<Arc<Activity>>,
+    busy_count: Option<Arc<BusyCount>>,
 }
 
 impl Signal {
-    pub(crate) fn new(activity: Option<Arc<Activity>>) -> Arc<Self> {
+    pub(crate) fn new(busy_count: Option<Arc<BusyCount>>) -> Arc<Self> {
         Arc::new(Self {
             raised: AtomicBool::new(false),
             asleep: Mutex::new(false),
             condvar: Condvar::new(),
-            activity,
+            busy_count,
         })
     }
 
     /// For a wait of the calling thread that lets a manual clock move on: a sleep or a join.
     pub(crate) fn yielding_to_clock() -> Arc<Self> {
-        Self::new(Activity::of_this_thread())
+        Self::new(BusyCount::of_this_thread())
     }
 
     pub(crate) fn raise(&self) {
         let mut asleep = self.asleep.lock();
         self.raised.store(true, Relaxed);
-        if self.rouse(&mut asleep) {
+        if self.mark_awake(&mut asleep) {
             drop(asleep);
             self.condvar.notify_one();
         }
@@ -55,20 +56,20 @@ impl Signal {
         let mut asleep = self.asleep.lock();
         if !self.is_raised() {
             *asleep = true;
-            if let Some(activity) = &self.activity {
-                activity.leave();
+            if let Some(busy_count) = &self.busy_count {
+                busy_count.leave();
             }
             while !self.is_raised() && wait_once(&self.condvar, &mut asleep, limit) {}
-            self.rouse(&mut asleep);
+            self.mark_awake(&mut asleep);
         }
         self.raised.store(false, Relaxed);
     }
 
     /// True if the thread was asleep.
-    fn rouse(&self, asleep: &mut bool) -> bool {
+    fn mark_awake(&self, asleep: &mut bool) -> bool {
         let was_asleep = mem::take(asleep);
-        if let Some(activity) = self.activity.as_ref().filter(|_| was_asleep) {
-            activity.enter();
+        if let Some(busy_count) = self.busy_count.as_ref().filter(|_| was_asleep) {
+            busy_count.enter();
         }
         was_asleep
     }

@@ -11,7 +11,7 @@ pub(crate) fn contain(what: &'static str, user_code: impl FnOnce()) {
 }
 
 #[cold]
-fn log_panic(what: &'static str, payload: Payload) {
+fn log_panic(what: &'static str, payload: PanicPayload) {
     // The subscriber and the payload's destructor are user code too.
     let logged = catch_unwind(AssertUnwindSafe(move || {
         let payload = std::mem::ManuallyDrop::new(payload);
@@ -23,9 +23,9 @@ fn log_panic(what: &'static str, payload: Payload) {
 }
 
 /// What a panic carries.
-pub(crate) type Payload = Box<dyn std::any::Any + Send>;
+pub(crate) type PanicPayload = Box<dyn std::any::Any + Send>;
 
-pub(crate) fn message_of(payload: &Payload) -> &str {
+pub(crate) fn message_of(payload: &PanicPayload) -> &str {
     let literal = payload.downcast_ref::<&str>().copied();
     let formatted = || payload.downcast_ref::<String>().map(String::as_str);
     literal.or_else(formatted).unwrap_or("the panic's payload is not text")

@@ -6,13 +6,15 @@ use std::sync::atomic::{AtomicU64, Ordering::Relaxed};
 use std::task::Waker;
 use std::time::Instant;
 
-use super::{Mutex, Signal, contain};
+use super::primitives::Mutex;
+use super::signal::Signal;
+use super::unwind::contain;
 
 /// Tells apart the watchers of one subject.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]
-pub(crate) struct Ticket(u64);
+pub(crate) struct WatcherId(u64);
 
-impl Ticket {
+impl WatcherId {
     /// For a subject's one owner, who needs no number of its own.
     pub(crate) const OWNER: Self = Self(0);
 
@@ -26,7 +28,7 @@ impl Ticket {
 /// [`Watchers::wake`] afterwards. The lock orders the two, so no change goes unseen.
 ///
 /// Wakers are user code, so they are cloned, woken and dropped outside the lock.
-pub(crate) struct Watchers<S>(Mutex<BTreeMap<(S, Ticket), Waker>>);
+pub(crate) struct Watchers<S>(Mutex<BTreeMap<(S, WatcherId), Waker>>);
 
 impl<S: Copy + Ord> Watchers<S> {
     pub(crate) fn new() -> Self {
@@ -34,19 +36,19 @@ impl<S: Copy + Ord> Watchers<S> {
     }
 
     /// Files `waker` until the subject's next wake, in place of the ticket's earlier one.
-    pub(crate) fn watch(&self, subject: S, ticket: Ticket, waker: Waker) {
-        let replaced = self.0.lock().insert((subject, ticket), waker);
+    pub(crate) fn watch(&self, subject: S, watcher: WatcherId, waker: Waker) {
+        let replaced = self.0.lock().insert((subject, watcher), waker);
         drop(replaced);
     }
 
-    pub(crate) fn unwatch(&self, subject: S, ticket: Ticket) {
-        let removed = self.0.lock().remove(&(subject, ticket));
+    pub(crate) fn unwatch(&self, subject: S, watcher: WatcherId) {
+        let removed = self.0.lock().remove(&(subject, watcher));
         drop(removed);
     }
 
     pub(crate) fn wake(&self, subject: S) {
         let mut filed = self.0.lock();
-        let all = (subject, Ticket::OWNER)..=(subject, Ticket(u64::MAX));
+        let all = (subject, WatcherId::OWNER)..=(subject, WatcherId(u64::MAX));
         let mut woken = Vec::new();
         while let Some((&key, _)) = filed.range(all.clone()).next() {
             woken.extend(filed.remove(&key));
@@ -65,9 +67,9 @@ impl<S: Copy + Ord> Watchers<S> {
         limit: Option<Instant>,
         mut ready: impl FnMut() -> bool,
     ) -> bool {
-        let ticket = Ticket::new();
+        let watcher = WatcherId::new();
         let is_ready = loop {
-            self.watch(subject, ticket, Arc::clone(signal).into());
+            self.watch(subject, watcher, Arc::clone(signal).into());
             if ready() {
                 break true;
             }
@@ -76,7 +78,7 @@ impl<S: Copy + Ord> Watchers<S> {
             }
             signal.wait(limit);
         };
-        self.unwatch(subject, ticket);
+        self.unwatch(subject, watcher);
         is_ready
     }
 }

@@ -3,8 +3,10 @@
 use std::fmt;
 use std::ops::Deref;
 
-use super::host_ref::HostRef;
-use super::{Abort, TaskHandle, TaskRef};
+use super::cell::TaskRef;
+use super::executor_ref::ExecutorRef;
+use super::handle::TaskHandle;
+use super::stage::AbortReason;
 
 /// What a call to `cancel` achieved.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
@@ -22,14 +24,14 @@ pub enum Cancellation {
 #[derive(Clone)]
 pub struct CancelHandle {
     pub(super) task: TaskRef,
-    pub(super) host: HostRef,
+    pub(super) executor: ExecutorRef,
 }
 
 impl CancelHandle {
     /// The same as [`TaskHandle::cancel`].
     #[inline]
     pub fn cancel(&self) -> Cancellation {
-        self.task.abort(Abort::Cancel, &*self.host)
+        self.task.abort(AbortReason::Cancel, &*self.executor)
     }
 }
 

@@ -1,12 +1,12 @@
 //! The task cell: one allocation behind a one-word pointer. This is the crate's only `unsafe`.
 //!
-//! It stands in for an `Arc<dyn Body>` with a mutex inside. That needs a pointer of two words, two
+//! It stands in for an `Arc<dyn ErasedTask>` with a mutex inside. That needs a pointer of two words, two
 //! counts and a padded lock, which is 88 bytes for a waiting timer where this is 64, and it needs
 //! more atomic operations to schedule and cancel one.
 //!
-//! The stage is guarded by flags, and [`Cell::swap_stage`] has two callers who cannot overlap:
+//! The stage is guarded by flags, and [`TaskCell::swap_stage`] has two callers who cannot overlap:
 //!
-//! - The holder of a [`Claim`]. Setting `CLAIMED` makes one, so there is at most one at a time.
+//! - The holder of a [`TaskClaim`]. Setting `CLAIMED` makes one, so there is at most one at a time.
 //! - The one thread that sets `TAKEN`, after `FINISHED`. Finishing uses up a claim and leaves
 //!   `CLAIMED` set, so no claim exists then, or ever will.
 #![expect(unsafe_code)]
@@ -17,8 +17,8 @@ use std::ops::Deref;
 use std::ptr::NonNull;
 use std::sync::atomic::Ordering::{AcqRel, Acquire, Relaxed, Release};
 
-use super::stage::Body;
-use super::{Serial, TaskId};
+use super::id::{Serial, TaskId};
+use super::stage::ErasedTask;
 use crate::sync::{AtomicU32, AtomicU64, UnsafeCell, contain, per_thread};
 
 const CLAIMED: u32 = 1;
@@ -31,14 +31,14 @@ const TAKEN: u32 = 1 << 4;
 const WATCHED: u32 = 1 << 5;
 const PERIODIC: u32 = 1 << 6;
 /// So many references were made that their count may wrap, so the cell is never freed.
-const IMMORTAL: u32 = 1 << 7;
+const COUNT_SATURATED: u32 = 1 << 7;
 /// The rest of the word counts references, so that one write can finish a task and drop one.
 const ONE_REFERENCE: u32 = 1 << 8;
 
 /// The part of a cell that is the same for every closure.
 pub(crate) struct Task {
     /// Turns a pointer to this header into one to the whole cell.
-    widen: fn(NonNull<Task>) -> NonNull<dyn Body>,
+    widen: fn(NonNull<Task>) -> NonNull<dyn ErasedTask>,
     serial: AtomicU64,
     state: AtomicU32,
     /// Where the queue keeps a note of this task's place. Guarded by the pool's lock.
@@ -47,20 +47,20 @@ pub(crate) struct Task {
 
 /// `repr(C)` puts the header first, so that one pointer serves for both.
 #[repr(C)]
-pub(super) struct Cell<S, M> {
+pub(super) struct TaskCell<S, M> {
     pub(super) task: Task,
     stage: UnsafeCell<S>,
     /// What others may read and write without a claim.
     pub(super) mailbox: M,
 }
 
-// SAFETY: `&Cell` lets one thread at a time move an `S` in or out, and never lends one.
-unsafe impl<S: Send, M: Sync> Sync for Cell<S, M> {}
+// SAFETY: `&TaskCell` lets one thread at a time move an `S` in or out, and never lends one.
+unsafe impl<S: Send, M: Sync> Sync for TaskCell<S, M> {}
 
 /// A counted reference to a cell.
 pub(crate) struct TaskRef(NonNull<Task>);
 
-// SAFETY: it points to a `dyn Body`, which is `Send` and `Sync`, and its count is atomic.
+// SAFETY: it points to a `dyn ErasedTask`, which is `Send` and `Sync`, and its count is atomic.
 unsafe impl Send for TaskRef {}
 // SAFETY: as above.
 unsafe impl Sync for TaskRef {}
@@ -69,10 +69,10 @@ unsafe impl Sync for TaskRef {}
 pub(crate) struct NewTask(TaskRef);
 
 /// The sole right to a cell's stage.
-pub(super) struct Claim<'a, S, M>(&'a Cell<S, M>);
+pub(super) struct TaskClaim<'a, S, M>(&'a TaskCell<S, M>);
 
 /// Why a task could not be claimed in order to abort it.
-pub(super) enum Unclaimed {
+pub(super) enum ClaimError {
     Running { is_watched: bool },
     Ended,
 }
@@ -143,13 +143,13 @@ impl Task {
     }
 }
 
-impl<S, M> Cell<S, M> {
+impl<S, M> TaskCell<S, M> {
     #[inline]
     pub(super) fn allocate(stage: S, mailbox: M, is_periodic: bool) -> NewTask
     where
-        Self: Body + 'static,
+        Self: ErasedTask + 'static,
     {
-        let place = Block::reuse_or_allocate();
+        let place = SpareBlock::reuse_or_allocate();
         let task = Task {
             widen: |header| header.cast::<Self>(),
             serial: AtomicU64::new(0),
@@ -163,22 +163,25 @@ impl<S, M> Cell<S, M> {
 
     /// `None` if the task has been claimed by someone else.
     #[inline]
-    pub(super) fn claim_to_run(&self) -> Option<Claim<'_, S, M>> {
-        (self.task.state.fetch_or(CLAIMED, Acquire) & CLAIMED == 0).then_some(Claim(self))
+    pub(super) fn claim_to_run(&self) -> Option<TaskClaim<'_, S, M>> {
+        (self.task.state.fetch_or(CLAIMED, Acquire) & CLAIMED == 0).then_some(TaskClaim(self))
     }
 
     /// If the task is running, `ask_to_stop` tells it to, in the same atomic step.
     #[inline]
-    pub(super) fn claim_to_abort(&self, ask_to_stop: bool) -> Result<Claim<'_, S, M>, Unclaimed> {
+    pub(super) fn claim_to_abort(
+        &self,
+        ask_to_stop: bool,
+    ) -> Result<TaskClaim<'_, S, M>, ClaimError> {
         let request = if ask_to_stop { STOP_REQUESTED } else { 0 };
         let before = self.task.state.fetch_update(AcqRel, Acquire, |word| {
             let flags = if word & CLAIMED == 0 { CLAIMED | ABORTED } else { request };
             (word & (ABORTED | FINISHED) == 0).then_some(word | flags)
         });
         match before {
-            Ok(word) if word & CLAIMED == 0 => Ok(Claim(self)),
-            Ok(word) => Err(Unclaimed::Running { is_watched: word & WATCHED != 0 }),
-            Err(_) => Err(Unclaimed::Ended),
+            Ok(word) if word & CLAIMED == 0 => Ok(TaskClaim(self)),
+            Ok(word) => Err(ClaimError::Running { is_watched: word & WATCHED != 0 }),
+            Err(_) => Err(ClaimError::Ended),
         }
     }
 
@@ -200,9 +203,9 @@ impl<S, M> Cell<S, M> {
     }
 }
 
-impl<'a, S, M> Claim<'a, S, M> {
+impl<'a, S, M> TaskClaim<'a, S, M> {
     #[inline]
-    pub(super) fn cell(&self) -> &'a Cell<S, M> {
+    pub(super) fn cell(&self) -> &'a TaskCell<S, M> {
         self.0
     }
 
@@ -256,7 +259,7 @@ impl TaskRef {
     }
 
     #[inline]
-    pub(super) fn body(&self) -> &dyn Body {
+    pub(super) fn body(&self) -> &dyn ErasedTask {
         // SAFETY: this reference keeps the cell alive, `widen` was made for the cell's own type, and
         // the pointer was derived from the whole allocation.
         unsafe { (self.widen)(self.0).as_ref() }
@@ -276,7 +279,7 @@ impl Deref for TaskRef {
 impl Clone for TaskRef {
     fn clone(&self) -> Self {
         if self.state.fetch_add(ONE_REFERENCE, Relaxed) > u32::MAX / 2 {
-            self.state.fetch_or(IMMORTAL, Relaxed);
+            self.state.fetch_or(COUNT_SATURATED, Relaxed);
         }
         Self(self.0)
     }
@@ -293,23 +296,23 @@ impl Drop for TaskRef {
             // SAFETY: this was the last reference, and reading the count acquired every other's use
             // of the cell, whose type `widen` restores.
             contain("the destructor of a task or its result", || unsafe { cell.drop_in_place() });
-            Block { start: cell.cast(), layout }.keep_as_spare();
+            SpareBlock { start: cell.cast(), layout }.keep_as_spare();
         }
     }
 }
 
 /// Owns the memory of a `Box` whose cell has been dropped.
-struct Block {
+struct SpareBlock {
     start: NonNull<u8>,
     layout: Layout,
 }
 
 per_thread! {
     /// A thread that cancels one timeout soon sets another, and then need not call the allocator.
-    static SPARE: std::cell::Cell<Option<Block>> = std::cell::Cell::new(None);
+    static SPARE: std::cell::Cell<Option<SpareBlock>> = std::cell::Cell::new(None);
 }
 
-impl Block {
+impl SpareBlock {
     #[inline]
     fn keep_as_spare(self) {
         let _ = SPARE.try_with(|spare| spare.set(Some(self)));
@@ -327,7 +330,7 @@ impl Block {
     }
 }
 
-impl Drop for Block {
+impl Drop for SpareBlock {
     #[inline]
     fn drop(&mut self) {
         // SAFETY: a `Box` allocated it with this layout, which is not empty since it has a header.
@@ -349,7 +352,7 @@ pub(crate) fn prefetch<T>(address: *const T) {
 
 #[inline]
 fn has_one_reference(state: u32) -> bool {
-    state & !(IMMORTAL - 1) == ONE_REFERENCE
+    state & !(COUNT_SATURATED - 1) == ONE_REFERENCE
 }
 
 #[cfg(all(test, not(punctual_loom), target_pointer_width = "64"))]

@@ -6,11 +6,15 @@ use std::sync::Arc;
 use std::task::{Context, Poll, Waker};
 use std::time::{Duration, Instant};
 
-use super::host_ref::HostRef;
-use super::{
-    CancelGuard, CancelHandle, Cancellation, Frame, Host, JoinError, NewTask, TaskId, TaskRef, Work,
-};
-use crate::sync::{Signal, Ticket, spin_until};
+use super::cancel::{CancelGuard, CancelHandle, Cancellation};
+use super::cell::{NewTask, TaskRef};
+use super::executor::TaskExecutor;
+use super::executor_ref::ExecutorRef;
+use super::id::TaskId;
+use super::outcome::JoinError;
+use super::stage::Work;
+use super::task_context::TaskContext;
+use crate::sync::{Signal, WatcherId, spin_until};
 
 /// The result of a task, and the means to cancel or move it.
 ///
@@ -40,14 +44,14 @@ impl<T> TaskHandle<T> {
     #[inline]
     pub(crate) fn create<W: Work<Output = T>, E>(
         work: W,
-        host: &Arc<impl Host + 'static>,
+        executor: &Arc<impl TaskExecutor + 'static>,
         submit: impl FnOnce(NewTask) -> Result<TaskRef, E>,
     ) -> Result<Self, E>
     where
         T: 'static,
     {
         let task = submit(NewTask::new(work))?;
-        let shared = CancelHandle { task, host: HostRef::reusing_spare(host) };
+        let shared = CancelHandle { task, executor: ExecutorRef::reusing_spare(executor) };
         Ok(Self { shared, take_outcome: TaskRef::take_outcome::<T> })
     }
 
@@ -98,7 +102,7 @@ impl<T> TaskHandle<T> {
     ///
     /// `None` for a task that is running, has ended or belongs to a plain pool.
     pub fn remaining_delay(&self) -> Option<Duration> {
-        self.shared.host.remaining_delay(&self.shared.task)
+        self.shared.executor.remaining_delay(&self.shared.task)
     }
 
     /// Moves the next run of a waiting timer to `delay` from now, as a debounce does. False, and
@@ -106,7 +110,7 @@ impl<T> TaskHandle<T> {
     ///
     /// A fixed rate counts its later runs from the new time. A cron task returns to its expression.
     pub fn reschedule(&self, delay: Duration) -> bool {
-        self.shared.host.reschedule(&self.shared.task, delay)
+        self.shared.executor.reschedule(&self.shared.task, delay)
     }
 
     /// A way to cancel the task that can be cloned and outlives this handle.
@@ -124,25 +128,25 @@ impl<T> TaskHandle<T> {
         if self.is_own() {
             return Poll::Ready(Err(JoinError::Deadlock));
         }
-        let CancelHandle { task, host } = &self.shared;
+        let CancelHandle { task, executor } = &self.shared;
         if !task.is_finished() {
-            host.watchers().watch(task.serial(), Ticket::OWNER, waker.clone());
+            executor.watchers().watch(task.serial(), WatcherId::OWNER, waker.clone());
             task.mark_watched();
             if !task.is_finished() {
                 return Poll::Pending;
             }
-            host.watchers().unwatch(task.serial(), Ticket::OWNER);
+            executor.watchers().unwatch(task.serial(), WatcherId::OWNER);
         }
         Poll::Ready(self.outcome())
     }
 
     fn is_own(&self) -> bool {
-        !self.is_finished() && Frame::is_inside(&self.shared.task)
+        !self.is_finished() && TaskContext::is_inside(&self.shared.task)
     }
 
     fn block(&self, signal: &Arc<Signal>, limit: Option<Instant>) -> bool {
-        let CancelHandle { task, host } = &self.shared;
-        host.watchers().block_until(task.serial(), signal, limit, || {
+        let CancelHandle { task, executor } = &self.shared;
+        executor.watchers().block_until(task.serial(), signal, limit, || {
             task.mark_watched();
             task.is_finished()
         })
@@ -166,9 +170,9 @@ impl<T> Drop for TaskHandle<T> {
     // A waker left behind would keep its async task's memory until a distant timer fired.
     #[inline]
     fn drop(&mut self) {
-        let CancelHandle { task, host } = &self.shared;
+        let CancelHandle { task, executor } = &self.shared;
         if task.is_watched() && !task.is_finished() {
-            host.watchers().unwatch(task.serial(), Ticket::OWNER);
+            executor.watchers().unwatch(task.serial(), WatcherId::OWNER);
         }
     }
 }

@@ -2,14 +2,15 @@
 
 use std::sync::Arc;
 
-use super::{Panic, TaskId, TaskInfo};
+use super::id::{TaskId, TaskInfo};
+use super::outcome::Panic;
 use crate::sync::contain;
 
-type Hook = dyn Fn(&TaskInfo, &Panic) + Send + Sync;
+type PanicHook = dyn Fn(&TaskInfo, &Panic) + Send + Sync;
 
 /// The `on_panic` hook. A task that is handed back takes it along, since it may outlive its executor.
 #[derive(Clone, Default)]
-pub(crate) struct OnPanic(pub(crate) Option<Arc<Hook>>);
+pub(crate) struct OnPanic(pub(crate) Option<Arc<PanicHook>>);
 
 impl OnPanic {
     #[cold]

@@ -4,7 +4,7 @@ use std::any::Any;
 use std::panic::{AssertUnwindSafe, catch_unwind};
 use std::{fmt, mem};
 
-use crate::sync::{Payload, contain, message_of};
+use crate::sync::{PanicPayload, contain, message_of};
 
 /// Why a task gave no value.
 #[derive(Debug)]
@@ -63,12 +63,12 @@ pub struct Panic(Box<Caught>);
 struct Caught {
     message: String,
     /// Never locked: the mutex only makes a `Send` payload `Sync`.
-    payload: parking_lot::Mutex<Payload>,
+    payload: parking_lot::Mutex<PanicPayload>,
 }
 
 impl Panic {
     #[cold]
-    pub(crate) fn new(payload: Payload) -> Self {
+    pub(crate) fn new(payload: PanicPayload) -> Self {
         let message = message_of(&payload).to_owned();
         Self(Box::new(Caught { message, payload: payload.into() }))
     }
@@ -88,7 +88,7 @@ impl Panic {
         self.take_payload()
     }
 
-    fn take_payload(&mut self) -> Payload {
+    fn take_payload(&mut self) -> PanicPayload {
         mem::replace(self.0.payload.get_mut(), Box::new(()))
     }
 }

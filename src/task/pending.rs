@@ -3,7 +3,13 @@
 use std::fmt;
 use std::sync::Arc;
 
-use super::{Abort, Frame, Host, OnPanic, Panic, Runner, TaskId, TaskRef};
+use super::cell::TaskRef;
+use super::executor::{TaskExecutor, TaskRunner};
+use super::id::TaskId;
+use super::on_panic::OnPanic;
+use super::outcome::Panic;
+use super::stage::AbortReason;
+use super::task_context::TaskContext;
 
 /// A task that was refused or never started.
 ///
@@ -23,19 +29,19 @@ use super::{Abort, Frame, Host, OnPanic, Panic, Runner, TaskId, TaskRef};
 /// ```
 pub struct PendingTask {
     task: TaskRef,
-    host: Arc<dyn Host>,
+    executor: Arc<dyn TaskExecutor>,
     on_panic: OnPanic,
-    on_drop: Abort,
+    on_drop: AbortReason,
 }
 
 impl PendingTask {
     pub(crate) fn new(
         task: TaskRef,
-        host: Arc<dyn Host>,
+        executor: Arc<dyn TaskExecutor>,
         on_panic: OnPanic,
-        on_drop: Abort,
+        on_drop: AbortReason,
     ) -> Self {
-        Self { task, host, on_panic, on_drop }
+        Self { task, executor, on_panic, on_drop }
     }
 
     /// The id that the task's handle has too.
@@ -49,16 +55,16 @@ impl PendingTask {
     /// A panic reaches the executor's `on_panic` hook and the handle, not the caller. The
     /// `before_execute` and `after_execute` hooks are not called.
     pub fn run(self) {
-        let obeys_stop = !self.host.is_stopping();
-        Frame::enter(Arc::clone(&self.host), obeys_stop, |frame| {
-            frame.run(self.task.clone(), &self);
+        let obeys_stop = !self.executor.is_stopping();
+        TaskContext::enter(Arc::clone(&self.executor), obeys_stop, |context| {
+            context.run(self.task.clone(), &self);
         });
     }
 }
 
 impl Drop for PendingTask {
     fn drop(&mut self) {
-        self.task.abort(self.on_drop, &*self.host);
+        self.task.abort(self.on_drop, &*self.executor);
     }
 }
 
@@ -69,9 +75,9 @@ impl fmt::Debug for PendingTask {
 }
 
 /// Whoever was handed the task runs it.
-impl Runner for PendingTask {
-    fn host(&self) -> &dyn Host {
-        &*self.host
+impl TaskRunner for PendingTask {
+    fn executor(&self) -> &dyn TaskExecutor {
+        &*self.executor
     }
 
     fn keeps_schedule(&self) -> bool {

@@ -2,7 +2,8 @@
 
 use smallbox::{SmallBox, smallbox};
 
-use super::{Once, Task, TaskRef};
+use super::cell::{Task, TaskRef};
+use super::stage::Once;
 
 pub(crate) enum Runnable {
     /// A task without a handle needs no cell, so it costs no allocation.

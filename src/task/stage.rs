@@ -3,8 +3,12 @@
 use std::any::Any;
 use std::mem;
 
-use super::cell::{Cell, Claim, Unclaimed};
-use super::{Cancellation, Frame, Host, JoinError, NewTask, Panic, Runner, Task, TaskId, TaskRef};
+use super::cancel::Cancellation;
+use super::cell::{ClaimError, NewTask, Task, TaskCell, TaskClaim, TaskRef};
+use super::executor::{TaskExecutor, TaskRunner};
+use super::id::TaskId;
+use super::outcome::{JoinError, Panic};
+use super::task_context::TaskContext;
 
 use crate::sync::contain;
 use crate::time::{Deadline, Due};
@@ -17,7 +21,7 @@ pub(crate) trait Work: Send + Sized + 'static {
     const IS_PERIODIC: bool;
 
     /// Must end by finishing or pausing `running`, and must not unwind.
-    fn run(self, running: Running<'_, Self>, runner: &dyn Runner) -> Ran;
+    fn run(self, running: RunningTask<'_, Self>, runner: &dyn TaskRunner) -> AfterRun;
 
     /// Its timer was moved to `deadline`. Called under the pool's lock.
     fn moved_to(_mailbox: &Self::Mailbox, _deadline: Deadline) {}
@@ -32,7 +36,7 @@ impl<T: Send + 'static, F: FnOnce() -> T + Send + 'static> Work for Once<F> {
     const IS_PERIODIC: bool = false;
 
     #[inline]
-    fn run(self, running: Running<'_, Self>, runner: &dyn Runner) -> Ran {
+    fn run(self, running: RunningTask<'_, Self>, runner: &dyn TaskRunner) -> AfterRun {
         let id = running.task().id();
         runner.before_run(id);
         let result = match Panic::catch(self.0) {
@@ -40,18 +44,18 @@ impl<T: Send + 'static, F: FnOnce() -> T + Send + 'static> Work for Once<F> {
             Ok(unwanted) if mem::needs_drop::<T>() && running.task().is_detached() => {
                 contain("the destructor of a task or its result", || drop(unwanted));
                 runner.after_run(id, None);
-                return running.finish(Err(JoinError::Discarded), runner.host());
+                return running.finish(Err(JoinError::Discarded), runner.executor());
             }
             result => result,
         };
         runner.after_run(id, result.as_ref().err());
-        running.finish(result.map_err(JoinError::Panicked), runner.host())
+        running.finish(result.map_err(JoinError::Panicked), runner.executor())
     }
 }
 
 /// What became of a task that was taken from the queue.
 #[derive(Debug)]
-pub(crate) enum Ran {
+pub(crate) enum AfterRun {
     Finished,
     /// It had been cancelled, so nothing ran.
     Tombstone,
@@ -61,17 +65,17 @@ pub(crate) enum Ran {
 
 /// Why a task is to end without running.
 #[derive(Clone, Copy, PartialEq, Eq)]
-pub(crate) enum Abort {
+pub(crate) enum AbortReason {
     /// Its handle asked. Only this reason disturbs a run in progress.
     Cancel,
     /// A shutdown took it from the queue.
-    Shed,
+    Shutdown,
     /// The executor never accepted it.
     Refuse,
     Discard,
 }
 
-enum Stage<W: Work> {
+enum TaskStage<W: Work> {
     Pending(W),
     Finished(Result<W::Output, JoinError>),
     /// The closure is running, or the result has been taken.
@@ -79,10 +83,10 @@ enum Stage<W: Work> {
 }
 
 /// The part of a task that depends on the closure's type.
-pub(super) trait Body: Send + Sync {
-    fn run(&self, runner: &dyn Runner) -> Ran;
+pub(super) trait ErasedTask: Send + Sync {
+    fn run(&self, runner: &dyn TaskRunner) -> AfterRun;
 
-    fn abort(&self, reason: Abort, host: &dyn Host) -> Cancellation;
+    fn abort(&self, reason: AbortReason, executor: &dyn TaskExecutor) -> Cancellation;
 
     fn moved_to(&self, deadline: Deadline);
 
@@ -90,39 +94,44 @@ pub(super) trait Body: Send + Sync {
     fn take_outcome(&self, place: &mut dyn Any);
 }
 
-impl<W: Work> Body for Cell<Stage<W>, W::Mailbox> {
-    fn run(&self, runner: &dyn Runner) -> Ran {
-        let Some(mut running) = self.claim_to_run().map(Running) else { return Ran::Tombstone };
+impl<W: Work> ErasedTask for TaskCell<TaskStage<W>, W::Mailbox> {
+    fn run(&self, runner: &dyn TaskRunner) -> AfterRun {
+        let Some(mut running) = self.claim_to_run().map(RunningTask) else {
+            return AfterRun::Tombstone;
+        };
         running.take_work().run(running, runner)
     }
 
-    fn abort(&self, reason: Abort, host: &dyn Host) -> Cancellation {
-        let mut running = match self.claim_to_abort(reason == Abort::Cancel) {
-            Ok(claim) => Running(claim),
-            Err(Unclaimed::Ended) => return Cancellation::Finished,
-            Err(Unclaimed::Running { is_watched }) => {
+    fn abort(&self, reason: AbortReason, executor: &dyn TaskExecutor) -> Cancellation {
+        let mut running = match self.claim_to_abort(reason == AbortReason::Cancel) {
+            Ok(claim) => RunningTask(claim),
+            Err(ClaimError::Ended) => return Cancellation::Finished,
+            Err(ClaimError::Running { is_watched }) => {
                 if is_watched {
-                    host.watchers().wake(self.task.serial());
+                    executor.watchers().wake(self.task.serial());
                 }
                 return Cancellation::Requested;
             }
         };
         // The place is freed first, since the closure's destructor may want it.
         let queued = match reason {
-            Abort::Cancel => host.task_cancelled(&self.task),
-            Abort::Shed => {
-                host.count_cancellation();
+            AbortReason::Cancel => executor.task_cancelled(&self.task),
+            AbortReason::Shutdown => {
+                executor.count_cancellation();
                 None
             }
-            Abort::Refuse | Abort::Discard => None,
+            AbortReason::Refuse | AbortReason::Discard => None,
         };
         let unrun = running.take_work();
         if mem::needs_drop::<W>() {
-            Frame::dispose_of(&self.task, unrun);
+            TaskContext::dispose_of(&self.task, unrun);
         }
-        let error =
-            if reason == Abort::Discard { JoinError::Discarded } else { JoinError::Cancelled };
-        running.finish_and_drop(Err(error), queued, host);
+        let error = if reason == AbortReason::Discard {
+            JoinError::Discarded
+        } else {
+            JoinError::Cancelled
+        };
+        running.finish_and_drop(Err(error), queued, executor);
         Cancellation::Prevented
     }
 
@@ -132,16 +141,16 @@ impl<W: Work> Body for Cell<Stage<W>, W::Mailbox> {
 
     fn take_outcome(&self, place: &mut dyn Any) {
         let place: &mut Option<_> = place.downcast_mut().expect("a handle has its task's type");
-        if let Some(Stage::Finished(outcome)) = self.take_finished(Stage::Empty) {
+        if let Some(TaskStage::Finished(outcome)) = self.take_finished(TaskStage::Empty) {
             *place = Some(outcome);
         }
     }
 }
 
 /// The right to decide how a task goes on, held by the thread that took its closure.
-pub(crate) struct Running<'a, W: Work>(Claim<'a, Stage<W>, W::Mailbox>);
+pub(crate) struct RunningTask<'a, W: Work>(TaskClaim<'a, TaskStage<W>, W::Mailbox>);
 
-impl<'a, W: Work> Running<'a, W> {
+impl<'a, W: Work> RunningTask<'a, W> {
     pub(crate) fn task(&self) -> &'a Task {
         &self.0.cell().task
     }
@@ -151,9 +160,13 @@ impl<'a, W: Work> Running<'a, W> {
     }
 
     #[inline]
-    pub(crate) fn finish(self, outcome: Result<W::Output, JoinError>, host: &dyn Host) -> Ran {
-        self.finish_and_drop(outcome, None, host);
-        Ran::Finished
+    pub(crate) fn finish(
+        self,
+        outcome: Result<W::Output, JoinError>,
+        executor: &dyn TaskExecutor,
+    ) -> AfterRun {
+        self.finish_and_drop(outcome, None, executor);
+        AfterRun::Finished
     }
 
     #[inline]
@@ -161,18 +174,18 @@ impl<'a, W: Work> Running<'a, W> {
         mut self,
         outcome: Result<W::Output, JoinError>,
         spare: Option<TaskRef>,
-        host: &dyn Host,
+        executor: &dyn TaskExecutor,
     ) {
         let task = self.task();
-        self.fill(Stage::Finished(outcome));
+        self.fill(TaskStage::Finished(outcome));
         if self.0.finish(spare) {
-            host.watchers().wake(task.serial());
+            executor.watchers().wake(task.serial());
         }
     }
 
     /// Puts the closure back for another run, unless the task was cancelled during this one.
     pub(crate) fn pause(mut self, work: W) -> Result<(), (Self, W)> {
-        self.fill(Stage::Pending(work));
+        self.fill(TaskStage::Pending(work));
         self.0.release().map_err(|claim| {
             let mut running = Self(claim);
             let work = running.take_work();
@@ -182,14 +195,14 @@ impl<'a, W: Work> Running<'a, W> {
 
     /// The stage is empty, and not reading it back spares the processor a stall.
     #[inline]
-    fn fill(&mut self, stage: Stage<W>) {
+    fn fill(&mut self, stage: TaskStage<W>) {
         mem::forget(self.0.swap(stage));
     }
 
     #[inline]
     fn take_work(&mut self) -> W {
-        match self.0.swap(Stage::Empty) {
-            Stage::Pending(work) => work,
+        match self.0.swap(TaskStage::Empty) {
+            TaskStage::Pending(work) => work,
             _ => unreachable!("a task that can be claimed has its closure"),
         }
     }
@@ -198,7 +211,7 @@ impl<'a, W: Work> Running<'a, W> {
 impl NewTask {
     #[inline]
     pub(crate) fn new<W: Work>(work: W) -> Self {
-        Cell::allocate(Stage::Pending(work), W::Mailbox::default(), W::IS_PERIODIC)
+        TaskCell::allocate(TaskStage::Pending(work), W::Mailbox::default(), W::IS_PERIODIC)
     }
 }
 
@@ -208,13 +221,13 @@ impl TaskRef {
     }
 
     #[inline]
-    pub(super) fn run(&self, runner: &dyn Runner) -> Ran {
+    pub(super) fn run(&self, runner: &dyn TaskRunner) -> AfterRun {
         self.body().run(runner)
     }
 
     #[inline]
-    pub(crate) fn abort(&self, reason: Abort, host: &dyn Host) -> Cancellation {
-        self.body().abort(reason, host)
+    pub(crate) fn abort(&self, reason: AbortReason, executor: &dyn TaskExecutor) -> Cancellation {
+        self.body().abort(reason, executor)
     }
 
     /// Its place among timers with the same deadline.

@@ -2,7 +2,7 @@
 
 use std::time::Duration;
 
-use super::{Moment, nanos_of};
+use super::moment::{Moment, nanos_of};
 
 /// Nanoseconds since the origin of a monotonic clock.
 ///
@@ -37,8 +37,8 @@ impl Deadline {
             .min(Self::NEVER)
     }
 
-    pub(crate) fn before(self, lead: Duration) -> Self {
-        Self::from_moment(self.moment() - nanos_of(lead))
+    pub(crate) fn before(self, margin: Duration) -> Self {
+        Self::from_moment(self.moment() - nanos_of(margin))
     }
 
     /// Zero if `later` is not later.

@@ -16,11 +16,11 @@ pub(super) const BATCH: usize = if cfg!(test) { 16 } else { 1024 };
 const KEPT_BATCHES: usize = 64;
 
 /// Latest first, with `None` where a timer was removed. It never ends in `None`.
-type Batch<T> = Vec<Option<Timer<T>>>;
+type SortedBatch<T> = Vec<Option<Timer<T>>>;
 
 /// A task's queue hint is `batch * BATCH + index`, wrapped to 32 bits.
 pub(super) struct SortedTimers<T> {
-    batches: Vec<Batch<T>>,
+    batches: Vec<SortedBatch<T>>,
     /// The numbers of the empty batches.
     unused: Vec<usize>,
     heap: Heap<T>,

@@ -7,25 +7,25 @@ use crossbeam_utils::CachePadded;
 use crate::sync::{AtomicU64, AtomicUsize, SegQueue, thread};
 use crate::task::Runnable;
 
-pub(crate) struct Lane {
+pub(crate) struct UnboundedQueue {
     tasks: SegQueue<Runnable>,
-    entrance: CachePadded<Entrance>,
+    gate: CachePadded<SubmitGate>,
     /// Cancelled tasks that are still in `tasks`. It wraps below zero for a moment if a worker finds
     /// one before its canceller has counted it.
     tombstones: CachePadded<AtomicUsize>,
 }
 
-impl Lane {
+impl UnboundedQueue {
     pub(super) fn new() -> Self {
         Self {
             tasks: SegQueue::new(),
-            entrance: CachePadded::new(Entrance::new()),
+            gate: CachePadded::new(SubmitGate::new()),
             tombstones: CachePadded::new(AtomicUsize::new(0)),
         }
     }
 
-    pub(super) fn entrance(&self) -> &Entrance {
-        &self.entrance
+    pub(super) fn gate(&self) -> &SubmitGate {
+        &self.gate
     }
 
     /// The caller must have passed the entrance, or hold the pool's lock.
@@ -63,25 +63,25 @@ impl Lane {
 /// Each word holds a count above one flag. Submitters change the counts; only the holder of the
 /// pool's lock changes the flags. Every handshake is a pair of read-modify-writes of one word, so one
 /// of the two sides always sees the other, and no fence is needed.
-pub(super) struct Entrance {
+pub(super) struct SubmitGate {
     /// Pushes begun, and `CLOSED`. While closed, the count means nothing.
     begun: AtomicU64,
-    /// Pushes ended, and `BELL`.
+    /// Pushes ended, and `WAKE_NEEDED`.
     ended: AtomicU64,
 }
 
 /// The pool is short of threads or has shut down.
 const CLOSED: u64 = 1;
 /// A worker is asleep, and none is on its way to the queue.
-const BELL: u64 = 1;
+const WAKE_NEEDED: u64 = 1;
 const ONE_PUSH: u64 = 2;
 
-impl Entrance {
+impl SubmitGate {
     pub(super) fn new() -> Self {
         Self { begun: AtomicU64::new(CLOSED), ended: AtomicU64::new(0) }
     }
 
-    /// If true, the caller must push and then call [`Entrance::leave`], and must not block between.
+    /// If true, the caller must push and then call [`SubmitGate::leave`], and must not block between.
     #[inline]
     pub(super) fn enter(&self) -> bool {
         self.begun.fetch_add(ONE_PUSH, Acquire) & CLOSED == 0
@@ -89,16 +89,16 @@ impl Entrance {
 
     /// True if the caller must now wake a worker.
     ///
-    /// Pairs with [`Entrance::set_bell`]: either the worker finds this push, or we find the bell.
+    /// Pairs with [`SubmitGate::set_wake_needed`]: either the worker finds this push, or we find the bell.
     #[inline]
     pub(super) fn leave(&self) -> bool {
-        self.ended.fetch_add(ONE_PUSH, AcqRel) & BELL != 0
+        self.ended.fetch_add(ONE_PUSH, AcqRel) & WAKE_NEEDED != 0
     }
 
     /// Whoever sets the bell must look at the queue afterwards.
-    pub(super) fn set_bell(&self, ring: bool) {
-        if ring != (self.ended.load(Relaxed) & BELL != 0) {
-            self.ended.fetch_xor(BELL, AcqRel);
+    pub(super) fn set_wake_needed(&self, is_needed: bool) {
+        if is_needed != (self.ended.load(Relaxed) & WAKE_NEEDED != 0) {
+            self.ended.fetch_xor(WAKE_NEEDED, AcqRel);
         }
     }
 
@@ -133,36 +133,36 @@ mod loom_models {
     use crate::sync::AtomicBool;
 
     /// Starts a submitter, whose result is whether it got in and, if so, whether it found the bell.
-    fn submit() -> (Arc<(Entrance, AtomicBool)>, loom::thread::JoinHandle<Option<bool>>) {
-        let lane = Arc::new((Entrance::new(), AtomicBool::new(false)));
-        lane.0.set_open(true);
-        let shared = Arc::clone(&lane);
+    fn submit() -> (Arc<(SubmitGate, AtomicBool)>, loom::thread::JoinHandle<Option<bool>>) {
+        let unbounded = Arc::new((SubmitGate::new(), AtomicBool::new(false)));
+        unbounded.0.set_open(true);
+        let shared = Arc::clone(&unbounded);
         let submitter = loom::thread::spawn(move || {
-            let (entrance, has_task) = &*shared;
-            entrance.enter().then(|| {
+            let (gate, has_task) = &*shared;
+            gate.enter().then(|| {
                 has_task.store(true, Relaxed);
-                entrance.leave()
+                gate.leave()
             })
         });
-        (lane, submitter)
+        (unbounded, submitter)
     }
 
     #[test]
-    fn a_push_is_seen_or_rings_the_bell() {
+    fn a_push_is_seen_or_is_told_to_wake_a_worker() {
         loom::model(|| {
-            let (lane, submitter) = submit();
-            lane.0.set_bell(true);
-            let is_seen = lane.1.load(Relaxed);
+            let (unbounded, submitter) = submit();
+            unbounded.0.set_wake_needed(true);
+            let is_seen = unbounded.1.load(Relaxed);
             assert!(submitter.join().unwrap() == Some(true) || is_seen);
         });
     }
 
     #[test]
-    fn a_push_is_seen_or_finds_the_entrance_closed() {
+    fn a_push_is_seen_or_finds_the_gate_closed() {
         loom::model(|| {
-            let (lane, submitter) = submit();
-            lane.0.set_open(false);
-            let is_seen = lane.1.load(Relaxed);
+            let (unbounded, submitter) = submit();
+            unbounded.0.set_open(false);
+            let is_seen = unbounded.1.load(Relaxed);
             assert_eq!(submitter.join().unwrap().is_some(), is_seen);
         });
     }

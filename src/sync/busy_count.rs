@@ -3,10 +3,10 @@
 use std::cell::RefCell;
 use std::sync::Arc;
 
-use super::{Condvar, Mutex, per_thread};
+use super::primitives::{Condvar, Mutex, per_thread};
 
 per_thread! {
-    static ENROLLED: RefCell<Option<Arc<Activity>>> = RefCell::new(None);
+    static ENROLLED: RefCell<Option<Arc<BusyCount>>> = RefCell::new(None);
 }
 
 /// Counts the threads and async runs that can make progress without time moving.
@@ -14,12 +14,12 @@ per_thread! {
 /// A thread that wakes another counts it in before the sleeper stirs (see [`super::Signal`]), so
 /// the count never touches zero while work passes from hand to hand.
 #[derive(Default)]
-pub(crate) struct Activity {
+pub(crate) struct BusyCount {
     busy: Mutex<usize>,
     settled: Condvar,
 }
 
-impl Activity {
+impl BusyCount {
     pub(super) fn enter(&self) {
         *self.busy.lock() += 1;
     }
@@ -49,14 +49,14 @@ impl Activity {
 }
 
 /// Keeps a manual clock from moving on while it lives.
-pub(crate) struct Busy(Option<Arc<Activity>>);
+pub(crate) struct Busy(Option<Arc<BusyCount>>);
 
 impl Busy {
-    pub(crate) fn new(activity: Option<Arc<Activity>>) -> Self {
-        if let Some(activity) = &activity {
-            activity.enter();
+    pub(crate) fn new(busy_count: Option<Arc<BusyCount>>) -> Self {
+        if let Some(busy_count) = &busy_count {
+            busy_count.enter();
         }
-        Self(activity)
+        Self(busy_count)
     }
 
     /// Runs `work` as the thread that this guard counts, so that a sleep or a join inside it lets
@@ -70,8 +70,8 @@ impl Busy {
 
 impl Drop for Busy {
     fn drop(&mut self) {
-        if let Some(activity) = &self.0 {
-            activity.leave();
+        if let Some(busy_count) = &self.0 {
+            busy_count.leave();
         }
     }
 }

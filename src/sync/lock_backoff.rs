@@ -2,7 +2,7 @@
 
 use std::time::{Duration, Instant};
 
-use super::{Mutex, MutexGuard, SPINS};
+use super::primitives::{Mutex, MutexGuard, SPINS};
 
 /// Time enough for the holder to make a few dozen calls.
 pub(crate) const BACKOFF: Duration = Duration::from_micros(3);
@@ -13,12 +13,12 @@ pub(crate) const BACKOFF: Duration = Duration::from_micros(3);
 /// time, which costs more than the work itself. Standing back lets the holder make a run of calls on
 /// warm lines, and all finish sooner.
 #[inline]
-pub(crate) fn lock_in_turns<T>(mutex: &Mutex<T>) -> MutexGuard<'_, T> {
-    mutex.try_lock().unwrap_or_else(|| stand_back_and_lock(mutex))
+pub(crate) fn lock_with_backoff<T>(mutex: &Mutex<T>) -> MutexGuard<'_, T> {
+    mutex.try_lock().unwrap_or_else(|| back_off_and_lock(mutex))
 }
 
 #[cold]
-fn stand_back_and_lock<T>(mutex: &Mutex<T>) -> MutexGuard<'_, T> {
+fn back_off_and_lock<T>(mutex: &Mutex<T>) -> MutexGuard<'_, T> {
     spin_for(BACKOFF);
     mutex.lock()
 }

@@ -2,11 +2,14 @@
 
 use std::time::{Duration, SystemTime};
 
-use super::{Cancelled, Frame, Panic, Serial, Task, TaskId, TaskRef};
+use super::cell::{Task, TaskRef};
+use super::id::{Serial, TaskId};
+use super::outcome::{Cancelled, Panic};
+use super::task_context::TaskContext;
 use crate::sync::Watchers;
 
 /// The executor that accepted a task. Handles point to it, so that the cell need not.
-pub(crate) trait Host: Send + Sync {
+pub(crate) trait TaskExecutor: Send + Sync {
     /// The wakers of its tasks. They live here because most tasks never have one.
     fn watchers(&self) -> &Watchers<Serial>;
 
@@ -28,13 +31,13 @@ pub(crate) trait Host: Send + Sync {
 
     fn wall_time(&self) -> SystemTime;
 
-    /// Sleeps on the executor's clock, for the task that `frame` runs.
-    fn sleep(&self, frame: &Frame, duration: Duration) -> Result<(), Cancelled>;
+    /// Sleeps on the executor's clock, for the task that `context` runs.
+    fn sleep(&self, context: &TaskContext, duration: Duration) -> Result<(), Cancelled>;
 }
 
 /// The thread that runs a task: a worker, or a caller who was handed it.
-pub(crate) trait Runner {
-    fn host(&self) -> &dyn Host;
+pub(crate) trait TaskRunner {
+    fn executor(&self) -> &dyn TaskExecutor;
 
     /// False for a caller, who runs a periodic task once and whenever it likes.
     fn keeps_schedule(&self) -> bool;

@@ -9,21 +9,24 @@ use std::time::{Duration, Instant};
 use std::{fmt, io};
 
 use super::hooks::Hooks;
-use super::roster::{Standing, Worker};
-use super::{Event, Locked, Pool, Refusal, WorkQueue};
-use crate::Error;
+use super::queue::WorkQueue;
+use super::rejected::RejectReason;
+use super::state::Locked;
+use super::worker_set::{Worker, WorkerStatus};
+use super::{Pool, PoolEvent};
+use crate::error::Error;
 use crate::sync::{AtomicBool, Busy, JoinHandle, Signal, contain, thread};
 use crate::task::{Panic, Runnable};
 
 /// How long a submitter waits to learn whether a pool's only thread has come up. A factory may hold
 /// its worker back for longer on purpose, and is then trusted.
-const PATIENCE_WITH_FACTORY: Duration = Duration::from_secs(1);
+const FACTORY_TIMEOUT: Duration = Duration::from_secs(1);
 
 /// A worker that needs a thread. See [`Builder::thread_factory`](crate::Builder::thread_factory).
 pub struct WorkerThread {
     name: String,
     /// `None` once it has been run.
-    post: Option<(Arc<dyn Employer>, Arc<Worker>)>,
+    assignment: Option<(Arc<dyn WorkerOwner>, Arc<Worker>)>,
     busy: Busy,
 }
 
@@ -35,16 +38,16 @@ impl WorkerThread {
 
     /// Runs tasks until the worker leaves the pool. Call it on the new thread.
     pub fn run(mut self) {
-        if let Some((pool, worker)) = self.post.take() {
-            self.busy.enrol(|| pool.employ(&worker));
+        if let Some((pool, worker)) = self.assignment.take() {
+            self.busy.enrol(|| pool.run_worker(&worker));
         }
     }
 }
 
 impl Drop for WorkerThread {
     fn drop(&mut self) {
-        if let Some((pool, worker)) = self.post.take() {
-            pool.dismiss(&worker);
+        if let Some((pool, worker)) = self.assignment.take() {
+            pool.abandon_worker(&worker);
         }
     }
 }
@@ -56,11 +59,11 @@ impl fmt::Debug for WorkerThread {
 }
 
 /// A pool of either kind, as a [`WorkerThread`] sees it.
-trait Employer: Send + Sync {
-    fn employ(self: Arc<Self>, worker: &Arc<Worker>);
+trait WorkerOwner: Send + Sync {
+    fn run_worker(self: Arc<Self>, worker: &Arc<Worker>);
 
     /// Strikes off a worker that will never run.
-    fn dismiss(&self, worker: &Arc<Worker>);
+    fn abandon_worker(&self, worker: &Arc<Worker>);
 }
 
 pub(super) struct Spawner {
@@ -91,9 +94,9 @@ impl Spawner {
 }
 
 /// What came of an attempt to add a worker.
-pub(super) enum Hiring {
+pub(super) enum SpawnAttempt {
     NotTried,
-    Hired(Arc<Worker>),
+    Started(Arc<Worker>),
     /// The cause as text: the error itself is the user's, and may not be dropped under the lock.
     Failed(String),
 }
@@ -101,38 +104,39 @@ pub(super) enum Hiring {
 impl<Q: WorkQueue> Pool<Q> {
     /// Locks a pool that is running and has a thread, after starting one if it is below its core
     /// size. A task that is queued under this lock will be run.
-    pub(crate) fn lock_staffed(self: &Arc<Self>) -> Result<Locked<'_, Q>, Refusal> {
-        self.lock_hiring(false).map(|(state, _)| state)
+    pub(crate) fn lock_with_a_worker(self: &Arc<Self>) -> Result<Locked<'_, Q>, RejectReason> {
+        self.lock_spawning(false).map(|(state, _)| state)
     }
 
     /// The same, with the outcome of the hiring. `up_to_max` goes beyond the core size.
-    pub(super) fn lock_hiring(
+    pub(super) fn lock_spawning(
         self: &Arc<Self>,
         up_to_max: bool,
-    ) -> Result<(Locked<'_, Q>, Hiring), Refusal> {
+    ) -> Result<(Locked<'_, Q>, SpawnAttempt), RejectReason> {
         let mut state = self.lock();
-        let mut hiring = Hiring::NotTried;
-        let mut is_patient = !self.depends_on_this_thread();
+        let mut attempt = SpawnAttempt::NotTried;
+        let mut may_wait = !self.depends_on_this_thread();
         loop {
-            state.life.check_running()?;
+            state.lifecycle.check_running()?;
             let limit = if up_to_max { state.sizes.max_threads } else { state.sizes.wanted() };
-            if matches!(hiring, Hiring::NotTried) && state.roster.len() < limit {
-                let hired;
-                (state, hired) = self.hire(state);
-                hiring = hired.map_or_else(Hiring::Failed, Hiring::Hired);
+            if matches!(attempt, SpawnAttempt::NotTried) && state.workers.len() < limit {
+                let started;
+                (state, started) = self.spawn_worker(state);
+                attempt = started.map_or_else(SpawnAttempt::Failed, SpawnAttempt::Started);
                 continue;
             }
-            match hiring {
-                _ if state.roster.hired() > 0 => return Ok((state, hiring)),
-                Hiring::Failed(cause) if state.roster.len() == 0 => {
-                    return Err(Refusal::NoThread(cause));
+            match attempt {
+                _ if state.workers.started() > 0 => return Ok((state, attempt)),
+                SpawnAttempt::Failed(cause) if state.workers.len() == 0 => {
+                    return Err(RejectReason::NoThread(cause));
                 }
-                _ if !is_patient => return Ok((state, hiring)),
+                _ if !may_wait => return Ok((state, attempt)),
                 // The only threads are being started by others, and may yet fail.
                 _ => {
                     drop(state);
-                    is_patient = self
-                        .await_roster(|state| state.roster.hired() > 0 || state.roster.len() == 0);
+                    may_wait = self.await_workers(|state| {
+                        state.workers.started() > 0 || state.workers.len() == 0
+                    });
                     state = self.lock();
                 }
             }
@@ -140,38 +144,38 @@ impl<Q: WorkQueue> Pool<Q> {
     }
 
     /// Adds a worker, letting go of the lock meanwhile. It starts work after the next unlock.
-    pub(super) fn hire<'a>(
+    pub(super) fn spawn_worker<'a>(
         self: &'a Arc<Self>,
         mut state: Locked<'a, Q>,
     ) -> (Locked<'a, Q>, Result<Arc<Worker>, String>) {
         let worker = Arc::new(Worker {
-            signal: Signal::new(self.clock.activity()),
+            signal: Signal::new(self.clock.busy_count()),
             runs: Default::default(),
-            is_recalled: AtomicBool::new(false),
+            must_check_sizes: AtomicBool::new(false),
         });
-        state.roster.expect(Arc::clone(&worker));
-        let hooks = Arc::clone(&state.life.hooks);
+        state.workers.reserve(Arc::clone(&worker));
+        let hooks = Arc::clone(&state.lifecycle.hooks);
         // A factory's thread may drop the worker. If there is no other, the caller must hear of that.
-        let must_arrive = hooks.thread_factory.is_some() && state.roster.hired() == 0;
+        let must_see_it_run = hooks.thread_factory.is_some() && state.workers.started() == 0;
         drop(state);
 
-        let recruit = WorkerThread {
+        let worker_thread = WorkerThread {
             name: self.spawner.next_name(),
-            post: Some((Arc::clone(self) as _, Arc::clone(&worker))),
+            assignment: Some((Arc::clone(self) as _, Arc::clone(&worker))),
             busy: self.clock.busy(),
         };
-        let cause = match self.on_own_behalf(|| self.spawner.spawn(recruit, hooks)) {
+        let cause = match self.run_callback(|| self.spawner.spawn(worker_thread, hooks)) {
             Ok(thread) => {
-                if must_arrive {
-                    self.await_roster(|state| {
-                        state.roster.standing(&worker) != Some(Standing::Expected)
+                if must_see_it_run {
+                    self.await_workers(|state| {
+                        state.workers.status(&worker) != Some(WorkerStatus::Reserved)
                     });
                 }
                 let mut state = self.lock();
-                if state.roster.hire(&worker, thread) {
-                    state.roster_changed();
+                if state.workers.mark_started(&worker, thread) {
+                    state.workers_changed();
                     state.wake([Arc::clone(&worker.signal)]);
-                    if state.roster.hired() > state.sizes.core_threads {
+                    if state.workers.started() > state.sizes.core_threads {
                         // One that went idle meanwhile took itself for a core thread.
                         state.wake_idle();
                     }
@@ -180,7 +184,7 @@ impl<Q: WorkQueue> Pool<Q> {
                 "the thread factory dropped its worker without running it".to_owned()
             }
             Err(error) => {
-                self.dismiss(&worker);
+                self.abandon_worker(&worker);
                 error.to_string()
             }
         };
@@ -189,50 +193,55 @@ impl<Q: WorkQueue> Pool<Q> {
 
     pub(super) fn prestart_core_threads(self: &Arc<Self>) -> Result<usize, Error> {
         let mut state = self.lock();
-        state.life.check_running()?;
+        state.lifecycle.check_running()?;
         // Counted first, since with a short keep-alive they may leave as fast as they come.
-        let missing = state.sizes.core_threads.saturating_sub(state.roster.len());
+        let missing = state.sizes.core_threads.saturating_sub(state.workers.len());
         for started in 0..missing {
-            if !state.life.is_running() || state.roster.len() >= state.sizes.core_threads {
+            if !state.lifecycle.is_running() || state.workers.len() >= state.sizes.core_threads {
                 return Ok(started);
             }
-            let hired;
-            (state, hired) = self.hire(state);
-            hired.map_err(Refusal::NoThread)?;
+            let started;
+            (state, started) = self.spawn_worker(state);
+            started.map_err(RejectReason::NoThread)?;
         }
         Ok(missing)
     }
 
     /// False if patience ran out first.
-    fn await_roster(&self, mut is_settled: impl FnMut(&mut Locked<'_, Q>) -> bool) -> bool {
-        let limit = Some(Instant::now() + PATIENCE_WITH_FACTORY);
+    fn await_workers(&self, mut is_settled: impl FnMut(&mut Locked<'_, Q>) -> bool) -> bool {
+        let limit = Some(Instant::now() + FACTORY_TIMEOUT);
         let is_settled = || is_settled(&mut self.lock());
-        self.event_watchers.block_until(Event::Roster, &Signal::new(None), limit, is_settled)
+        self.event_watchers.block_until(
+            PoolEvent::WorkersChanged,
+            &Signal::new(None),
+            limit,
+            is_settled,
+        )
     }
 }
 
-impl<Q: WorkQueue> Employer for Pool<Q> {
-    fn employ(self: Arc<Self>, worker: &Arc<Worker>) {
-        self.adopt_this_thread();
+impl<Q: WorkQueue> WorkerOwner for Pool<Q> {
+    fn run_worker(self: Arc<Self>, worker: &Arc<Worker>) {
+        self.mark_worker_thread();
         self.work(worker);
     }
 
-    fn dismiss(&self, worker: &Arc<Worker>) {
+    fn abandon_worker(&self, worker: &Arc<Worker>) {
         let mut state = self.lock();
-        if let Some(task) = state.roster.take_first_task(worker) {
+        if let Some(task) = state.workers.take_first_task(worker) {
             match &task {
                 Runnable::Inline(_) => self.occupancy.vacate(),
                 Runnable::Cell(task) => self.occupancy.vacate_unrun(task),
             }
             state.queue.restore(task);
         }
-        state.roster.strike_off(worker);
-        state.roster_changed();
+        state.workers.remove(worker);
+        state.workers_changed();
         state.wake([Arc::clone(&worker.signal)]);
         state.wake_blocked();
         let mut stranded = Vec::new();
-        if state.roster.len() == 0 {
-            state.close_lane();
+        if state.workers.len() == 0 {
+            state.close_gate();
             stranded = state.queue.drain(&self.clock);
         }
         drop(state);

@@ -4,12 +4,13 @@ use std::sync::Arc;
 use std::sync::atomic::Ordering::Acquire;
 use std::time::{Duration, SystemTime};
 
-use super::{Event, Pool, WorkQueue};
+use super::queue::WorkQueue;
+use super::{Pool, PoolEvent};
 use crate::clock::Alarm;
-use crate::sync::{Signal, Ticket, Watchers};
-use crate::task::{Cancelled, Frame, Host, Serial, Task, TaskRef};
+use crate::sync::{Signal, WatcherId, Watchers};
+use crate::task::{Cancelled, Serial, Task, TaskContext, TaskExecutor, TaskRef};
 
-impl<Q: WorkQueue> Host for Pool<Q> {
+impl<Q: WorkQueue> TaskExecutor for Pool<Q> {
     fn watchers(&self) -> &Watchers<Serial> {
         &self.task_watchers
     }
@@ -18,7 +19,7 @@ impl<Q: WorkQueue> Host for Pool<Q> {
         let mut state = self.lock();
         let queued = state.queue.remove(task);
         self.occupancy.vacate_unrun(task);
-        self.ledger.cancelled.add_one();
+        self.counters.cancelled.add_one();
         state.unlock_after_removing();
         queued
     }
@@ -29,7 +30,7 @@ impl<Q: WorkQueue> Host for Pool<Q> {
 
     fn count_cancellation(&self) {
         let _state = self.lock();
-        self.ledger.cancelled.add_one();
+        self.counters.cancelled.add_one();
     }
 
     fn remaining_delay(&self, task: &Task) -> Option<Duration> {
@@ -49,16 +50,17 @@ impl<Q: WorkQueue> Host for Pool<Q> {
         self.clock.wall()
     }
 
-    fn sleep(&self, frame: &Frame, duration: Duration) -> Result<(), Cancelled> {
+    fn sleep(&self, context: &TaskContext, duration: Duration) -> Result<(), Cancelled> {
         let alarm = Alarm { at: self.clock.now().after(duration), spin: Duration::ZERO };
-        let (signal, ticket, task) = (Signal::yielding_to_clock(), Ticket::new(), frame.task());
+        let (signal, watcher, task) =
+            (Signal::yielding_to_clock(), WatcherId::new(), context.task());
         let outcome = loop {
-            self.event_watchers.watch(Event::Interruption, ticket, Arc::clone(&signal).into());
+            self.event_watchers.watch(PoolEvent::Interruption, watcher, Arc::clone(&signal).into());
             if let Some(task) = &task {
-                self.task_watchers.watch(task.serial(), ticket, Arc::clone(&signal).into());
+                self.task_watchers.watch(task.serial(), watcher, Arc::clone(&signal).into());
                 task.mark_watched();
             }
-            if frame.is_cancelled() || self.sleeps_interrupted.load(Acquire) {
+            if context.is_cancelled() || self.sleeps_interrupted.load(Acquire) {
                 break Err(Cancelled);
             }
             if self.clock.now() >= alarm.at {
@@ -66,9 +68,9 @@ impl<Q: WorkQueue> Host for Pool<Q> {
             }
             self.clock.wait(&signal, Some(alarm), None);
         };
-        self.event_watchers.unwatch(Event::Interruption, ticket);
+        self.event_watchers.unwatch(PoolEvent::Interruption, watcher);
         if let Some(task) = task {
-            self.task_watchers.unwatch(task.serial(), ticket);
+            self.task_watchers.unwatch(task.serial(), watcher);
         }
         outcome
     }

@@ -4,12 +4,16 @@ use std::cell::{Cell, RefCell};
 use std::rc::Rc;
 use std::sync::Arc;
 
-use super::host_ref::HostRef;
-use super::{CancelHandle, Host, Ran, Runner, Task, TaskId, TaskRef};
+use super::cancel::CancelHandle;
+use super::cell::{Task, TaskRef};
+use super::executor::{TaskExecutor, TaskRunner};
+use super::executor_ref::ExecutorRef;
+use super::id::TaskId;
+use super::stage::AfterRun;
 use crate::sync::{contain, per_thread};
 
 per_thread! {
-    static INNERMOST: RefCell<Option<Rc<Frame>>> = RefCell::new(None);
+    static INNERMOST: RefCell<Option<Rc<TaskContext>>> = RefCell::new(None);
     /// The cancelled tasks whose closures this thread is dropping. They finish only afterwards.
     static DISPOSING: RefCell<Vec<TaskId>> = RefCell::new(Vec::new());
 }
@@ -18,31 +22,35 @@ per_thread! {
 ///
 /// A worker has one for good. A task that runs another itself, through `CallerRuns` or
 /// `PendingTask::run`, nests a second inside it.
-pub(crate) struct Frame {
-    host: Arc<dyn Host>,
+pub(crate) struct TaskContext {
+    executor: Arc<dyn TaskExecutor>,
     /// False if the run began after `shutdown_now`, on a task that it handed back.
     obeys_stop: bool,
     /// `None` between tasks, and for a task without a handle.
     task: RefCell<Option<TaskRef>>,
     is_last_run: Cell<bool>,
-    outer: Option<Rc<Frame>>,
+    outer: Option<Rc<TaskContext>>,
 }
 
-impl Frame {
+impl TaskContext {
     /// Runs `work`, which must not unwind, inside a new frame.
-    pub(crate) fn enter(host: Arc<dyn Host>, obeys_stop: bool, work: impl FnOnce(&Self)) {
-        let frame = Rc::new(Self {
-            host,
+    pub(crate) fn enter(
+        executor: Arc<dyn TaskExecutor>,
+        obeys_stop: bool,
+        work: impl FnOnce(&Self),
+    ) {
+        let context = Rc::new(Self {
+            executor,
             obeys_stop,
             task: RefCell::new(None),
             is_last_run: Cell::new(false),
             outer: Self::current(),
         });
         // This fails only in a thread-local's destructor, where tasks then run without a frame.
-        let set = |frame| _ = INNERMOST.try_with(|innermost| innermost.replace(frame));
-        set(Some(Rc::clone(&frame)));
-        work(&frame);
-        set(frame.outer.clone());
+        let set = |context| _ = INNERMOST.try_with(|innermost| innermost.replace(context));
+        set(Some(Rc::clone(&context)));
+        work(&context);
+        set(context.outer.clone());
     }
 
     pub(crate) fn current() -> Option<Rc<Self>> {
@@ -51,7 +59,7 @@ impl Frame {
 
     /// Runs `task` and gives it back.
     #[inline]
-    pub(crate) fn run(&self, task: TaskRef, runner: &dyn Runner) -> (TaskRef, Ran) {
+    pub(crate) fn run(&self, task: TaskRef, runner: &dyn TaskRunner) -> (TaskRef, AfterRun) {
         self.is_last_run.set(false);
         // Moved in and out again, to spare the reference count.
         self.task.replace(Some(task));
@@ -59,8 +67,8 @@ impl Frame {
         self.task.take().zip(ran).expect("only this method changes the frame's task")
     }
 
-    pub(crate) fn host(&self) -> &dyn Host {
-        &*self.host
+    pub(crate) fn executor(&self) -> &dyn TaskExecutor {
+        &*self.executor
     }
 
     pub(crate) fn task(&self) -> Option<TaskRef> {
@@ -68,12 +76,15 @@ impl Frame {
     }
 
     pub(crate) fn cancel_handle(&self) -> Option<CancelHandle> {
-        Some(CancelHandle { task: self.task()?, host: HostRef::new(Arc::clone(&self.host)) })
+        Some(CancelHandle {
+            task: self.task()?,
+            executor: ExecutorRef::new(Arc::clone(&self.executor)),
+        })
     }
 
     pub(crate) fn is_cancelled(&self) -> bool {
         self.task.borrow().as_ref().is_some_and(|task| task.is_stop_requested())
-            || (self.obeys_stop && self.host.is_stopping())
+            || (self.obeys_stop && self.executor.is_stopping())
     }
 
     pub(crate) fn stop_repeating(&self) {
@@ -93,9 +104,10 @@ impl Frame {
 
     /// Whether the calling thread is inside `task`, at any depth.
     pub(super) fn is_inside(task: &Task) -> bool {
-        let runs_it =
-            |frame: Rc<Self>| frame.task.borrow().as_ref().is_some_and(|own| own.id() == task.id());
-        std::iter::successors(Self::current(), |frame| frame.outer.clone()).any(runs_it)
+        let runs_it = |context: Rc<Self>| {
+            context.task.borrow().as_ref().is_some_and(|own| own.id() == task.id())
+        };
+        std::iter::successors(Self::current(), |context| context.outer.clone()).any(runs_it)
             || DISPOSING.try_with(|tasks| tasks.borrow().contains(&task.id())).unwrap_or(false)
     }
 }

@@ -12,9 +12,9 @@ const LONGEST_STEP: Duration = Duration::from_micros(4);
 /// It settles just under the time that waking takes, which differs tenfold between machines. A thread
 /// that then wakes early sleeps again for the rest, so nothing spins and nothing starts early.
 #[derive(Clone, Copy, Debug)]
-pub(super) struct Lead(Duration);
+pub(super) struct EarlyWake(Duration);
 
-impl Lead {
+impl EarlyWake {
     pub(super) const NONE: Self = Self(Duration::ZERO);
 
     /// `None` for a sleep so short that the processor stays warm, and wakes sooner than usual.
@@ -42,20 +42,20 @@ mod tests {
 
     #[test]
     fn settles_under_the_usual_delay_despite_stalls() {
-        let (mut rng, mut lead, mut early) = (fastrand::Rng::with_seed(1), Lead::NONE, 0);
+        let (mut rng, mut early, mut too_soon) = (fastrand::Rng::with_seed(1), EarlyWake::NONE, 0);
         for sleep in 0..1000 {
             let delay = micros(if sleep % 50 == 0 { 5000 } else { rng.u64(40..70) });
-            early += usize::from(delay < lead.0);
-            lead = lead.adjusted(delay);
-            assert!(sleep < 50 || (micros(30)..micros(65)).contains(&lead.0), "{lead:?}");
+            too_soon += usize::from(delay < early.0);
+            early = early.adjusted(delay);
+            assert!(sleep < 50 || (micros(30)..micros(65)).contains(&early.0), "{early:?}");
         }
-        assert!(early < 200, "{early} woke early");
+        assert!(too_soon < 200, "{too_soon} woke early");
     }
 
     #[test]
     fn is_bounded_and_leaves_short_sleeps_alone() {
-        let lead = (0..1000).fold(Lead::NONE, |lead, _| lead.adjusted(Duration::MAX));
-        assert_eq!(lead.for_sleep_of(Duration::MAX), Some(LONGEST));
-        assert_eq!(lead.for_sleep_of(2 * LONGEST), None);
+        let early = (0..1000).fold(EarlyWake::NONE, |early, _| early.adjusted(Duration::MAX));
+        assert_eq!(early.for_sleep_of(Duration::MAX), Some(LONGEST));
+        assert_eq!(early.for_sleep_of(2 * LONGEST), None);
     }
 }
