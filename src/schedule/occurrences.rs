@@ -58,7 +58,6 @@ impl Schedule {
         self.period().is_none() || self.limits.is_some()
     }
 
-    #[allow(dead_code)]
     pub(crate) fn missed_runs_policy(&self) -> MissedRuns {
         self.missed_runs
     }

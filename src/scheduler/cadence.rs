@@ -2,10 +2,11 @@
 
 use std::time::Duration;
 
-use crate::Error;
+use super::wall_steps::WallSteps;
 use crate::clock::Clock;
+use crate::error::Error;
 use crate::schedule::{Schedule, Turn};
-use crate::time::{Deadline, Due, Moment, moment_of, nanos_of};
+use crate::time::{Deadline, Due, Moment, Reading, later, nanos_of};
 
 /// The pause after a dynamic task panics without ever having named one.
 const FALLBACK_INTERVAL: Duration = Duration::from_secs(1);
@@ -15,6 +16,15 @@ pub(super) struct Cadence {
     /// When the coming run is due, before jitter, on the rule's own clock.
     due: Moment,
     jitter: Duration,
+    /// For a schedule on the wall clock.
+    wall: Option<Box<WallState>>,
+}
+
+struct WallState {
+    steps: WallSteps,
+    /// The series has run out, and `due` is its last occurrence. The task waits only because the
+    /// clock may be wrong.
+    has_run_out: bool,
 }
 
 enum Rule {
@@ -34,9 +44,13 @@ pub(super) enum CountedFrom {
 
 impl Cadence {
     pub(super) fn fixed(schedule: Schedule, clock: &Clock) -> Result<Self, Error> {
-        let due = schedule.first_due(now_for(&schedule, clock))?;
+        let reading = schedule.follows_wall_clock().then(|| clock.read());
+        let due =
+            schedule.first_due(reading.map_or_else(|| clock.now().moment(), |now| now.wall))?;
+        let wall = reading
+            .map(|now| Box::new(WallState { steps: WallSteps::new(now), has_run_out: false }));
         let jitter = schedule.draw_jitter(due);
-        Ok(Self { rule: Rule::Fixed(schedule), due, jitter })
+        Ok(Self { rule: Rule::Fixed(schedule), due, jitter, wall })
     }
 
     pub(super) fn dynamic(counted_from: CountedFrom, first_delay: Duration, clock: &Clock) -> Self {
@@ -45,15 +59,16 @@ impl Cadence {
             rule: Rule::Dynamic { counted_from, last_interval },
             due: clock.now().after(first_delay).moment(),
             jitter: Duration::ZERO,
+            wall: None,
         }
     }
 
     /// When to start the coming run.
     pub(super) fn start(&self) -> Due {
-        let start = self.due.saturating_add(nanos_of(self.jitter));
-        match &self.rule {
-            Rule::Fixed(schedule) if schedule.follows_wall_clock() => Due::Wall(start),
-            _ => Due::Monotonic(Deadline::from_moment(start)),
+        let start = later(self.due, self.jitter);
+        match &self.wall {
+            Some(wall) => Due::RecurringWall(start, wall.steps.offset()),
+            None => Due::Monotonic(Deadline::from_moment(start)),
         }
     }
 
@@ -63,30 +78,77 @@ impl Cadence {
         moved_to: Option<Deadline>,
         clock: &Clock,
     ) -> Result<(), Option<Due>> {
-        if let Some(deadline) = moved_to {
-            self.jitter = Duration::ZERO;
-            if matches!(self.start(), Due::Wall(_)) {
-                // It stands in for the occurrence that was moved, and for any that it passed.
-                self.due = self.due.max(moment_of(clock.wall()));
-                return Ok(());
-            }
-            self.due = deadline.moment();
+        if self.wall.is_some() {
+            return self.take_wall_turn(moved_to.is_some(), clock.read());
         }
+        if let Some(deadline) = moved_to {
+            (self.due, self.jitter) = (deadline.moment(), Duration::ZERO);
+        }
+        match self.rule {
+            Rule::Fixed(_) => self.apply_policy(clock.now().moment()),
+            Rule::Dynamic { .. } => Ok(()),
+        }
+    }
+
+    fn take_wall_turn(&mut self, was_moved: bool, now: Reading) -> Result<(), Option<Due>> {
+        let (Rule::Fixed(schedule), Some(wall)) = (&self.rule, &mut self.wall) else {
+            return Ok(());
+        };
+        // A series that has run out must not repeat its last occurrence if the clock returns here.
+        let coming = if wall.has_run_out { Moment::MAX } else { self.due };
+        let corrected = wall.steps.follow(schedule, self.due, coming, now);
+        if let Some(due) = corrected.filter(|&due| due != coming) {
+            wall.has_run_out = due == Moment::MAX;
+            if !wall.has_run_out {
+                self.aim_at(due);
+            }
+        }
+        if was_moved {
+            // It stands in for the occurrence that was moved, and for any that it passed.
+            (self.due, self.jitter) = (self.due.max(now.wall), Duration::ZERO);
+            Ok(())
+        } else if self.wall.as_ref().is_some_and(|wall| wall.has_run_out) {
+            Err(self.run_out(now.wall))
+        } else if now.wall < later(self.due, self.jitter) {
+            Err(Some(self.start()))
+        } else {
+            self.apply_policy(now.wall)
+        }
+    }
+
+    fn apply_policy(&mut self, now: Moment) -> Result<(), Option<Due>> {
         let Rule::Fixed(schedule) = &self.rule else { return Ok(()) };
-        let now = now_for(schedule, clock);
         match schedule.turn(self.due, now - nanos_of(self.jitter)) {
             Turn::Run { due } => {
                 self.due = due;
                 Ok(())
             }
-            Turn::Skip { next } => Err(next.map(|next| self.aim_at(next))),
+            Turn::Skip { next: Some(next) } => Err(Some(self.aim_at(next))),
+            Turn::Skip { next: None } => Err(self.run_out(now)),
         }
+    }
+
+    /// Ends the series, unless a leap of the wall clock ended it that may yet be corrected.
+    fn run_out(&mut self, now: Moment) -> Option<Due> {
+        let wall = self.wall.as_mut()?;
+        wall.has_run_out = true;
+        let until = wall.steps.in_doubt_until().filter(|&until| now < until)?;
+        Some(Due::RecurringWall(until, wall.steps.offset()))
     }
 
     /// Moves on, as a run ends, and returns the next start. `None` ends the series.
     pub(super) fn advance(&mut self, interval: Option<Duration>, clock: &Clock) -> Option<Due> {
         let next = match &mut self.rule {
-            Rule::Fixed(schedule) => schedule.next_due(self.due, now_for(schedule, clock))?,
+            Rule::Fixed(schedule) => {
+                let now = match &self.wall {
+                    Some(wall) => wall.steps.wall_before_step(clock.read()),
+                    None => clock.now().moment(),
+                };
+                match schedule.next_due(self.due, now) {
+                    Some(next) => next,
+                    None => return self.run_out(now),
+                }
+            }
             Rule::Dynamic { counted_from, last_interval } => {
                 *last_interval = interval?;
                 let from = match counted_from {
@@ -114,8 +176,4 @@ impl Cadence {
         }
         self.start()
     }
-}
-
-fn now_for(schedule: &Schedule, clock: &Clock) -> Moment {
-    if schedule.follows_wall_clock() { moment_of(clock.wall()) } else { clock.now().moment() }
 }

@@ -9,6 +9,7 @@ mod periodic;
 mod queue;
 mod service;
 mod timeline;
+mod wall_steps;
 
 pub use executor::{ScheduledThreadPoolExecutor, SchedulerHandle};
 pub use service::ScheduledExecutorService;

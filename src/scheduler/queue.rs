@@ -1,6 +1,6 @@
 //! The scheduler's work queue: the timers of both clocks, and the register of periodic tasks.
 
-use std::collections::BTreeMap;
+use std::collections::{BTreeMap, BTreeSet};
 use std::mem;
 use std::sync::Arc;
 use std::time::Duration;
@@ -9,7 +9,7 @@ use super::timeline::{SortKey, SortTime, Time, Timeline, Timer};
 use crate::clock::Clock;
 use crate::pool::{Locked, Pool, RejectReason, Rejected, WakeAt, WorkQueue};
 use crate::task::{NewTask, Once, Runnable, Serial, Task, TaskId, TaskIds, TaskRef};
-use crate::time::{Deadline, Due, Moment, Reading, duration_of, nanos_of};
+use crate::time::{Deadline, Due, LARGE_STEP, Moment, Reading, duration_of, nanos_of};
 
 /// The system does not announce a step of the wall clock or a suspend, so a worker looks this often
 /// while a wall-clock timer waits.
@@ -23,6 +23,10 @@ pub(crate) struct DelayQueue {
     monotonic: Timeline<Deadline>,
     /// Kept in wall time, so that a step of that clock has nothing to re-sort.
     wall: Timeline<Moment>,
+    /// The tasks in `wall` that were timed with [`Due::RecurringWall`].
+    wake_on_correction: BTreeSet<Serial>,
+    /// The highest offset of the wall clock under which one of those was timed.
+    wall_offset: i64,
     /// Every periodic task that may run again, waiting or running. One that is missing here when its
     /// run ends is not re-armed, which settles the race with a shutdown or a cancellation.
     periodic: BTreeMap<Serial, TaskRef>,
@@ -78,6 +82,8 @@ impl DelayQueue {
         Self {
             monotonic: Timeline::new(),
             wall: Timeline::new(),
+            wake_on_correction: BTreeSet::new(),
+            wall_offset: i64::MIN,
             periodic: BTreeMap::new(),
             ids: TaskIds::default(),
             pending: 0,
@@ -130,13 +136,34 @@ impl DelayQueue {
         match due {
             Due::Monotonic(due) => self.monotonic.push(Timer { due, task }),
             Due::Wall(due) => self.wall.push(Timer { due: due.min(Moment::MAX - 1), task }),
+            Due::RecurringWall(due, offset) => {
+                self.wall_offset = self.wall_offset.max(offset);
+                self.wake_on_correction.insert(task.serial());
+                self.wall.push(Timer { due: due.min(Moment::MAX - 1), task });
+            }
+        }
+    }
+
+    fn forget_wall_timer(&mut self, task: &Task) {
+        self.wake_on_correction.remove(&task.serial());
+    }
+
+    /// Makes the timers of recurring work due now, so that each can work out its time again.
+    #[cold]
+    fn wake_after_correction(&mut self, now: Reading) {
+        self.wall_offset = i64::MIN;
+        let serials = mem::take(&mut self.wake_on_correction);
+        for Timer { task, .. } in
+            self.wall.take_where(|timer| serials.contains(&timer.task.serial()))
+        {
+            self.monotonic.push(Timer { due: now.monotonic, task });
         }
     }
 
     #[inline(always)]
     fn unlink(&mut self, task: &Task) -> Option<TaskRef> {
         match self.monotonic.remove(task) {
-            None => self.wall.remove(task),
+            None => self.wall.remove(task).inspect(|task| self.forget_wall_timer(task)),
             found => found,
         }
     }
@@ -156,6 +183,9 @@ impl DelayQueue {
     }
 
     fn pop_either(&mut self, now: Reading) -> Option<TaskRef> {
+        if self.wall_offset.saturating_sub(now.wall_offset()) > LARGE_STEP {
+            self.wake_after_correction(now);
+        }
         self.pop_earlier(now).or_else(|| {
             self.monotonic.sort_step(now.monotonic);
             self.wall.sort_step(now.wall);
@@ -167,7 +197,7 @@ impl DelayQueue {
         let wall = self.wall.first().map(|key| wall_rank(key, now));
         let monotonic = self.monotonic.first().map(|key| monotonic_rank(key, now));
         if monotonic.is_none_or(|monotonic| wall.is_some_and(|wall| wall < monotonic)) {
-            self.wall.pop(now.wall)
+            self.wall.pop(now.wall).inspect(|task| self.forget_wall_timer(task))
         } else {
             self.monotonic.pop(now.monotonic)
         }

@@ -207,6 +207,22 @@ pub trait ScheduledExecutorService: ExecutorService + HasScheduler {
 }
 
 impl SchedulerHandle {
+    /// As `schedule_at`, but the task also runs as soon as the wall clock is stepped back by over a
+    /// day.
+    #[allow(dead_code)]
+    pub(crate) fn schedule_at_or_on_correction(
+        &self,
+        time: SystemTime,
+        task: impl FnOnce() + Send + 'static,
+    ) -> Result<TaskHandle<()>, Rejected> {
+        let (time, now) = (moment_of(time), self.clock().read());
+        let due = match time > now.wall {
+            true => Due::RecurringWall(time, now.wall_offset()),
+            false => Due::Monotonic(now.monotonic),
+        };
+        self.start(Once(task), due)
+    }
+
     #[inline]
     fn start<W: Work>(&self, work: W, due: Due) -> Result<TaskHandle<W::Output>, Rejected> {
         TaskHandle::create(work, self.pool(), |task| self.pool().arm(task, due))

@@ -122,3 +122,121 @@ fn a_cron_task_runs_on_the_real_clock() {
     let second = |time: SystemTime| time.duration_since(SystemTime::UNIX_EPOCH).unwrap().as_secs();
     assert!(second(times.all()[0]) > second(before));
 }
+
+const YEARS_AHEAD: u64 = 6 * 365 * DAY;
+const POLICIES: [MissedRuns; 3] = [MissedRuns::CatchUp, MissedRuns::RunOnce, MissedRuns::Skip];
+
+/// Each kind of schedule that follows the wall clock and is due on the hour.
+fn hourly_on_the_wall_clock() -> Vec<Schedule> {
+    let kinds = [hourly()];
+    kinds.iter().flat_map(|kind| POLICIES.map(|policy| kind.clone().missed_runs(policy))).collect()
+}
+
+/// Starts a task whose runs may fall before the rig's start.
+fn log_runs(rig: &Rig, schedule: Schedule) -> Log<SystemTime> {
+    let times = Log::new();
+    let log = times.clone();
+    rig.schedule_recurring(schedule, move || log.push(current::now())).unwrap();
+    times
+}
+
+/// Shows `wrong` for a minute, and then the right time again.
+fn show_for_a_minute(rig: &Rig, wrong: SystemTime) {
+    let right = rig.clock.now();
+    rig.clock.set_wall_time(wrong);
+    rig.advance(60);
+    rig.clock.set_wall_time(right + secs(60));
+}
+
+#[test]
+fn a_schedule_goes_on_after_a_clock_that_was_years_ahead_is_corrected() {
+    for schedule in hourly_on_the_wall_clock() {
+        let rig = Rig::new(1);
+        let runs = log_runs(&rig, schedule.clone());
+        rig.advance(4000);
+        show_for_a_minute(&rig, at(YEARS_AHEAD + 600));
+        rig.advance(7200);
+        let (right, ahead): (Vec<_>, Vec<_>) = runs.all().into_iter().partition(|&t| t < at(DAY));
+        assert_eq!(right, [3600, 7200, 10_800].map(at), "{schedule}");
+        assert!(ahead.len() <= 1, "{schedule} ran {} times", ahead.len());
+    }
+}
+
+#[test]
+fn a_clock_that_reads_1970_for_a_minute_repeats_nothing_and_starts_no_flood() {
+    for schedule in hourly_on_the_wall_clock() {
+        // The second wrong minute holds a time of the schedule.
+        for (wrong, runs_in_1970) in [(0, 0), (3570, 1)] {
+            let rig = Rig::new(1);
+            let runs = log_runs(&rig, schedule.clone());
+            rig.advance(4000);
+            show_for_a_minute(&rig, SystemTime::UNIX_EPOCH + secs(wrong));
+            rig.advance(7200);
+            let (past, right): (Vec<_>, Vec<_>) = runs.all().into_iter().partition(|&t| t < at(0));
+            assert_eq!((past.len(), right), (runs_in_1970, [3600, 7200, 10_800].map(at).into()));
+        }
+    }
+}
+
+#[test]
+fn a_run_that_fell_due_while_the_clock_read_1970_is_kept() {
+    let rig = Rig::new(1);
+    let runs = log_runs(&rig, hourly());
+    rig.advance(3570);
+    show_for_a_minute(&rig, SystemTime::UNIX_EPOCH);
+    rig.advance(3600);
+    assert_eq!(runs.all(), [3630, 7200].map(at));
+}
+
+#[test]
+fn a_task_that_starts_in_1970_does_not_catch_up_on_sixty_years() {
+    let rig = Rig::new(1);
+    rig.clock.set_wall_time(SystemTime::UNIX_EPOCH);
+    let runs = log_runs(&rig, hourly().missed_runs(MissedRuns::CatchUp));
+    rig.clock.set_wall_time(at(600));
+    rig.advance(3600);
+    assert_eq!(runs.all(), [600, 3600].map(at));
+}
+
+#[test]
+fn a_correction_is_noticed_though_it_falls_inside_a_run_or_every_worker_was_busy() {
+    for is_own_run in [true, false] {
+        let rig = Rig::new(1);
+        rig.clock.set_wall_time(at(YEARS_AHEAD - 5));
+        if !is_own_run {
+            rig.occupy(20);
+        }
+        rig.schedule_cron("@hourly", rig.slow_stamp(10)).unwrap();
+        rig.advance(10);
+        rig.clock.set_wall_time(at(100));
+        rig.advance(3600);
+        rig.assert_ran_at(if is_own_run { &[YEARS_AHEAD, 3600] } else { &[3600] });
+    }
+}
+
+#[test]
+fn a_correction_moves_no_one_shot() {
+    let rig = Rig::new(1);
+    rig.clock.set_wall_time(at(3 * DAY));
+    let once = rig.schedule_at(at(3 * DAY + 10), || ()).unwrap();
+    let cron = rig.schedule_cron("@hourly", || ()).unwrap();
+    rig.clock.set_wall_time(at(0));
+    assert_eq!(once.remaining_delay(), Some(secs(3 * DAY + 10)));
+    assert_eq!(cron.remaining_delay(), Some(HOUR));
+}
+
+#[test]
+fn a_clock_that_leaps_past_the_last_run_ends_the_task_only_if_it_stays_there() {
+    for is_corrected in [true, false] {
+        let rig = Rig::new(1);
+        let schedule = "0 0 * * * ? 2030; missed skip".parse().unwrap();
+        let task = rig.schedule_recurring(schedule, rig.stamp()).unwrap();
+        rig.clock.set_wall_time(at(YEARS_AHEAD));
+        if is_corrected {
+            rig.clock.set_wall_time(at(60));
+        }
+        rig.advance(DAY);
+        let expected = if is_corrected { (24, false) } else { (0, true) };
+        assert_eq!((rig.runs.len(), task.is_finished()), expected);
+    }
+}
