@@ -38,7 +38,7 @@ pub fn sleep(duration: Duration) -> Result<(), Cancelled> {
         std::thread::sleep(duration);
         return Ok(());
     };
-    context.executor().sleep(&context, duration)
+    context.sleep(duration)
 }
 
 /// The wall time on the executor's clock.

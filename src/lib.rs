@@ -22,7 +22,7 @@
 //! |---|---|
 //! | Run closures on a pool of threads | [`ThreadPoolExecutor`], [`ExecutorService`] |
 //! | Run them later, or again and again | [`ScheduledThreadPoolExecutor`], [`ScheduledExecutorService`] |
-//! | Wait for a task, or cancel it | [`TaskHandle`], [`current`] |
+//! | Wait for a task, or cancel it | [`TaskHandle`], [`TaskSet`], [`current`] |
 //! | Read a schedule from text | [`Schedule`] |
 //! | Add names, retries, timeouts and status | [`Jobs`] |
 //! | Survive restarts, and share jobs among replicas | [`Store`] |
@@ -71,7 +71,7 @@ pub use schedule::{MissedRuns, Schedule};
 pub use scheduler::{ScheduledExecutorService, ScheduledThreadPoolExecutor, SchedulerHandle};
 pub use task::{
     CancelGuard, CancelHandle, Cancellation, Cancelled, JoinError, Panic, PendingTask, TaskHandle,
-    TaskId, TaskInfo,
+    TaskId, TaskInfo, TaskSet,
 };
 
 /// The two traits that give the executors their methods.

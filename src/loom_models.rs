@@ -10,7 +10,7 @@ use std::time::{Duration, UNIX_EPOCH};
 use crate::prelude::*;
 use crate::sync::{JoinHandle, thread};
 use crate::{
-    Cancellation, JoinError, ManualClock, RejectionPolicy, ScheduledThreadPoolExecutor,
+    Cancellation, JoinError, ManualClock, RejectionPolicy, ScheduledThreadPoolExecutor, TaskSet,
     ThreadPoolExecutor,
 };
 
@@ -184,5 +184,40 @@ fn a_blocked_submitter_wakes_when_there_is_room() {
         let pool = builder.rejection_policy(RejectionPolicy::Block).build().unwrap();
         pool.execute(|| ()).unwrap();
         assert_eq!(pool.submit(|| 7).unwrap().join().unwrap(), 7);
+    });
+}
+
+#[test]
+fn wait_idle_returns_after_the_last_task_and_not_before() {
+    model(2, || {
+        let (pool, runs) = (ThreadPoolExecutor::new(1).unwrap(), Runs::default());
+        pool.execute(runs.task()).unwrap();
+        pool.execute(runs.task()).unwrap();
+        assert!(pool.wait_idle(Duration::MAX));
+        assert_eq!(runs.count(), 2);
+    });
+}
+
+#[test]
+fn a_task_that_finishes_as_it_joins_a_set_comes_out_once() {
+    model(2, || {
+        let pool = ThreadPoolExecutor::new(1).unwrap();
+        let mut set = TaskSet::from_iter((1..=2).map(|n| pool.submit(move || n).unwrap()));
+        let sum: u8 = std::iter::from_fn(|| set.join_next()).map(Result::unwrap).sum();
+        assert_eq!(sum, 3);
+    });
+}
+
+#[test]
+fn a_task_that_a_worker_invokes_during_shutdown_now_runs_or_comes_back() {
+    model(2, || {
+        let (pool, runs) = (ThreadPoolExecutor::new(1).unwrap(), Runs::default());
+        let (handle, inner) = (pool.handle(), runs.task());
+        let outer = pool.submit(move || handle.invoke_all([inner]).is_ok()).unwrap();
+        thread::yield_now();
+        let returned = pool.shutdown_now().len();
+        // An outer task that never started was handed back in place of the inner one.
+        let is_accepted = outer.join().unwrap_or(true);
+        assert_eq!(runs.count() + returned, usize::from(is_accepted));
     });
 }

@@ -59,6 +59,20 @@ fn a_spike_leaves_little_behind() {
     spike_on(ThreadPoolExecutor::new(1).unwrap());
     let bounded = ThreadPoolExecutor::builder().core_threads(1).queue_capacity(TASKS as usize);
     spike_on(bounded.build().unwrap());
+    one_large_closure();
+}
+
+/// A thread keeps the memory of the last task that it freed, but only if that is small.
+fn one_large_closure() {
+    let scheduler = ScheduledThreadPoolExecutor::new(1).unwrap();
+    let captured = [1_u8; 16 * 1024];
+    let timer = scheduler.schedule(Duration::MAX, move || captured.iter().max().copied()).unwrap();
+    timer.cancel();
+    // No worker is then left to allocate or free anything.
+    drop(scheduler);
+    let before = IN_USE.load(Relaxed);
+    drop(timer);
+    assert!(IN_USE.load(Relaxed) + captured.len() <= before, "the task's memory was kept");
 }
 
 fn spike_of_timers(delay_of: fn(u64) -> Duration, are_cancelled: bool) {

@@ -46,10 +46,12 @@ impl<E: ExecutorService + Clone + Send + Sync + 'static> Caller<'_, E> {
         let (executor, delay) = (self.executor, Duration::from_micros(self.rng.u64(1..1000)));
         match (self.rng.u16(..1000), self.scheduler) {
             (0..250, _) => self.touch_a_recent_task(delay),
-            (250..252, _) => self.invoke(),
+            (250..252, _) => self.invocation()(),
             (252..260, _) => assert!(executor.stats().largest_threads <= 7, "too many threads"),
             (260, _) => _ = executor.prestart_core_threads(),
-            (261..280, _) => self.submit_from_a_task(),
+            (261..263, _) => self.invoke_from_a_task(),
+            (263, _) => _ = executor.wait_idle(delay),
+            (264..280, _) => self.submit_from_a_task(),
             (280..450, _) => {
                 let task = self.task(None, false);
                 self.submit(|| executor.execute(task));
@@ -120,25 +122,35 @@ impl<E: ExecutorService + Clone + Send + Sync + 'static> Caller<'_, E> {
         self.submit(|| executor.execute(outer));
     }
 
-    fn invoke(&mut self) {
+    /// Three tasks, to be given to `invoke_all` or `invoke_any` when the result is called.
+    fn invocation(&mut self) -> impl FnOnce() + Send + use<E> {
         let tasks = [(); 3].map(|()| self.task(None, false));
-        let records = &self.records[self.records.len() - 3..];
-        allowing(MayDrop::Anything, || {
-            if self.rng.bool() {
-                let results = self.executor.invoke_all(tasks).unwrap_or_default();
-                records.iter().zip(results).for_each(|(record, result)| record.check(result));
-            } else {
-                let tasks = tasks.into_iter().enumerate().map(|(n, task)| {
-                    move || {
-                        task();
-                        Ok::<_, ()>(n)
+        let records = self.records[self.records.len() - 3..].to_vec();
+        let (executor, wants_all) = (self.executor.clone(), self.rng.bool());
+        records.iter().for_each(|record| record.may_lose.store(!wants_all, Relaxed));
+        move || {
+            allowing(MayDrop::Anything, || {
+                if wants_all {
+                    let results = executor.invoke_all(tasks).unwrap_or_default();
+                    records.iter().zip(results).for_each(|(record, result)| record.check(result));
+                } else {
+                    let tasks = tasks.into_iter().enumerate().map(|(n, task)| {
+                        move || {
+                            task();
+                            Ok::<_, ()>(n)
+                        }
+                    });
+                    if let Ok(Some(winner)) = executor.invoke_any(tasks) {
+                        records[winner].check(Ok(()));
                     }
-                });
-                if let Ok(Some(winner)) = self.executor.invoke_any(tasks) {
-                    records[winner].check(Ok(()));
                 }
-            }
-        });
+            })
+        }
+    }
+
+    fn invoke_from_a_task(&mut self) {
+        let (executor, invocation) = (self.executor, self.invocation());
+        self.submit(|| executor.execute(invocation));
     }
 
     /// Checks every task after termination, and returns the number of runs.

@@ -36,6 +36,8 @@ pub struct Record {
     pub running: AtomicBool,
     pub rescheduled: AtomicBool,
     pub prevented: AtomicBool,
+    /// Given to `invoke_any`, whose winner may cancel it from any thread.
+    pub may_lose: AtomicBool,
 }
 
 /// A task's hold on its record. Its destructor is the witness of a lost task.
@@ -67,6 +69,7 @@ impl Ticket {
 impl Drop for Ticket {
     fn drop(&mut self) {
         let excused = match MAY_DROP.get() {
+            _ if self.0.may_lose.load(Relaxed) => true,
             MayDrop::Nothing => false,
             MayDrop::Timers => self.0.due.is_some() || self.0.rescheduled.load(Relaxed),
             MayDrop::Anything => true,

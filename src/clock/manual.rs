@@ -8,7 +8,7 @@ use std::{fmt, future, mem};
 
 use crate::sync::{BusyCount, Mutex, Signal, WatcherId, Watchers};
 use crate::task::TaskContext;
-use crate::time::{Deadline, Reading, moment_of, nanos_of, system_time_of};
+use crate::time::{ClockReading, Deadline, moment_of, nanos_of, system_time_of};
 
 /// How long a sudden step waits for the work that was already due. Without the wait, that work
 /// would race the step; without the limit, time could not move under a task that is blocked.
@@ -49,14 +49,14 @@ struct ManualClockState {
 }
 
 struct ManualTime {
-    now: Reading,
+    now: ClockReading,
     alarms: BTreeMap<(Deadline, WatcherId), Arc<Signal>>,
 }
 
 impl ManualClock {
     /// A clock that stands still at `wall_time`.
     pub fn starting_at(wall_time: impl Into<SystemTime>) -> Self {
-        let now = Reading { monotonic: Deadline::ORIGIN, wall: moment_of(wall_time.into()) };
+        let now = ClockReading { monotonic: Deadline::ORIGIN, wall: moment_of(wall_time.into()) };
         let time = Mutex::new(ManualTime { now, alarms: BTreeMap::new() });
         Self(Arc::new(ManualClockState {
             time,
@@ -162,7 +162,7 @@ impl ManualClock {
         }
     }
 
-    pub(super) fn read(&self) -> Reading {
+    pub(super) fn read(&self) -> ClockReading {
         self.0.time.lock().now
     }
 

@@ -14,7 +14,7 @@ pub(crate) use platform::tighten_timer_slack;
 pub(crate) use crate::sync::Busy;
 use crate::sync::{BusyCount, Signal, per_thread};
 pub(crate) use crate::time::Deadline;
-use crate::time::{Reading, moment_of};
+use crate::time::{ClockReading, moment_of};
 use early_wake::EarlyWake;
 
 per_thread! {
@@ -54,9 +54,9 @@ impl Clock {
 
     /// Both clocks. The wall clock is read first, so a wall time converted with the pair is never
     /// early.
-    pub(crate) fn read(&self) -> Reading {
+    pub(crate) fn read(&self) -> ClockReading {
         match self {
-            Self::Real => Reading { wall: moment_of(self.wall()), monotonic: self.now() },
+            Self::Real => ClockReading { wall: moment_of(self.wall()), monotonic: self.now() },
             Self::Manual(clock) => clock.read(),
         }
     }

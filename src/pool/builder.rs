@@ -14,8 +14,9 @@ use super::hooks::Hooks;
 use super::lifecycle::{PoolLifecycle, ShutdownHook};
 use super::occupancy::Occupancy;
 use super::queue::WorkQueue;
-use super::spawn::{Spawner, WorkerThread};
+use super::spawn::Spawner;
 use super::state::PoolState;
+use super::worker_thread::WorkerThread;
 use super::{Pool, PoolNumber};
 use crate::clock::Clock;
 use crate::error::{Error, ErrorKind};
@@ -220,6 +221,9 @@ impl<E> Builder<E> {
                 workers: Default::default(),
                 idle: Default::default(),
                 blocked: Default::default(),
+                busy_workers: 0,
+                times_idle: 0,
+                is_idle_awaited: false,
                 wakeups: Default::default(),
                 lifecycle: PoolLifecycle::new(self.hooks, on_shutdown, self.on_terminated),
             })),

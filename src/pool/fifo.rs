@@ -4,6 +4,7 @@ use std::collections::VecDeque;
 use std::sync::Arc;
 
 use super::Pool;
+use super::occupancy::QUEUED;
 use super::queue::{WakeAt, WorkQueue};
 use super::rejected::Rejected;
 use super::unbounded_queue::UnboundedQueue;
@@ -86,17 +87,20 @@ impl WorkQueue for Fifo {
     fn remove(&mut self, task: &Task) -> Option<TaskRef> {
         match self {
             Self::Unbounded(unbounded) => unbounded.add_tombstone(),
-            Self::Bounded { tasks, .. } => {
-                // Tasks tend to be cancelled from one end or the other.
-                let mut from_both_ends =
-                    (0..tasks.len().div_ceil(2)).flat_map(|n| [n, tasks.len() - 1 - n]);
-                if let Some(index) = from_both_ends.find(|&index| tasks[index].is(task)) {
-                    tasks.remove(index);
-                }
-                release_if_empty(tasks);
-            }
+            Self::Bounded { tasks, .. } => drop(remove_from(tasks, task)),
         }
         None
+    }
+
+    fn take(&mut self, task: &TaskRef) -> Option<TaskRef> {
+        match self {
+            Self::Unbounded(unbounded) => unbounded.take(task),
+            Self::Bounded { tasks, .. } => remove_from(tasks, task).map(Runnable::into_cell),
+        }
+    }
+
+    fn may_have_due_task(&self, _clock: &Clock) -> bool {
+        self.len() > 0
     }
 
     fn drain(&mut self, clock: &Clock) -> Vec<Runnable> {
@@ -104,6 +108,9 @@ impl WorkQueue for Fifo {
     }
 
     fn restore(&mut self, task: Runnable) {
+        if let Runnable::Cell(task) = &task {
+            task.set_queue_hint(QUEUED);
+        }
         self.push(task);
     }
 
@@ -120,6 +127,14 @@ impl WorkQueue for Fifo {
             Self::Bounded { capacity, .. } => Some(*capacity),
         }
     }
+}
+
+fn remove_from(tasks: &mut VecDeque<Runnable>, task: &Task) -> Option<Runnable> {
+    // Tasks tend to be removed from one end or the other.
+    let mut from_both_ends = (0..tasks.len().div_ceil(2)).flat_map(|n| [n, tasks.len() - 1 - n]);
+    let removed = tasks.remove(from_both_ends.find(|&index| tasks[index].is(task))?);
+    release_if_empty(tasks);
+    removed
 }
 
 /// Gives back the memory that a spike took.

@@ -2,7 +2,7 @@
 
 use std::io;
 
-use super::spawn::WorkerThread;
+use super::worker_thread::WorkerThread;
 use crate::sync::{JoinHandle, contain};
 use crate::task::{OnPanic, Panic, PendingTask, TaskId, TaskInfo};
 

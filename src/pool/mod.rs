@@ -15,25 +15,30 @@ mod admission;
 mod builder;
 mod config;
 mod contention;
+mod counters;
 mod executor;
 mod fifo;
 mod hooks;
 mod idle;
 mod invoke;
 mod lifecycle;
+mod nested_run;
 mod occupancy;
 mod queue;
 mod reentry;
 mod rejected;
 mod service;
+mod shutdown;
 mod spawn;
 mod state;
 mod stats;
 mod task_support;
 mod termination;
 mod unbounded_queue;
+mod wait_idle;
 mod worker;
 mod worker_set;
+mod worker_thread;
 
 use std::sync::Arc;
 use std::sync::atomic::Ordering::Relaxed;
@@ -46,12 +51,11 @@ pub use builder::Builder;
 pub use executor::{PoolHandle, ThreadPoolExecutor};
 pub use rejected::Rejected;
 pub use service::ExecutorService;
-pub use spawn::WorkerThread;
 pub use stats::Stats;
 pub use termination::Terminated;
+pub use worker_thread::WorkerThread;
 
 pub(crate) use builder::TimerSettings;
-pub(crate) use config::Sizes;
 pub(crate) use lifecycle::Attachment;
 pub(crate) use queue::{WakeAt, WorkQueue};
 pub(crate) use rejected::RejectReason;
@@ -98,6 +102,8 @@ enum PoolEvent {
     WorkersChanged,
     /// Sleeping tasks must wake.
     Interruption,
+    /// No task is running or due.
+    Idle,
     Termination,
 }
 

@@ -7,8 +7,12 @@ use crossbeam_utils::CachePadded;
 use crate::sync::AtomicUsize;
 use crate::task::{Runnable, Task};
 
-/// The queue hint of a task that a worker has in hand.
+// The queue hints of a FIFO pool's tasks, which are written under the lock.
+pub(super) const QUEUED: u32 = 0;
+/// A worker has been given the task, and is about to run it.
 const ASSIGNED: u32 = 1;
+/// The task was taken out of turn from the unbounded queue, where its entry is now a tombstone.
+pub(super) const TAKEN_EARLY: u32 = 2;
 
 /// Counts nothing for the other queues, which then pay nothing.
 pub(super) struct Occupancy(Option<CachePadded<AtomicUsize>>);
@@ -31,9 +35,9 @@ impl Occupancy {
     pub(super) fn occupy(&self, task: &Runnable) {
         if let Some(occupied) = &self.0 {
             occupied.fetch_add(1, Relaxed);
-            if let Runnable::Cell(task) = task {
-                task.set_queue_hint(ASSIGNED);
-            }
+        }
+        if let Runnable::Cell(task) = task {
+            task.set_queue_hint(ASSIGNED);
         }
     }
 
@@ -50,7 +54,7 @@ impl Occupancy {
     #[inline]
     pub(super) fn vacate_unrun(&self, task: &Task) {
         if self.is_counted() && task.queue_hint() == ASSIGNED {
-            task.set_queue_hint(0);
+            task.set_queue_hint(QUEUED);
             self.vacate();
         }
     }

@@ -62,8 +62,16 @@ pub(crate) trait WorkQueue: Send + Sized + 'static {
     /// Takes every task, in the order in which they would have run.
     fn drain(&mut self, clock: &Clock) -> Vec<Runnable>;
 
-    /// Takes back a task that was accepted for a worker who never came.
-    fn restore(&mut self, task: Runnable);
+    /// Takes one task out of turn, for the caller to run. `None` if it is not waiting here.
+    fn take(&mut self, task: &TaskRef) -> Option<TaskRef>;
+
+    /// If this is true and no task is due after all, a worker is about to find that out.
+    fn may_have_due_task(&self, clock: &Clock) -> bool;
+
+    /// Takes back the first task of a worker that never ran. Only the FIFO pool gives workers one.
+    fn restore(&mut self, _task: Runnable) {
+        unreachable!("a scheduler's workers take every task from the queue");
+    }
 
     fn unbounded(&self) -> Option<Arc<UnboundedQueue>> {
         None
@@ -85,7 +93,7 @@ pub(crate) trait WorkQueue: Send + Sized + 'static {
     }
 
     /// Puts a periodic task back after a run. `Err` if it has lost its place meanwhile.
-    fn rearm(&mut self, task: TaskRef, _due: Due) -> Result<(), TaskRef> {
+    fn rearm(&mut self, task: TaskRef, _due: Due, _clock: &Clock) -> Result<(), TaskRef> {
         Err(task)
     }
 

@@ -1,12 +1,9 @@
 //! Handing a task back.
 
 use std::fmt;
-use std::sync::Arc;
 
-use super::Pool;
-use super::queue::WorkQueue;
 use crate::error::{Error, ErrorKind};
-use crate::task::{AbortReason, PendingTask, Runnable};
+use crate::task::PendingTask;
 
 /// A task that the executor will not run, and why. It converts into [`Error`].
 ///
@@ -25,6 +22,10 @@ use crate::task::{AbortReason, PendingTask, Runnable};
 pub struct Rejected(Box<(RejectReason, PendingTask)>);
 
 impl Rejected {
+    pub(super) fn new(reason: RejectReason, task: PendingTask) -> Self {
+        Self(Box::new((reason, task)))
+    }
+
     /// [`Shutdown`](ErrorKind::Shutdown), [`Saturated`](ErrorKind::Saturated) or
     /// [`ThreadSpawn`](ErrorKind::ThreadSpawn).
     pub fn kind(&self) -> ErrorKind {
@@ -103,25 +104,5 @@ impl fmt::Display for RejectReason {
 impl From<RejectReason> for Error {
     fn from(reason: RejectReason) -> Self {
         Self::new(reason.kind(), reason.to_string())
-    }
-}
-
-impl<Q: WorkQueue> Pool<Q> {
-    /// Counts a rejection, and wraps the task for whoever gets it next.
-    pub(super) fn count_rejection(
-        self: &Arc<Self>,
-        task: Runnable,
-        on_drop: AbortReason,
-    ) -> PendingTask {
-        let state = self.lock();
-        self.counters.rejected.add_one();
-        let on_panic = state.lifecycle.hooks.on_panic.clone();
-        drop(state);
-        PendingTask::new(task.into_cell(), Arc::clone(self) as _, on_panic, on_drop)
-    }
-
-    #[cold]
-    pub(crate) fn reject(self: &Arc<Self>, task: Runnable, reason: RejectReason) -> Rejected {
-        Rejected(Box::new((reason, self.count_rejection(task, AbortReason::Refuse))))
     }
 }

@@ -4,13 +4,12 @@ use std::sync::Arc;
 use std::time::{Duration, Instant};
 
 use super::Pool;
-use super::invoke::Group;
 use super::queue::WorkQueue;
 use super::rejected::Rejected;
 use super::stats::Stats;
 use super::termination::Terminated;
 use crate::error::Error;
-use crate::task::{JoinError, Once, PendingTask, TaskHandle};
+use crate::task::{JoinError, PendingTask, TaskHandle};
 
 /// Seals the public traits, and gives their methods the pool to work on.
 pub(crate) trait HasPool {
@@ -43,10 +42,13 @@ pub trait ExecutorService: HasPool {
         &self,
         task: impl FnOnce() -> T + Send + 'static,
     ) -> Result<TaskHandle<T>, Rejected> {
-        TaskHandle::create(Once(task), self.pool(), |task| Self::Queue::submit(self.pool(), task))
+        self.pool().submit(task)
     }
 
     /// Runs all of `tasks`, waits for them, and returns their results in the same order.
+    ///
+    /// Called from one of the executor's own tasks, it runs those that have not started on the
+    /// calling worker, so it cannot deadlock. For a timeout, use a [`TaskSet`](crate::TaskSet).
     ///
     /// # Errors
     ///
@@ -66,14 +68,29 @@ pub trait ExecutorService: HasPool {
         &self,
         tasks: impl IntoIterator<Item = F>,
     ) -> Result<Vec<Result<T, JoinError>>, Rejected> {
-        Group::submit(self, tasks).map(Group::join_all)
+        self.pool().invoke_all(tasks)
     }
 
     /// Runs `tasks`, returns the first `Ok` and cancels the others. `None` if every task fails.
     ///
+    /// Called from one of the executor's own tasks, it runs those that no free worker takes on the
+    /// calling worker. If another succeeds meanwhile, the one that it is running is asked to stop,
+    /// and the call returns when it has.
+    ///
     /// # Errors
     ///
     /// As for [`invoke_all`](Self::invoke_all).
+    ///
+    /// # Examples
+    ///
+    /// ```
+    /// use punctual::{ThreadPoolExecutor, prelude::*};
+    ///
+    /// let pool = ThreadPoolExecutor::new(2)?;
+    /// let number = pool.invoke_any(["seven", "7"].map(|text| move || text.parse::<u8>()))?;
+    /// assert_eq!(number, Some(7));
+    /// # Ok::<(), punctual::Rejected>(())
+    /// ```
     fn invoke_any<
         T: Send + 'static,
         E: Send + 'static,
@@ -82,7 +99,28 @@ pub trait ExecutorService: HasPool {
         &self,
         tasks: impl IntoIterator<Item = F>,
     ) -> Result<Option<T>, Rejected> {
-        Group::submit(self, tasks).map(Group::first_ok)
+        self.pool().invoke_any(tasks)
+    }
+
+    /// Waits until no task is running or due, without shutting down. Timers that are not yet due do
+    /// not count, and tasks that other tasks submit meanwhile do.
+    ///
+    /// False after `timeout` of real time, and at once on one of the executor's own workers.
+    ///
+    /// ```
+    /// use punctual::{ThreadPoolExecutor, prelude::*};
+    /// use std::time::Duration;
+    ///
+    /// let pool = ThreadPoolExecutor::new(4)?;
+    /// for page in 1..=10 {
+    ///     pool.execute(move || println!("fetching page {page}"))?;
+    /// }
+    /// assert!(pool.wait_idle(Duration::MAX));
+    /// assert_eq!(pool.stats().completed, 10);
+    /// # Ok::<(), punctual::Error>(())
+    /// ```
+    fn wait_idle(&self, timeout: Duration) -> bool {
+        self.pool().wait_idle(Instant::now().checked_add(timeout))
     }
 
     /// Starts the core threads that are missing, and returns how many. Otherwise each starts with a

@@ -3,68 +3,25 @@
 //! A worker's place is reserved before the factory is called, and it is given a task only after
 //! the factory has succeeded. A failure therefore never has a task to lose.
 
+use std::io;
 use std::sync::Arc;
 use std::sync::atomic::Ordering::Relaxed;
 use std::time::{Duration, Instant};
-use std::{fmt, io};
 
 use super::hooks::Hooks;
 use super::queue::WorkQueue;
 use super::rejected::RejectReason;
 use super::state::Locked;
 use super::worker_set::{Worker, WorkerStatus};
+use super::worker_thread::{WorkerOwner, WorkerThread};
 use super::{Pool, PoolEvent};
 use crate::error::Error;
-use crate::sync::{AtomicBool, Busy, JoinHandle, Signal, contain, thread};
+use crate::sync::{AtomicBool, JoinHandle, Signal, contain, thread};
 use crate::task::{Panic, Runnable};
 
 /// How long a submitter waits to learn whether a pool's only thread has come up. A factory may hold
 /// its worker back for longer on purpose, and is then trusted.
 const FACTORY_TIMEOUT: Duration = Duration::from_secs(1);
-
-/// A worker that needs a thread. See [`Builder::thread_factory`](crate::Builder::thread_factory).
-pub struct WorkerThread {
-    name: String,
-    /// `None` once it has been run.
-    assignment: Option<(Arc<dyn WorkerOwner>, Arc<Worker>)>,
-    busy: Busy,
-}
-
-impl WorkerThread {
-    /// The name that the default factory would give the thread.
-    pub fn name(&self) -> &str {
-        &self.name
-    }
-
-    /// Runs tasks until the worker leaves the pool. Call it on the new thread.
-    pub fn run(mut self) {
-        if let Some((pool, worker)) = self.assignment.take() {
-            self.busy.enrol(|| pool.run_worker(&worker));
-        }
-    }
-}
-
-impl Drop for WorkerThread {
-    fn drop(&mut self) {
-        if let Some((pool, worker)) = self.assignment.take() {
-            pool.abandon_worker(&worker);
-        }
-    }
-}
-
-impl fmt::Debug for WorkerThread {
-    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
-        f.debug_struct("WorkerThread").field("name", &self.name).finish_non_exhaustive()
-    }
-}
-
-/// A pool of either kind, as a [`WorkerThread`] sees it.
-trait WorkerOwner: Send + Sync {
-    fn run_worker(self: Arc<Self>, worker: &Arc<Worker>);
-
-    /// Strikes off a worker that will never run.
-    fn abandon_worker(&self, worker: &Arc<Worker>);
-}
 
 pub(super) struct Spawner {
     pub(super) name_prefix: String,
@@ -82,7 +39,7 @@ impl Spawner {
             if let Some(factory) = &hooks.thread_factory {
                 return factory(worker);
             }
-            let mut builder = thread::Builder::new().name(worker.name.clone());
+            let mut builder = thread::Builder::new().name(worker.name().to_owned());
             if let Some(bytes) = self.stack_size {
                 builder = builder.stack_size(bytes);
             }
@@ -159,11 +116,9 @@ impl<Q: WorkQueue> Pool<Q> {
         let must_see_it_run = hooks.thread_factory.is_some() && state.workers.started() == 0;
         drop(state);
 
-        let worker_thread = WorkerThread {
-            name: self.spawner.next_name(),
-            assignment: Some((Arc::clone(self) as _, Arc::clone(&worker))),
-            busy: self.clock.busy(),
-        };
+        let (name, busy) = (self.spawner.next_name(), self.clock.busy());
+        let worker_thread =
+            WorkerThread::new(name, Arc::clone(self) as _, Arc::clone(&worker), busy);
         let cause = match self.run_callback(|| self.spawner.spawn(worker_thread, hooks)) {
             Ok(thread) => {
                 if must_see_it_run {
@@ -200,9 +155,9 @@ impl<Q: WorkQueue> Pool<Q> {
             if !state.lifecycle.is_running() || state.workers.len() >= state.sizes.core_threads {
                 return Ok(started);
             }
-            let started;
-            (state, started) = self.spawn_worker(state);
-            started.map_err(RejectReason::NoThread)?;
+            let spawned;
+            (state, spawned) = self.spawn_worker(state);
+            spawned.map_err(RejectReason::NoThread)?;
         }
         Ok(missing)
     }

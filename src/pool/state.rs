@@ -22,6 +22,12 @@ pub(crate) struct PoolState<Q> {
     /// Submitters that wait for room, oldest first.
     pub(super) blocked: VecDeque<Arc<Signal>>,
     pub(super) lifecycle: PoolLifecycle<Q>,
+    /// Workers that have taken a task, and have not taken the lock since to look for another.
+    pub(super) busy_workers: usize,
+    /// Whether a thread may be in `wait_idle`.
+    pub(super) is_idle_awaited: bool,
+    /// How often the pool has become idle while that was awaited.
+    pub(super) times_idle: u64,
     pub(super) wakeups: PendingWakeups,
 }
 
@@ -37,12 +43,13 @@ pub(crate) struct Locked<'a, Q: WorkQueue> {
 pub(super) struct PendingWakeups {
     signals: Vec<Arc<Signal>>,
     workers_changed: bool,
+    became_idle: bool,
 }
 
 impl PendingWakeups {
     #[inline]
     fn is_empty(&self) -> bool {
-        self.signals.is_empty() && !self.workers_changed
+        self.signals.is_empty() && !self.workers_changed && !self.became_idle
     }
 }
 
@@ -102,6 +109,19 @@ impl<Q: WorkQueue> Locked<'_, Q> {
     pub(super) fn free_workers(&self) -> usize {
         let occupied = self.pool.occupancy.workers();
         self.workers.started().min(self.sizes.max_threads).saturating_sub(occupied)
+    }
+
+    /// Whether a worker is idle, or is starting and about to look at the queue.
+    pub(super) fn has_free_worker(&self) -> bool {
+        self.busy_workers < self.workers.started().min(self.sizes.max_threads)
+    }
+
+    /// Whether no task is running or due.
+    #[inline(never)]
+    pub(super) fn is_idle(&self) -> bool {
+        self.busy_workers == 0
+            && !self.workers.has_first_tasks()
+            && !self.queue.may_have_due_task(&self.pool.clock)
     }
 
     pub(super) fn has_room(&self) -> bool {
@@ -184,11 +204,15 @@ impl<Q: WorkQueue> Locked<'_, Q> {
 
     #[inline(never)]
     fn unlock_and_wake(&mut self) {
-        let PendingWakeups { signals, workers_changed } = std::mem::take(&mut self.wakeups);
+        let PendingWakeups { signals, workers_changed, became_idle } =
+            std::mem::take(&mut self.wakeups);
         self.state = None;
         signals.iter().for_each(|signal| signal.raise());
         if workers_changed {
             self.pool.event_watchers.wake(PoolEvent::WorkersChanged);
+        }
+        if became_idle {
+            self.pool.event_watchers.wake(PoolEvent::Idle);
         }
     }
 }
@@ -211,6 +235,11 @@ impl<Q: WorkQueue> Drop for Locked<'_, Q> {
         gate.inspect(|gate| gate.set_wake_needed(self.idle.can_notify()));
         if !self.blocked.is_empty() {
             self.unblock_a_submitter();
+        }
+        if self.is_idle_awaited && self.is_idle() {
+            self.is_idle_awaited = false;
+            self.times_idle += 1;
+            self.wakeups.became_idle = true;
         }
         if !self.wakeups.is_empty() {
             self.unlock_and_wake();

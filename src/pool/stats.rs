@@ -2,14 +2,15 @@
 
 use std::fmt;
 use std::sync::Arc;
-use std::sync::atomic::Ordering::{Acquire, Relaxed, Release};
+use std::sync::atomic::Ordering::{Acquire, Relaxed};
 // Nothing is decided by these numbers, so the loom models need not explore them.
-use std::sync::atomic::{AtomicBool, AtomicU64, AtomicUsize};
+use std::sync::atomic::AtomicUsize;
 
 use parking_lot::Mutex;
 
 use super::Pool;
 use super::config::Sizes;
+use super::counters::{RunCounts, SingleWriterCounter};
 use super::queue::WorkQueue;
 use super::state::PoolState;
 use super::worker_set::Worker;
@@ -69,45 +70,6 @@ impl fmt::Display for Stats {
     }
 }
 
-/// A counter with one writer at a time, which therefore needs no atomic addition.
-#[derive(Default)]
-pub(super) struct SingleWriterCounter(AtomicU64);
-
-impl SingleWriterCounter {
-    #[inline]
-    pub(super) fn add_one(&self) {
-        self.0.store(self.0.load(Relaxed) + 1, Release);
-    }
-
-    pub(super) fn get(&self) -> u64 {
-        self.0.load(Acquire)
-    }
-}
-
-/// Written by one worker.
-#[derive(Default)]
-pub(super) struct RunCounts {
-    is_active: AtomicBool,
-    completed: SingleWriterCounter,
-    panicked: SingleWriterCounter,
-}
-
-impl RunCounts {
-    #[inline]
-    pub(super) fn begin(&self) {
-        self.is_active.store(true, Relaxed);
-    }
-
-    #[inline]
-    pub(super) fn end(&self, panicked: bool) {
-        self.completed.add_one();
-        if panicked {
-            self.panicked.add_one();
-        }
-        self.is_active.store(false, Release);
-    }
-}
-
 /// Written under the pool's lock, and read without it.
 #[derive(Default)]
 pub(super) struct PoolCounters {
@@ -128,8 +90,9 @@ struct ThreadCounts {
     threads: usize,
     largest_threads: usize,
     workers: Vec<Arc<Worker>>,
-    completed_by_exited: u64,
-    panicked_by_exited: u64,
+    /// Runs that no entry of `workers` counts: nested ones, and those of workers that have exited.
+    other_completed: u64,
+    other_panicked: u64,
 }
 
 impl PoolCounters {
@@ -149,6 +112,12 @@ impl PoolCounters {
         counts.largest_threads = counts.largest_threads.max(counts.threads);
     }
 
+    pub(super) fn count_nested_run(&self, panicked: bool) {
+        let mut counts = self.threads.lock();
+        counts.other_completed += 1;
+        counts.other_panicked += u64::from(panicked);
+    }
+
     pub(super) fn add_worker(&self, worker: &Arc<Worker>) {
         self.threads.lock().workers.push(Arc::clone(worker));
     }
@@ -156,8 +125,8 @@ impl PoolCounters {
     pub(super) fn remove_worker(&self, worker: &Arc<Worker>) {
         let mut counts = self.threads.lock();
         counts.workers.retain(|listed| !Arc::ptr_eq(listed, worker));
-        counts.completed_by_exited += worker.runs.completed.get();
-        counts.panicked_by_exited += worker.runs.panicked.get();
+        counts.other_completed += worker.runs.completed.get();
+        counts.other_panicked += worker.runs.panicked.get();
     }
 }
 
@@ -183,9 +152,9 @@ impl<Q: WorkQueue> Pool<Q> {
             counts.workers.iter().map(|worker| count(&worker.runs)).sum()
         };
         // Effects are read before their causes, so that none seems to come first.
-        let panicked = counts.panicked_by_exited + sum(|runs| runs.panicked.get());
+        let panicked = counts.other_panicked + sum(|runs| runs.panicked.get());
         let active = sum(|runs| runs.is_active.load(Acquire).into()) as usize;
-        let completed = counts.completed_by_exited + sum(|runs| runs.completed.get());
+        let completed = counts.other_completed + sum(|runs| runs.completed.get());
         let cancelled = counters.cancelled.get();
         let (queued, through_gate) = match &self.unbounded {
             Some(unbounded) => (unbounded.live_tasks(), unbounded.gate().pushes()),

@@ -5,10 +5,13 @@ use std::sync::atomic::Ordering::Acquire;
 use std::time::{Duration, SystemTime};
 
 use super::queue::WorkQueue;
+use super::rejected::{RejectReason, Rejected};
 use super::{Pool, PoolEvent};
 use crate::clock::Alarm;
 use crate::sync::{Signal, WatcherId, Watchers};
-use crate::task::{Cancelled, Serial, Task, TaskContext, TaskExecutor, TaskRef};
+use crate::task::{
+    AbortReason, Cancelled, PendingTask, Runnable, Serial, Task, TaskExecutor, TaskRef,
+};
 
 impl<Q: WorkQueue> TaskExecutor for Pool<Q> {
     fn watchers(&self) -> &Watchers<Serial> {
@@ -50,17 +53,21 @@ impl<Q: WorkQueue> TaskExecutor for Pool<Q> {
         self.clock.wall()
     }
 
-    fn sleep(&self, context: &TaskContext, duration: Duration) -> Result<(), Cancelled> {
+    fn sleep(
+        &self,
+        duration: Duration,
+        task: Option<&Task>,
+        is_cancelled: &dyn Fn() -> bool,
+    ) -> Result<(), Cancelled> {
         let alarm = Alarm { at: self.clock.now().after(duration), spin: Duration::ZERO };
-        let (signal, watcher, task) =
-            (Signal::yielding_to_clock(), WatcherId::new(), context.task());
+        let (signal, watcher) = (Signal::yielding_to_clock(), WatcherId::new());
         let outcome = loop {
             self.event_watchers.watch(PoolEvent::Interruption, watcher, Arc::clone(&signal).into());
-            if let Some(task) = &task {
+            if let Some(task) = task {
                 self.task_watchers.watch(task.serial(), watcher, Arc::clone(&signal).into());
                 task.mark_watched();
             }
-            if context.is_cancelled() || self.sleeps_interrupted.load(Acquire) {
+            if is_cancelled() || self.sleeps_interrupted.load(Acquire) {
                 break Err(Cancelled);
             }
             if self.clock.now() >= alarm.at {
@@ -73,5 +80,35 @@ impl<Q: WorkQueue> TaskExecutor for Pool<Q> {
             self.task_watchers.unwatch(task.serial(), watcher);
         }
         outcome
+    }
+}
+
+impl<Q: WorkQueue> Pool<Q> {
+    /// Call for a task that was taken from the queue and could not be claimed.
+    pub(super) fn clear_tombstone(&self, task: &Task) {
+        if let Some(unbounded) = &self.unbounded {
+            unbounded.clear_tombstone();
+        } else if self.occupancy.is_counted() {
+            let _state = self.lock();
+            self.occupancy.vacate_unrun(task);
+        }
+    }
+
+    /// Counts a rejection, and wraps the task for whoever gets it next.
+    pub(super) fn count_rejection(
+        self: &Arc<Self>,
+        task: Runnable,
+        on_drop: AbortReason,
+    ) -> PendingTask {
+        let state = self.lock();
+        self.counters.rejected.add_one();
+        let on_panic = state.lifecycle.hooks.on_panic.clone();
+        drop(state);
+        PendingTask::new(task.into_cell(), Arc::clone(self) as _, on_panic, on_drop)
+    }
+
+    #[cold]
+    pub(crate) fn reject(self: &Arc<Self>, task: Runnable, reason: RejectReason) -> Rejected {
+        Rejected::new(reason, self.count_rejection(task, AbortReason::Refuse))
     }
 }

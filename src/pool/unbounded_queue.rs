@@ -4,8 +4,9 @@ use std::sync::atomic::Ordering::{AcqRel, Acquire, Relaxed, Release};
 
 use crossbeam_utils::CachePadded;
 
+use super::occupancy::{QUEUED, TAKEN_EARLY};
 use crate::sync::{AtomicU64, AtomicUsize, SegQueue, thread};
-use crate::task::Runnable;
+use crate::task::{Runnable, Task, TaskRef};
 
 pub(crate) struct UnboundedQueue {
     tasks: SegQueue<Runnable>,
@@ -47,6 +48,25 @@ impl UnboundedQueue {
     pub(super) fn live_tasks(&self) -> usize {
         let tombstones = self.tombstones.load(Relaxed) as isize;
         self.len().saturating_add_signed(-tombstones.max(0))
+    }
+
+    /// Call under the pool's lock. An entry cannot be removed, so this makes a second reference.
+    /// Whichever of the two loses the claim is the tombstone.
+    pub(super) fn take(&self, task: &TaskRef) -> Option<TaskRef> {
+        (task.queue_hint() == QUEUED && !task.is_claimed()).then(|| {
+            task.set_queue_hint(TAKEN_EARLY);
+            self.add_tombstone();
+            task.clone()
+        })
+    }
+
+    /// For an entry that a shutdown has popped. True if it was a tombstone.
+    pub(super) fn clear_if_tombstone(&self, task: &Task) -> bool {
+        let is_tombstone = task.is_aborted() || task.queue_hint() == TAKEN_EARLY;
+        if is_tombstone {
+            self.clear_tombstone();
+        }
+        is_tombstone
     }
 
     pub(super) fn add_tombstone(&self) {

@@ -13,8 +13,7 @@ use super::worker_set::{Worker, WorkerStatus};
 use crate::clock::{Alarm, tighten_timer_slack};
 use crate::sync::{JoinHandle, spin_until};
 use crate::task::{
-    AfterRun, InlineTask, Panic, Runnable, Task, TaskContext, TaskExecutor, TaskId, TaskRef,
-    TaskRunner,
+    AfterRun, InlineTask, Panic, Runnable, TaskContext, TaskExecutor, TaskId, TaskRef, TaskRunner,
 };
 use crate::time::Due;
 
@@ -55,10 +54,9 @@ impl<Q: WorkQueue> Pool<Q> {
         loop {
             let mut state = self.lock();
             if state.workers.status(worker)? == WorkerStatus::Started {
-                return Some((
-                    state.workers.take_first_task(worker),
-                    Arc::clone(&state.lifecycle.hooks),
-                ));
+                let first_task = state.workers.take_first_task(worker);
+                state.busy_workers += usize::from(first_task.is_some());
+                return Some((first_task, Arc::clone(&state.lifecycle.hooks)));
             }
             state.workers.mark_thread_running(worker);
             state.workers_changed();
@@ -70,9 +68,10 @@ impl<Q: WorkQueue> Pool<Q> {
 
 impl<Q: WorkQueue> WorkerLoop<'_, Q> {
     fn run_until_exit(&self, first_task: Option<Runnable>) {
+        let mut has_run = first_task.is_some();
         let mut rearm = first_task.and_then(|task| self.run(task));
-        while let Some(task) = self.next_task(rearm) {
-            rearm = self.run(task);
+        while let Some(task) = self.next_task(has_run, rearm) {
+            (has_run, rearm) = (true, self.run(task));
             if let Some(unbounded) = &self.pool.unbounded {
                 self.run_without_lock(unbounded);
             }
@@ -95,19 +94,10 @@ impl<Q: WorkQueue> WorkerLoop<'_, Q> {
             Runnable::Cell(task) => match self.context.run(task, self) {
                 (task, AfterRun::Again(due)) => return Some((task, due)),
                 (_, AfterRun::Finished) => {}
-                (task, AfterRun::Tombstone) => self.clear_tombstone(&task),
+                (task, AfterRun::Tombstone) => self.pool.clear_tombstone(&task),
             },
         }
         None
-    }
-
-    fn clear_tombstone(&self, task: &Task) {
-        if let Some(unbounded) = &self.pool.unbounded {
-            unbounded.clear_tombstone();
-        } else if self.pool.occupancy.is_counted() {
-            let _state = self.pool.lock();
-            self.pool.occupancy.vacate_unrun(task);
-        }
     }
 
     /// An id costs a write that all threads share, so the task gets one only if a hook will see it.
@@ -131,18 +121,20 @@ impl<Q: WorkQueue> WorkerLoop<'_, Q> {
     }
 
     /// Blocks until there is a task for this worker. `None` once it has left the pool.
-    fn next_task(&self, rearm: Option<Rearm>) -> Option<Runnable> {
+    fn next_task(&self, has_run: bool, rearm: Option<Rearm>) -> Option<Runnable> {
         let Self { pool, worker, .. } = *self;
         let mut state = match rearm {
             Some((task, due)) => self.rearm(task, due),
             None => pool.lock_between_tasks(),
         };
+        state.busy_workers -= usize::from(has_run);
         let mut idle_since = None;
         while state.workers.started() <= state.sizes.max_threads {
             if let Some(task) = state.queue.pop(&pool.clock) {
                 if idle_since.is_some() {
                     state.idle.remove(&worker.signal);
                 }
+                state.busy_workers += 1;
                 pool.occupancy.occupy(&task);
                 if Q::HAS_TIMERS {
                     pool.counters.taken.add_one();
@@ -177,7 +169,7 @@ impl<Q: WorkQueue> WorkerLoop<'_, Q> {
     fn rearm(&self, task: TaskRef, due: Due) -> Locked<'_, Q> {
         let pool = self.pool;
         let mut state = pool.lock_between_tasks();
-        if let Err(ended) = state.queue.rearm(task, due) {
+        if let Err(ended) = state.queue.rearm(task, due, &pool.clock) {
             drop(state);
             pool.cancel_all(vec![ended]);
             return pool.lock();

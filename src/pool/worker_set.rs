@@ -5,7 +5,7 @@ use std::sync::Arc;
 
 use crossbeam_utils::CachePadded;
 
-use super::stats::RunCounts;
+use super::counters::RunCounts;
 use crate::sync::{AtomicBool, JoinHandle, Signal};
 use crate::task::Runnable;
 
@@ -93,6 +93,10 @@ impl WorkerSet {
 
     pub(super) fn take_first_task(&mut self, worker: &Arc<Worker>) -> Option<Runnable> {
         self.entry(worker)?.first_task.take()
+    }
+
+    pub(super) fn has_first_tasks(&self) -> bool {
+        self.entries.iter().any(|entry| entry.first_task.is_some())
     }
 
     pub(super) fn take_first_tasks(&mut self) -> Vec<Runnable> {

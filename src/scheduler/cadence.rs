@@ -6,7 +6,7 @@ use super::wall_steps::WallSteps;
 use crate::clock::Clock;
 use crate::error::Error;
 use crate::schedule::{Schedule, Turn};
-use crate::time::{Deadline, Due, Moment, Reading, later, nanos_of};
+use crate::time::{ClockReading, Deadline, Due, Moment, later, nanos_of};
 
 /// The pause after a dynamic task panics without ever having named one.
 const FALLBACK_INTERVAL: Duration = Duration::from_secs(1);
@@ -90,7 +90,7 @@ impl Cadence {
         }
     }
 
-    fn take_wall_turn(&mut self, was_moved: bool, now: Reading) -> Result<(), Option<Due>> {
+    fn take_wall_turn(&mut self, was_moved: bool, now: ClockReading) -> Result<(), Option<Due>> {
         let (Rule::Fixed(schedule), Some(wall)) = (&self.rule, &mut self.wall) else {
             return Ok(());
         };

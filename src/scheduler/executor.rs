@@ -1,18 +1,19 @@
-//! The scheduler's owner, handle and settings.
+//! The scheduler's owner and settings.
 
-use std::fmt;
 use std::sync::Arc;
 use std::time::Duration;
 
+use super::handle::SchedulerHandle;
 use super::queue::DelayQueue;
 use super::service::{HasScheduler, ScheduledExecutorService};
 use crate::clock::{Clock, ManualClock};
 use crate::error::{Error, ErrorKind};
-use crate::pool::{Attachment, Builder, ExecutorService, HasPool, Hold, Pool, TimerSettings};
+use crate::pool::{Builder, ExecutorService, HasPool, Pool, TimerSettings};
 
 /// A pool of threads that run tasks after a delay, at a time, or again and again.
 ///
-/// Workers take due tasks in order of deadline, and equal deadlines in order of submission. No task
+/// Workers take due tasks in order of deadline, and equal deadlines in order of submission. A
+/// periodic task that is catching up takes turns with the other due tasks. No task
 /// starts early, and an idle scheduler does not wake, except once a second while a task waits
 /// for the wall clock.
 ///
@@ -34,14 +35,6 @@ use crate::pool::{Attachment, Builder, ExecutorService, HasPool, Hold, Pool, Tim
 /// ```
 #[derive(Debug)]
 pub struct ScheduledThreadPoolExecutor(SchedulerHandle);
-
-/// Schedules on a [`ScheduledThreadPoolExecutor`] without keeping it running, so a task may hold
-/// one.
-#[derive(Clone)]
-pub struct SchedulerHandle {
-    pool: Arc<Pool<DelayQueue>>,
-    pub(super) periodic_survives_panics: bool,
-}
 
 impl ScheduledThreadPoolExecutor {
     /// A scheduler that keeps `threads` threads. With zero, it has one only while tasks wait.
@@ -69,27 +62,6 @@ impl ScheduledThreadPoolExecutor {
         self.pool().change_sizes(|sizes| {
             (sizes.core_threads, sizes.max_threads) = (core_threads, core_threads.max(1));
         })
-    }
-}
-
-impl SchedulerHandle {
-    #[inline]
-    pub(crate) fn clock(&self) -> &Clock {
-        self.pool.clock()
-    }
-
-    pub(crate) fn core_threads(&self) -> usize {
-        self.pool.core_threads()
-    }
-
-    /// The scheduler keeps `attachment` until it terminates. Fails once it has shut down.
-    pub(crate) fn attach(&self, attachment: Arc<dyn Attachment>) -> Result<(), Error> {
-        self.pool.attach(attachment)
-    }
-
-    /// Delays termination. `None` if it is too late.
-    pub(crate) fn hold(&self) -> Option<Hold> {
-        self.pool.hold()
     }
 }
 
@@ -185,15 +157,6 @@ impl HasPool for ScheduledThreadPoolExecutor {
     }
 }
 
-impl HasPool for SchedulerHandle {
-    type Queue = DelayQueue;
-
-    #[inline]
-    fn pool(&self) -> &Arc<Pool<DelayQueue>> {
-        &self.pool
-    }
-}
-
 impl HasScheduler for ScheduledThreadPoolExecutor {
     #[inline]
     fn scheduler(&self) -> &SchedulerHandle {
@@ -209,12 +172,5 @@ impl HasScheduler for SchedulerHandle {
 }
 
 impl ExecutorService for ScheduledThreadPoolExecutor {}
-impl ExecutorService for SchedulerHandle {}
 impl ScheduledExecutorService for ScheduledThreadPoolExecutor {}
 impl ScheduledExecutorService for SchedulerHandle {}
-
-impl fmt::Debug for SchedulerHandle {
-    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
-        f.debug_tuple("SchedulerHandle").field(&self.stats()).finish()
-    }
-}

@@ -5,11 +5,14 @@
 
 mod cadence;
 mod executor;
+mod handle;
 mod periodic;
 mod queue;
 mod service;
 mod timeline;
+mod timers;
 mod wall_steps;
 
-pub use executor::{ScheduledThreadPoolExecutor, SchedulerHandle};
+pub use executor::ScheduledThreadPoolExecutor;
+pub use handle::SchedulerHandle;
 pub use service::ScheduledExecutorService;

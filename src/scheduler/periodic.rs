@@ -1,5 +1,6 @@
 //! A task that runs again and again.
 
+use std::sync::atomic::AtomicU64;
 use std::time::Duration;
 
 use super::cadence::Cadence;
@@ -16,16 +17,22 @@ pub(super) struct Periodic<F> {
     pub(super) survives_panics: bool,
 }
 
+#[derive(Default)]
+pub(super) struct PeriodicMailbox {
+    /// Where the handle has moved the coming run to.
+    moved_to: Mutex<Option<Deadline>>,
+    requeued_as: AtomicU64,
+}
+
 impl<F: FnMut() -> Option<Duration> + Send + 'static> Work for Periodic<F> {
     type Output = ();
-    /// Where the handle has moved the coming run to.
-    type Mailbox = Mutex<Option<Deadline>>;
+    type Mailbox = PeriodicMailbox;
     const IS_PERIODIC: bool = true;
 
     fn run(mut self, running: RunningTask<'_, Self>, runner: &dyn TaskRunner) -> AfterRun {
         let task = running.task();
         if runner.keeps_schedule() {
-            let moved_to = running.mailbox().lock().take();
+            let moved_to = running.mailbox().moved_to.lock().take();
             if let Err(next) = self.cadence.take_turn(moved_to, &self.clock) {
                 return self.go_on(next, running, runner);
             }
@@ -53,7 +60,11 @@ impl<F: FnMut() -> Option<Duration> + Send + 'static> Work for Periodic<F> {
     }
 
     fn moved_to(mailbox: &Self::Mailbox, deadline: Deadline) {
-        *mailbox.lock() = Some(deadline);
+        *mailbox.moved_to.lock() = Some(deadline);
+    }
+
+    fn requeued_as(mailbox: &Self::Mailbox) -> Option<&AtomicU64> {
+        Some(&mailbox.requeued_as)
     }
 }
 

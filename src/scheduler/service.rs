@@ -3,7 +3,7 @@
 use std::time::{Duration, SystemTime};
 
 use super::cadence::{Cadence, CountedFrom};
-use super::executor::SchedulerHandle;
+use super::handle::SchedulerHandle;
 use super::periodic::Periodic;
 use crate::error::Error;
 use crate::pool::{ExecutorService, HasPool, Rejected};
@@ -70,8 +70,8 @@ pub trait ScheduledExecutorService: ExecutorService + HasScheduler {
     /// Makes run *n*, counted from zero, due at `initial_delay + n * period`, so that lateness does
     /// not add up.
     ///
-    /// After a stall every missed run is made up. For another [`MissedRuns`] policy, use
-    /// [`schedule_recurring`](Self::schedule_recurring).
+    /// After a stall every missed run is made up, taking turns with other due tasks. For another
+    /// [`MissedRuns`] policy, use [`schedule_recurring`](Self::schedule_recurring).
     ///
     /// # Errors
     ///

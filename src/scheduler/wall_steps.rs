@@ -3,7 +3,7 @@
 //! A step shows as a change in the clock's *offset*: wall time less monotonic time.
 
 use crate::schedule::{MissedRuns, Schedule};
-use crate::time::{LARGE_STEP, Moment, Reading, SECOND};
+use crate::time::{ClockReading, LARGE_STEP, Moment, SECOND};
 
 /// No machine is suspended for a year, so a longer step forward is a clock that was or is wrong.
 const LONGEST_SUSPEND: i64 = 366 * LARGE_STEP;
@@ -20,7 +20,7 @@ pub(super) struct WallSteps {
 }
 
 impl WallSteps {
-    pub(super) fn new(now: Reading) -> Self {
+    pub(super) fn new(now: ClockReading) -> Self {
         Self { offset: now.wall_offset(), before_steps: Vec::new(), in_doubt_until: None }
     }
 
@@ -34,7 +34,7 @@ impl WallSteps {
     }
 
     /// The wall time, leaving out a large step that [`follow`](Self::follow) has yet to see.
-    pub(super) fn wall_before_step(&self, now: Reading) -> Moment {
+    pub(super) fn wall_before_step(&self, now: ClockReading) -> Moment {
         match now.wall_offset().saturating_sub(self.offset) {
             step if is_large(step) => now.wall - Moment::from(step) * SECOND,
             _ => now.wall,
@@ -49,7 +49,7 @@ impl WallSteps {
         schedule: &Schedule,
         anchor: Moment,
         due: Moment,
-        now: Reading,
+        now: ClockReading,
     ) -> Option<Moment> {
         let before = std::mem::replace(&mut self.offset, now.wall_offset());
         let step = self.offset.saturating_sub(before);

@@ -47,8 +47,16 @@ impl<S: Copy + Ord> Watchers<S> {
     }
 
     pub(crate) fn wake(&self, subject: S) {
+        self.wake_from(subject, WatcherId::OWNER);
+    }
+
+    pub(crate) fn wake_all_but_owner(&self, subject: S) {
+        self.wake_from(subject, WatcherId(WatcherId::OWNER.0 + 1));
+    }
+
+    fn wake_from(&self, subject: S, first: WatcherId) {
         let mut filed = self.0.lock();
-        let all = (subject, WatcherId::OWNER)..=(subject, WatcherId(u64::MAX));
+        let all = (subject, first)..=(subject, WatcherId(u64::MAX));
         let mut woken = Vec::new();
         while let Some((&key, _)) = filed.range(all.clone()).next() {
             woken.extend(filed.remove(&key));

@@ -5,7 +5,6 @@ use std::time::{Duration, SystemTime};
 use super::cell::{Task, TaskRef};
 use super::id::{Serial, TaskId};
 use super::outcome::{Cancelled, Panic};
-use super::task_context::TaskContext;
 use crate::sync::Watchers;
 
 /// The executor that accepted a task. Handles point to it, so that the cell need not.
@@ -31,8 +30,13 @@ pub(crate) trait TaskExecutor: Send + Sync {
 
     fn wall_time(&self) -> SystemTime;
 
-    /// Sleeps on the executor's clock, for the task that `context` runs.
-    fn sleep(&self, context: &TaskContext, duration: Duration) -> Result<(), Cancelled>;
+    /// Sleeps on the executor's clock, inside `task` or inside a task without a handle.
+    fn sleep(
+        &self,
+        duration: Duration,
+        task: Option<&Task>,
+        is_cancelled: &dyn Fn() -> bool,
+    ) -> Result<(), Cancelled>;
 }
 
 /// The thread that runs a task: a worker, or a caller who was handed it.

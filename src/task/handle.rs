@@ -1,17 +1,18 @@
 //! Waiting for a task's result.
 
 use std::fmt;
+use std::ops::Deref;
 use std::pin::Pin;
 use std::sync::Arc;
 use std::task::{Context, Poll, Waker};
 use std::time::{Duration, Instant};
 
-use super::cancel::{CancelGuard, CancelHandle, Cancellation};
+use super::cancel::CancelHandle;
 use super::cell::{NewTask, TaskRef};
 use super::executor::TaskExecutor;
 use super::executor_ref::ExecutorRef;
 use super::id::TaskId;
-use super::outcome::JoinError;
+use super::outcome::{Cancellation, JoinError};
 use super::stage::Work;
 use super::task_context::TaskContext;
 use crate::sync::{Signal, WatcherId, spin_until};
@@ -65,6 +66,7 @@ impl<T> TaskHandle<T> {
     /// A waiting task gives up its place and its closure is dropped before this returns. A running
     /// one sees [`current::is_cancelled`](crate::current::is_cancelled) and is woken from
     /// [`current::sleep`](crate::current::sleep); if it is periodic, it does not run again.
+    /// A `join` inside it is not woken, and goes on waiting for the other task.
     pub fn cancel(&self) -> Cancellation {
         self.shared.cancel()
     }
@@ -124,7 +126,7 @@ impl<T> TaskHandle<T> {
     }
 
     /// Takes the result, or has `waker` woken when there may be one.
-    pub(crate) fn poll_outcome(&self, waker: &Waker) -> Poll<Result<T, JoinError>> {
+    fn poll_outcome(&self, waker: &Waker) -> Poll<Result<T, JoinError>> {
         if self.is_own() {
             return Poll::Ready(Err(JoinError::Deadlock));
         }
@@ -140,7 +142,18 @@ impl<T> TaskHandle<T> {
         Poll::Ready(self.outcome())
     }
 
-    fn is_own(&self) -> bool {
+    /// Wakes `waker` exactly once: when the task finishes, or now if it has.
+    pub(super) fn wake_when_finished(&self, waker: Waker) {
+        let CancelHandle { task, executor } = &self.shared;
+        executor.watchers().watch(task.serial(), WatcherId::OWNER, waker);
+        task.mark_watched();
+        if task.is_finished() {
+            executor.watchers().wake(task.serial());
+        }
+    }
+
+    /// Whether the caller is inside this very task.
+    pub(super) fn is_own(&self) -> bool {
         !self.is_finished() && TaskContext::is_inside(&self.shared.task)
     }
 
@@ -183,5 +196,29 @@ impl<T> fmt::Debug for TaskHandle<T> {
             .field("id", &self.id())
             .field("finished", &self.is_finished())
             .finish_non_exhaustive()
+    }
+}
+
+/// Cancels its task when dropped. See [`TaskHandle::cancel_on_drop`].
+#[must_use = "dropping the guard cancels the task at once"]
+pub struct CancelGuard<T>(TaskHandle<T>);
+
+impl<T> Deref for CancelGuard<T> {
+    type Target = TaskHandle<T>;
+
+    fn deref(&self) -> &TaskHandle<T> {
+        &self.0
+    }
+}
+
+impl<T> Drop for CancelGuard<T> {
+    fn drop(&mut self) {
+        self.0.cancel();
+    }
+}
+
+impl<T> fmt::Debug for CancelGuard<T> {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        f.debug_tuple("CancelGuard").field(&self.0).finish()
     }
 }

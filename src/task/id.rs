@@ -29,11 +29,16 @@ impl TaskIds {
 
     #[inline]
     pub(crate) fn take(&mut self) -> TaskId {
-        TaskId(self.0.next().unwrap_or_else(|| {
+        TaskId(self.take_serial())
+    }
+
+    #[inline]
+    pub(crate) fn take_serial(&mut self) -> Serial {
+        self.0.next().unwrap_or_else(|| {
             let first = NEXT_SERIAL.fetch_add(Self::BLOCK, Relaxed);
             self.0 = first + 1..first + Self::BLOCK;
             first
-        }))
+        })
     }
 }
 

@@ -6,6 +6,7 @@
 
 mod cancel;
 mod cell;
+mod erased;
 mod executor;
 mod executor_ref;
 mod handle;
@@ -16,17 +17,20 @@ mod pending;
 mod runnable;
 mod stage;
 mod task_context;
+mod task_set;
 
-pub use cancel::{CancelGuard, CancelHandle, Cancellation};
-pub use handle::TaskHandle;
+pub use cancel::CancelHandle;
+pub use handle::{CancelGuard, TaskHandle};
 pub use id::{TaskId, TaskInfo};
-pub use outcome::{Cancelled, JoinError, Panic};
+pub use outcome::{Cancellation, Cancelled, JoinError, Panic};
 pub use pending::PendingTask;
+pub use task_set::TaskSet;
 
 pub(crate) use cell::{NewTask, Task, TaskRef, prefetch};
+pub(crate) use erased::{AbortReason, AfterRun};
 pub(crate) use executor::{TaskExecutor, TaskRunner};
 pub(crate) use id::{Serial, TaskIds};
 pub(crate) use on_panic::OnPanic;
 pub(crate) use runnable::{InlineTask, Runnable};
-pub(crate) use stage::{AbortReason, AfterRun, Once, RunningTask, Work};
+pub(crate) use stage::{Once, RunningTask, Work};
 pub(crate) use task_context::TaskContext;

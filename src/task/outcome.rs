@@ -1,4 +1,4 @@
-//! The ways in which a task ends without a value.
+//! The ways in which a task ends without a value, and what cancelling it achieved.
 
 use std::any::Any;
 use std::panic::{AssertUnwindSafe, catch_unwind};
@@ -113,3 +113,15 @@ impl fmt::Display for Panic {
 }
 
 impl std::error::Error for Panic {}
+
+/// What a call to `cancel` achieved.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
+#[non_exhaustive]
+pub enum Cancellation {
+    /// The task was waiting and will not start. Only one call ever gets this answer.
+    Prevented,
+    /// The task is running. It has been asked to stop and will not run again.
+    Requested,
+    /// The task had already ended or been cancelled.
+    Finished,
+}

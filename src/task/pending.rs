@@ -4,11 +4,11 @@ use std::fmt;
 use std::sync::Arc;
 
 use super::cell::TaskRef;
+use super::erased::AbortReason;
 use super::executor::{TaskExecutor, TaskRunner};
 use super::id::TaskId;
 use super::on_panic::OnPanic;
 use super::outcome::Panic;
-use super::stage::AbortReason;
 use super::task_context::TaskContext;
 
 /// A task that was refused or never started.

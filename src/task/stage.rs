@@ -2,16 +2,17 @@
 
 use std::any::Any;
 use std::mem;
+use std::sync::atomic::{AtomicU64, Ordering::Relaxed};
 
-use super::cancel::Cancellation;
 use super::cell::{ClaimError, NewTask, Task, TaskCell, TaskClaim, TaskRef};
+use super::erased::{AbortReason, AfterRun, ErasedTask};
 use super::executor::{TaskExecutor, TaskRunner};
-use super::id::TaskId;
-use super::outcome::{JoinError, Panic};
+use super::id::{Serial, TaskId};
+use super::outcome::{Cancellation, JoinError, Panic};
 use super::task_context::TaskContext;
 
 use crate::sync::contain;
-use crate::time::{Deadline, Due};
+use crate::time::Deadline;
 
 /// What a task does when its turn comes.
 pub(crate) trait Work: Send + Sized + 'static {
@@ -25,6 +26,11 @@ pub(crate) trait Work: Send + Sized + 'static {
 
     /// Its timer was moved to `deadline`. Called under the pool's lock.
     fn moved_to(_mailbox: &Self::Mailbox, _deadline: Deadline) {}
+
+    /// Where a periodic task keeps its [`TaskRef::arrival`], or zero. Guarded by the pool's lock.
+    fn requeued_as(_mailbox: &Self::Mailbox) -> Option<&AtomicU64> {
+        None
+    }
 }
 
 /// A closure that runs once.
@@ -53,45 +59,11 @@ impl<T: Send + 'static, F: FnOnce() -> T + Send + 'static> Work for Once<F> {
     }
 }
 
-/// What became of a task that was taken from the queue.
-#[derive(Debug)]
-pub(crate) enum AfterRun {
-    Finished,
-    /// It had been cancelled, so nothing ran.
-    Tombstone,
-    /// It is periodic and must go back in the queue.
-    Again(Due),
-}
-
-/// Why a task is to end without running.
-#[derive(Clone, Copy, PartialEq, Eq)]
-pub(crate) enum AbortReason {
-    /// Its handle asked. Only this reason disturbs a run in progress.
-    Cancel,
-    /// A shutdown took it from the queue.
-    Shutdown,
-    /// The executor never accepted it.
-    Refuse,
-    Discard,
-}
-
 enum TaskStage<W: Work> {
     Pending(W),
     Finished(Result<W::Output, JoinError>),
     /// The closure is running, or the result has been taken.
     Empty,
-}
-
-/// The part of a task that depends on the closure's type.
-pub(super) trait ErasedTask: Send + Sync {
-    fn run(&self, runner: &dyn TaskRunner) -> AfterRun;
-
-    fn abort(&self, reason: AbortReason, executor: &dyn TaskExecutor) -> Cancellation;
-
-    fn moved_to(&self, deadline: Deadline);
-
-    /// Moves the result into `place`, an `Option<Result<T, JoinError>>`.
-    fn take_outcome(&self, place: &mut dyn Any);
 }
 
 impl<W: Work> ErasedTask for TaskCell<TaskStage<W>, W::Mailbox> {
@@ -108,7 +80,8 @@ impl<W: Work> ErasedTask for TaskCell<TaskStage<W>, W::Mailbox> {
             Err(ClaimError::Ended) => return Cancellation::Finished,
             Err(ClaimError::Running { is_watched }) => {
                 if is_watched {
-                    executor.watchers().wake(self.task.serial());
+                    // It has not finished, so this is for its own sleep and not for its handle.
+                    executor.watchers().wake_all_but_owner(self.task.serial());
                 }
                 return Cancellation::Requested;
             }
@@ -137,6 +110,10 @@ impl<W: Work> ErasedTask for TaskCell<TaskStage<W>, W::Mailbox> {
 
     fn moved_to(&self, deadline: Deadline) {
         W::moved_to(&self.mailbox, deadline);
+    }
+
+    fn requeued_as(&self) -> Option<&AtomicU64> {
+        W::requeued_as(&self.mailbox)
     }
 
     fn take_outcome(&self, place: &mut dyn Any) {
@@ -230,10 +207,18 @@ impl TaskRef {
         self.body().abort(reason, executor)
     }
 
-    /// Its place among timers with the same deadline.
+    /// Its place among timers with the same deadline: its serial, unless it is catching up.
     #[inline]
-    pub(crate) fn arrival(&self) -> super::Serial {
-        self.serial()
+    pub(crate) fn arrival(&self) -> Serial {
+        let requeued = self.is_periodic().then(|| self.body().requeued_as()).flatten();
+        requeued.map_or(0, |arrival| arrival.load(Relaxed)).max(self.serial())
+    }
+
+    /// Gives a periodic task that is not queued a later arrival, or with `None` its own again.
+    pub(crate) fn set_arrival(&self, arrival: Option<Serial>) {
+        if let Some(requeued) = self.body().requeued_as() {
+            requeued.store(arrival.unwrap_or(0), Relaxed);
+        }
     }
 
     /// Tells a periodic task that its timer was moved. Runs no user code.

@@ -3,13 +3,15 @@
 use std::cell::{Cell, RefCell};
 use std::rc::Rc;
 use std::sync::Arc;
+use std::time::Duration;
 
 use super::cancel::CancelHandle;
 use super::cell::{Task, TaskRef};
+use super::erased::AfterRun;
 use super::executor::{TaskExecutor, TaskRunner};
 use super::executor_ref::ExecutorRef;
 use super::id::TaskId;
-use super::stage::AfterRun;
+use super::outcome::Cancelled;
 use crate::sync::{contain, per_thread};
 
 per_thread! {
@@ -71,8 +73,12 @@ impl TaskContext {
         &*self.executor
     }
 
-    pub(crate) fn task(&self) -> Option<TaskRef> {
+    fn task(&self) -> Option<TaskRef> {
         self.task.borrow().clone()
+    }
+
+    pub(crate) fn sleep(&self, duration: Duration) -> Result<(), Cancelled> {
+        self.executor.sleep(duration, self.task().as_deref(), &|| self.is_cancelled())
     }
 
     pub(crate) fn cancel_handle(&self) -> Option<CancelHandle> {

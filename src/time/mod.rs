@@ -12,7 +12,7 @@ pub(crate) enum Due {
     Monotonic(Deadline),
     /// Counted from the Unix epoch.
     Wall(Moment),
-    /// A wall time of recurring work, and the [`Reading::wall_offset`] that it was worked out under.
+    /// A wall time of recurring work, and the [`ClockReading::wall_offset`] that it was worked out under.
     /// The task is woken early if the offset falls by more than [`LARGE_STEP`].
     RecurringWall(Moment, i64),
 }
@@ -22,12 +22,12 @@ pub(crate) const LARGE_STEP: i64 = 86_400;
 
 /// One instant on both clocks.
 #[derive(Clone, Copy, Debug)]
-pub(crate) struct Reading {
+pub(crate) struct ClockReading {
     pub(crate) monotonic: Deadline,
     pub(crate) wall: Moment,
 }
 
-impl Reading {
+impl ClockReading {
     /// Wall time less monotonic time, in seconds. Only a step or a suspend changes it.
     pub(crate) fn wall_offset(self) -> i64 {
         let seconds = self.wall.saturating_sub(self.monotonic.moment()) / SECOND;

@@ -104,16 +104,16 @@ fn a_new_task_goes_behind_the_backlog() {
 }
 
 #[test]
-fn a_newly_armed_earlier_deadline_goes_ahead_of_the_backlog() {
+fn a_task_that_is_catching_up_goes_behind_the_backlog() {
     let (rig, order) = (Rig::new(1), Log::new());
-    // Each run of this task arms a deadline in the middle of timers that are all due.
+    // Each run of this task ends with its next deadline in the middle of timers that are all due.
     rig.every(100, order.adds(None));
     for n in 0..TIMERS as u64 {
         rig.schedule(millis(100 * n + 50), order.adds(Some(n))).unwrap();
     }
     rig.clock.jump(secs(600));
-    let thousand = |k: u64| (1000 * k..1000 * (k + 1)).map(Some).chain([None]);
-    assert_eq!(order.all(), Vec::from_iter((0..6).flat_map(thousand)));
+    let (early, rest) = ((0..1000).map(Some), (1000..TIMERS as u64).map(Some));
+    assert_eq!(order.all(), Vec::from_iter(early.chain([None]).chain(rest).chain([None; 5])));
 }
 
 #[test]

@@ -12,6 +12,11 @@ on_both_executors!(
     invoke_any_gives_none_when_every_task_fails,
     invoke_any_takes_the_first_to_succeed_and_cancels_the_rest,
     invoking_returns_when_the_tasks_are_drained,
+    the_only_worker_runs_the_tasks_that_it_invokes,
+    invocations_nest_deeper_than_there_are_workers,
+    a_success_elsewhere_stops_the_task_that_the_waiting_worker_runs,
+    a_worker_in_invoke_any_leaves_its_tasks_to_free_workers,
+    shutdown_now_returns_only_the_invoked_tasks_that_have_not_started,
 );
 
 type Task = Box<dyn FnOnce() -> Result<u8, &'static str> + Send>;
@@ -120,4 +125,71 @@ fn the_manual_clock_moves_past_a_task_that_waits_in_an_invoke() {
     });
     rig.advance(60);
     assert_eq!(finished(task.unwrap()), Value((Some(1), secs(10))));
+}
+
+fn the_only_worker_runs_the_tasks_that_it_invokes<E: Executor>() {
+    for bound in [None, Some(4)] {
+        let hooks = Log::new();
+        let (before, after) = (hooks.clone(), hooks.clone());
+        let builder = E::threads(1)
+            .before_execute(move |_| before.push('('))
+            .after_execute(move |_, panic| after.push(if panic.is_some() { '!' } else { ')' }));
+        let executor = bound.into_iter().fold(builder, E::bound).start();
+        let own = executor.remote();
+        let (all, any, during) = run(&executor, move || {
+            let all = own.invoke_all([succeeds(1), panics(), errs()]).unwrap();
+            let any = own.invoke_any([errs(), succeeds(2), succeeds(3)]).unwrap();
+            (all, any, own.stats())
+        });
+        let all: Vec<_> = all.into_iter().map(Outcome::from).collect();
+        assert_eq!((all, any), (vec![Value(Ok(1)), panicked("boom"), Value(Err("no"))], Some(2)));
+        assert_eq!(String::from_iter(hooks.all()), "(()(!()()())");
+        assert_eq!((during.active, during.queued, during.completed), (1, 0, 5));
+        finish(&executor);
+        let stats = executor.stats();
+        assert_eq!((stats.queued, stats.completed, stats.panicked, stats.cancelled), (0, 6, 1, 1));
+    }
+}
+
+fn invocations_nest_deeper_than_there_are_workers<E: Executor>() {
+    fn leaves(executor: impl ExecutorService + Clone + Send + 'static, depth: u32) -> u64 {
+        let half = |executor| move || if depth == 1 { 1 } else { leaves(executor, depth - 1) };
+        let halves = executor.invoke_all([half(executor.clone()), half(executor.clone())]);
+        halves.unwrap().into_iter().map(Result::unwrap).sum()
+    }
+    let executor = E::fixed(3);
+    assert_eq!(leaves(executor.remote(), 9), 512);
+    assert!(executor.wait_idle(PATIENCE));
+    assert_eq!((executor.stats().completed, executor.stats().queued), (1022, 0));
+}
+
+fn a_success_elsewhere_stops_the_task_that_the_waiting_worker_runs<E: Executor>() {
+    let (executor, (gate, pass)) = (E::fixed(2), gate());
+    executor.prestart_core_threads().unwrap();
+    let (own, slow) = (executor.remote(), after(|| _ = (gate.open(), current::sleep(FOREVER)), 0));
+    assert_eq!(run(&executor, move || own.invoke_any([after(pass, 1), slow]).unwrap()), Some(1));
+}
+
+fn a_worker_in_invoke_any_leaves_its_tasks_to_free_workers<E: Executor>() {
+    for _ in 0..20 {
+        let (executor, (_closed, pass)) = (E::fixed(3), gate());
+        let own = executor.remote();
+        let winner = run(&executor, move || own.invoke_any([after(pass, 0), succeeds(1)]).unwrap());
+        assert_eq!(winner, Some(1));
+    }
+}
+
+fn shutdown_now_returns_only_the_invoked_tasks_that_have_not_started<E: Executor>() {
+    let (executor, (gate, pass)) = (E::fixed(1), gate());
+    let own = executor.remote();
+    let tasks = [succeeds(1), after(pass, 2), succeeds(3)];
+    let outer = executor.submit(move || own.invoke_all(tasks).unwrap()).unwrap();
+    gate.await_task();
+    let returned = executor.shutdown_now();
+    assert_eq!((returned.len(), executor.stats().queued), (1, 0));
+    gate.open();
+    assert!(!outer.wait_timeout(GLANCE), "the worker ran a task that was handed back");
+    drop(returned);
+    let outcomes: Vec<_> = value(outer).into_iter().map(Outcome::from).collect();
+    assert_eq!(outcomes, [Value(Ok(1)), Value(Ok(2)), Cancelled]);
 }

@@ -7,6 +7,7 @@ mod backlog;
 #[cfg(feature = "cron")]
 mod calendar;
 mod cancellation;
+mod catching_up;
 mod closures;
 mod config;
 mod factory;
@@ -29,7 +30,9 @@ mod resizing;
 mod shutdown;
 mod stats;
 mod surface;
+mod task_set;
 mod threads;
 mod timer_shutdown;
 mod timers;
+mod wait_idle;
 mod wall_clock;

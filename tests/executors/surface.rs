@@ -10,7 +10,7 @@ use punctual::{
     Builder, CancelGuard, CancelHandle, Cancellation, Error, ErrorKind, FailedOneShot, Job,
     JobStatus, Jobs, JoinError, ManualClock, MissedRuns, OneShot, Panic, PendingTask, PoolHandle,
     Rejected, RejectionPolicy, Retry, Run, Schedule, SchedulerHandle, Stats, Store, TaskHandle,
-    TaskId, TaskInfo, Terminated, WorkerThread,
+    TaskId, TaskInfo, TaskSet, Terminated, WorkerThread,
 };
 
 use crate::support::*;
@@ -29,7 +29,7 @@ macro_rules! assert_bounds {
 }
 
 assert_bounds!([Debug + Send + Sync]: Pool, Scheduler, Terminated, TaskInfo, PendingTask, Panic);
-assert_bounds!([Debug + Send + Sync]: TaskHandle<OnlySend>, CancelGuard<OnlySend>);
+assert_bounds!([Debug + Send + Sync]: TaskHandle<OnlySend>, CancelGuard<OnlySend>, TaskSet<OnlySend>);
 assert_bounds!([Debug + Send]: WorkerThread, Builder<Pool>, Builder<Scheduler>);
 assert_bounds!([Debug + Send + Sync + Clone]: PoolHandle, SchedulerHandle, CancelHandle, ManualClock);
 assert_bounds!([Debug + Send + Sync + Clone + Eq]: Stats, Cancellation, RejectionPolicy, ErrorKind);
@@ -54,13 +54,18 @@ const _: fn(&Jobs, &ManualClock, &str) = |jobs, clock, name| {
     can_be_spawned(clock.advance_async(HOUR));
 };
 
+const _: fn(TaskSet<OnlySend>) = |mut set| {
+    fn can_be_spawned(_: impl Future + Send + 'static) {}
+    can_be_spawned(async move { set.join_next_async().await });
+};
+
 #[test]
 fn debug_output_names_the_type() {
     let (pool, rig) = (Pool::fixed(1), Rig::new(1));
     let (task, guard) = (rig.timer(1), rig.timer(1).cancel_on_drop());
     pool.shutdown();
     let refuse = || pool.execute(|| ()).unwrap_err();
-    let values: [(&dyn Debug, &str); 12] = [
+    let values: [(&dyn Debug, &str); 13] = [
         (&pool, "ThreadPoolExecutor"),
         (&pool.handle(), "PoolHandle"),
         (&pool.terminated(), "Terminated"),
@@ -70,6 +75,7 @@ fn debug_output_names_the_type() {
         (&rig.clock, "ManualClock"),
         (&task, "TaskHandle"),
         (&task.cancel_handle(), "CancelHandle"),
+        (&TaskSet::<()>::new(), "TaskSet"),
         (&guard, "CancelGuard"),
         (&refuse(), "Rejected"),
         (&refuse().into_task(), "PendingTask"),

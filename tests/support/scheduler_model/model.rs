@@ -23,6 +23,10 @@ pub struct Task {
     pub state: State,
     /// On the monotonic clock, also for a task that follows the wall clock.
     pub due: i64,
+    /// Breaks ties between equal times.
+    arrival: usize,
+    /// For a run that was due by the end of the one before: the time and arrival that it queues with.
+    requeued: Option<(i64, usize)>,
     runs: u8,
 }
 
@@ -31,6 +35,7 @@ pub struct Model {
     shut_down: bool,
     /// A shutdown has cancelled the one-shots due after this, so none can be moved there.
     horizon: i64,
+    arrivals: usize,
     pub now: i64,
     /// The wall clock minus the monotonic one.
     pub wall_offset: i64,
@@ -48,6 +53,7 @@ impl Model {
             options,
             shut_down: false,
             horizon: i64::MAX,
+            arrivals: 0,
             now: 0,
             wall_offset: 0,
             tasks,
@@ -61,7 +67,10 @@ impl Model {
     pub fn waiting(&self) -> Vec<usize> {
         let mut waiting: Vec<_> =
             (0..self.tasks.len()).filter(|&n| self.tasks[n].state == State::Waiting).collect();
-        waiting.sort_by_key(|&n| self.tasks[n].due);
+        waiting.sort_by_key(|&n| {
+            let task = &self.tasks[n];
+            task.requeued.unwrap_or((task.due, task.arrival))
+        });
         waiting
     }
 
@@ -85,7 +94,16 @@ impl Model {
             self.rejected += 1;
             return Err(if self.shut_down { ErrorKind::Shutdown } else { ErrorKind::Saturated });
         }
-        self.tasks.push(Task { plan, state: State::Waiting, due: self.now + plan.delay, runs: 0 });
+        self.arrivals += 1;
+        let (due, arrival) = (self.now + plan.delay, self.arrivals);
+        self.tasks.push(Task {
+            plan,
+            state: State::Waiting,
+            due,
+            arrival,
+            requeued: None,
+            runs: 0,
+        });
         Ok(())
     }
 
@@ -106,7 +124,7 @@ impl Model {
         let moves = task.state == State::Waiting
             && (task.plan.repeats() || self.now + delay <= self.horizon);
         if moves {
-            task.due = self.now + delay;
+            (task.due, task.requeued) = (self.now + delay, None);
             if task.plan.kind == Kind::WallTime {
                 task.plan.kind = Kind::Delay;
             }
@@ -164,6 +182,7 @@ impl Model {
 
     fn start_run(&mut self, n: usize) {
         let task = &mut self.tasks[n];
+        task.requeued = None;
         let missed = (self.now - task.due) / task.plan.period;
         match task.plan.kind {
             Kind::FixedRate(MissedRuns::RunOnce) => task.due += missed * task.plan.period,
@@ -194,6 +213,8 @@ impl Model {
         } else {
             let from_end = matches!(task.plan.kind, Kind::FixedDelay | Kind::DynamicDelay);
             task.due = task.plan.period + if from_end { self.now } else { task.due };
+            self.arrivals += 1;
+            task.requeued = (task.due <= self.now).then_some((self.now, self.arrivals));
             State::Waiting
         };
     }

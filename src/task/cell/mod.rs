@@ -11,15 +11,16 @@
 //!   `CLAIMED` set, so no claim exists then, or ever will.
 #![expect(unsafe_code)]
 
-use std::alloc::{self, Layout};
-use std::mem::{ManuallyDrop, MaybeUninit};
+mod spare_block;
+
+use std::alloc::Layout;
 use std::ops::Deref;
 use std::ptr::NonNull;
 use std::sync::atomic::Ordering::{AcqRel, Acquire, Relaxed, Release};
 
+use super::erased::ErasedTask;
 use super::id::{Serial, TaskId};
-use super::stage::ErasedTask;
-use crate::sync::{AtomicU32, AtomicU64, UnsafeCell, contain, per_thread};
+use crate::sync::{AtomicU32, AtomicU64, UnsafeCell, contain};
 
 const CLAIMED: u32 = 1;
 /// The claim is held in order to end the task unrun.
@@ -98,6 +99,11 @@ impl Task {
         self.has(FINISHED)
     }
 
+    /// Whether it is running or has ended.
+    pub(crate) fn is_claimed(&self) -> bool {
+        self.has(CLAIMED)
+    }
+
     #[inline]
     pub(crate) fn is_aborted(&self) -> bool {
         self.has(ABORTED)
@@ -149,7 +155,7 @@ impl<S, M> TaskCell<S, M> {
     where
         Self: ErasedTask + 'static,
     {
-        let place = SpareBlock::reuse_or_allocate();
+        let place = spare_block::allocate();
         let task = Task {
             widen: |header| header.cast::<Self>(),
             serial: AtomicU64::new(0),
@@ -296,45 +302,9 @@ impl Drop for TaskRef {
             // SAFETY: this was the last reference, and reading the count acquired every other's use
             // of the cell, whose type `widen` restores.
             contain("the destructor of a task or its result", || unsafe { cell.drop_in_place() });
-            SpareBlock { start: cell.cast(), layout }.keep_as_spare();
+            // SAFETY: `TaskCell::allocate` made it, with a header, and no reference is left.
+            unsafe { spare_block::free(cell.cast(), layout) }
         }
-    }
-}
-
-/// Owns the memory of a `Box` whose cell has been dropped.
-struct SpareBlock {
-    start: NonNull<u8>,
-    layout: Layout,
-}
-
-per_thread! {
-    /// A thread that cancels one timeout soon sets another, and then need not call the allocator.
-    static SPARE: std::cell::Cell<Option<SpareBlock>> = std::cell::Cell::new(None);
-}
-
-impl SpareBlock {
-    #[inline]
-    fn keep_as_spare(self) {
-        let _ = SPARE.try_with(|spare| spare.set(Some(self)));
-    }
-
-    #[inline]
-    fn reuse_or_allocate<T>() -> Box<MaybeUninit<T>> {
-        match SPARE.try_with(std::cell::Cell::take) {
-            Ok(Some(block)) if block.layout == Layout::new::<T>() => {
-                // SAFETY: it came from a `Box` of the same layout, and the block gives it up.
-                unsafe { Box::from_raw(ManuallyDrop::new(block).start.cast().as_ptr()) }
-            }
-            _ => Box::new_uninit(),
-        }
-    }
-}
-
-impl Drop for SpareBlock {
-    #[inline]
-    fn drop(&mut self) {
-        // SAFETY: a `Box` allocated it with this layout, which is not empty since it has a header.
-        unsafe { alloc::dealloc(self.start.as_ptr(), self.layout) }
     }
 }
 
@@ -355,25 +325,7 @@ fn has_one_reference(state: u32) -> bool {
     state & !(COUNT_SATURATED - 1) == ONE_REFERENCE
 }
 
+#[cfg(all(test, punctual_loom))]
+mod loom_models;
 #[cfg(all(test, not(punctual_loom), target_pointer_width = "64"))]
-mod tests {
-    use crate::task::{Once, TaskRef};
-
-    #[test]
-    fn a_task_that_captures_one_word_takes_forty_bytes() {
-        let word = 7_u64;
-        let task = TaskRef::new(Once(move || _ = std::hint::black_box(word)));
-        assert_eq!((size_of_val(task.body()), size_of::<Option<TaskRef>>()), (40, 8));
-    }
-
-    #[test]
-    fn a_count_that_wraps_does_not_free_the_cell() {
-        let captured = std::sync::Arc::new(());
-        let own = captured.clone();
-        let task = TaskRef::new(Once(move || drop(own)));
-        // After this many, the count reads one again.
-        (0..1 << 24).for_each(|_| std::mem::forget(task.clone()));
-        drop(task);
-        assert_eq!(std::sync::Arc::strong_count(&captured), 2);
-    }
-}
+mod tests;
