@@ -39,7 +39,8 @@
 //! | `tokio` | Async jobs |
 //! | `metrics` | Counters and histograms through the `metrics` facade |
 //! | `sqlite`, `sqlite-bundled` | The embedded store, on the system's SQLite or on one compiled in |
-//! | `postgres` | The store that replicas share, with TLS |
+//! | `postgres` | The store that replicas share, with TLS by the rustls provider that you install |
+//! | `postgres-ring` | The same, with *ring* as the provider if you install none |
 #![cfg_attr(docsrs, feature(doc_cfg))]
 
 mod clock;

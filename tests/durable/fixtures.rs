@@ -17,7 +17,7 @@ on_each_database![
 /// When everything in the files fell due, since the Unix epoch.
 const DUE: Duration = Duration::from_secs(1_700_000_000);
 
-fn restore_version_1(database: &Database) {
+pub fn restore_version_1(database: &Database) {
     match database.kind {
         #[cfg(feature = "sqlite")]
         Kind::Sqlite(_) => {
@@ -65,21 +65,45 @@ fn a_version_1_database_keeps_its_jobs_and_one_shots(database: &Database) {
     }
 }
 
-fn a_version_1_database_ends_up_with_the_same_tables_as_a_new_one(database: &Database) {
-    let definitions = || {
-        Store::open(&database.url).unwrap();
+/// An empty database of the same kind.
+pub fn another(database: &Database) -> Database {
+    match database.kind {
+        #[cfg(feature = "sqlite")]
+        Kind::Sqlite(_) => Database::sqlite(),
+        #[cfg(feature = "postgres")]
+        Kind::Postgres => Database::postgres(),
+    }
+}
+
+/// Asserts that the tables, indexes and recorded steps are those of a new store.
+#[track_caller]
+pub fn assert_up_to_date(database: &Database) {
+    let definitions = |database: &Database| {
         database.sql(database.either(
-            "SELECT sql FROM sqlite_schema WHERE sql IS NOT NULL ORDER BY name",
+            "SELECT sql FROM sqlite_schema WHERE sql IS NOT NULL AND name GLOB 'punctual_*'
+             UNION SELECT name FROM punctual_migrations ORDER BY 1",
             "SELECT concat_ws(' ', table_name, column_name, data_type, is_nullable, column_default,
                  collation_name, generation_expression)
-             FROM information_schema.columns WHERE table_schema = 'public'
-             UNION SELECT indexdef FROM pg_indexes WHERE schemaname = 'public' ORDER BY 1",
+             FROM information_schema.columns WHERE table_name ~ '^punctual_'
+             UNION SELECT concat(pg_get_indexdef(indexrelid), indisvalid) FROM pg_index
+                 WHERE indrelid::regclass::text ~ '^punctual_'
+             UNION SELECT concat(name, applied_at IS NULL) FROM punctual_migrations ORDER BY 1",
         ))
     };
-    let new = definitions();
-    for table in ["schema", "jobs", "one_shots"] {
-        database.sql(&format!("DROP TABLE punctual_{table}"));
-    }
+    let new = another(database);
+    Store::open(&new.url).unwrap();
+    assert_eq!(definitions(database), definitions(&new));
+}
+
+fn a_version_1_database_ends_up_with_the_same_tables_as_a_new_one(database: &Database) {
     restore_version_1(database);
-    assert_eq!(definitions(), new);
+    let files = || {
+        let files = "SELECT relfilenode FROM pg_class WHERE relname IN ('punctual_jobs', 'punctual_one_shots') ORDER BY 1";
+        database.sql(database.either("SELECT 0", files))
+    };
+    let before = files();
+    Store::open(&database.url).unwrap();
+    assert_up_to_date(database);
+    assert_eq!(files(), before, "a table was rewritten");
+    assert_eq!(database.sql("SELECT version FROM punctual_schema"), "1");
 }

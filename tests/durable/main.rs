@@ -10,6 +10,9 @@ mod harness;
 mod claims;
 mod fixtures;
 mod leases;
+mod migrations;
+#[cfg(feature = "postgres")]
+mod migrations_under_load;
 mod opening;
 mod outages;
 mod own_transaction;
@@ -21,5 +24,5 @@ mod processes;
 mod restarts;
 #[cfg(feature = "sqlite")]
 mod sqlite_file;
-#[cfg(feature = "postgres")]
+#[cfg(feature = "postgres-ring")]
 mod tls;

@@ -43,7 +43,11 @@ fn many_may_create_the_tables_at_once(database: &Database) {
 fn the_tables_join_those_of_the_application(database: &Database) {
     database.sql("CREATE TABLE jobs AS SELECT 'baker' AS title");
     Replica::start(&database.url).catch_up();
-    assert_eq!(tables(database), "jobs\npunctual_jobs\npunctual_one_shots\npunctual_schema");
+    let tables = tables(database);
+    let (ours, others): (Vec<_>, Vec<_>) =
+        tables.lines().partition(|name| name.starts_with("punctual_"));
+    assert!(ours.contains(&"punctual_one_shots"));
+    assert_eq!(others, ["jobs"]);
     assert_eq!(database.sql("SELECT title FROM jobs"), "baker");
 }
 

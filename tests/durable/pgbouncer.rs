@@ -12,28 +12,57 @@ use crate::harness::fleet::Process;
 use crate::harness::postgres::{Cluster, PASSWORD, Port, USER, program, psql, server_command};
 use crate::harness::{Database, POLL, Replica, eventually};
 
+/// In transaction mode, in front of a cluster. It stops when dropped.
+pub struct PgBouncer {
+    _process: Process,
+    port: Port,
+    server_port: u16,
+}
+
+impl PgBouncer {
+    /// `settings` are more lines for its configuration.
+    pub fn start(cluster: &Cluster, settings: &str) -> Self {
+        let (port, server_port) = (Port::reserve(), cluster.port());
+        let file = |kind| cluster.folder().join(format!("pgbouncer-{}.{kind}", port.number()));
+        fs::write(file("users"), format!("\"{USER}\" \"{PASSWORD}\"\n")).unwrap();
+        let text = format!(
+            "[databases]\n* = host=127.0.0.1 port={server_port}\n\
+             [pgbouncer]\nlisten_addr = 127.0.0.1\nlisten_port = {}\nunix_socket_dir =\n\
+             auth_type = scram-sha-256\nauth_file = {}\npool_mode = transaction\n{settings}\n",
+            port.number(),
+            file("users").display(),
+        );
+        fs::write(file("ini"), text).unwrap();
+        let mut command = server_command(program("pgbouncer"));
+        let process = Process::spawn(command.arg(file("ini")).stderr(Stdio::null()));
+        eventually("PgBouncer listens", || {
+            TcpStream::connect(("127.0.0.1", port.number())).is_ok()
+        });
+        Self { _process: process, port, server_port }
+    }
+
+    /// The way through it to the database that `direct` names.
+    pub fn url(&self, direct: &str) -> String {
+        direct.replace(&format!(":{}/", self.server_port), &format!(":{}/", self.port.number()))
+    }
+}
+
+/// Two server connections, each used in turn.
+pub const ROUND_ROBIN: &str = "default_pool_size = 2\nserver_round_robin = 1";
+
+/// What earlier clients have left in the session that serves this one.
+pub fn session_state(url: &str) -> String {
+    let leftovers = "SELECT name FROM pg_prepared_statements
+        UNION ALL SELECT pg_listening_channels()
+        UNION ALL SELECT name FROM pg_settings WHERE source = 'session' AND name <> 'application_name'";
+    psql(url, leftovers) + &psql(url, leftovers)
+}
+
 #[test]
 #[ignore = "starts a PostgreSQL cluster and PgBouncer"]
 fn replicas_work_through_transaction_pooling_and_leave_no_session_state() {
-    let (cluster, database, port) = (Cluster::shared(), Database::postgres(), Port::reserve());
-    let (users, settings) =
-        (cluster.folder().join("users"), cluster.folder().join("pgbouncer.ini"));
-    fs::write(&users, format!("\"{USER}\" \"{PASSWORD}\"\n")).unwrap();
-    let text = format!(
-        "[databases]\n* = host=127.0.0.1 port={}\n\
-         [pgbouncer]\nlisten_addr = 127.0.0.1\nlisten_port = {}\nunix_socket_dir =\n\
-         auth_type = scram-sha-256\nauth_file = {}\n\
-         pool_mode = transaction\ndefault_pool_size = 2\nserver_round_robin = 1\n",
-        cluster.port(),
-        port.number(),
-        users.display(),
-    );
-    fs::write(&settings, text).unwrap();
-    let mut pgbouncer = server_command(program("pgbouncer"));
-    let _pgbouncer = Process::spawn(pgbouncer.arg(settings).stderr(Stdio::null()));
-    eventually("PgBouncer listens", || TcpStream::connect(("127.0.0.1", port.number())).is_ok());
-    let url =
-        database.url.replace(&format!(":{}/", cluster.port()), &format!(":{}/", port.number()));
+    let pgbouncer = PgBouncer::start(Cluster::shared(), ROUND_ROBIN);
+    let url = pgbouncer.url(&Database::postgres().url);
 
     // Each replica creates the tables, enqueues and runs, all at once, over two server connections.
     let replicas = thread::scope(|scope| {
@@ -54,7 +83,5 @@ fn replicas_work_through_transaction_pooling_and_leave_no_session_state() {
     let runs: Vec<_> = replicas.iter().flat_map(|(_, runs)| runs.so_far()).collect();
     assert_eq!(runs.len(), 600);
     assert_eq!(runs.iter().map(|run| run.key()).collect::<HashSet<_>>().len(), 600);
-    let leftovers = "SELECT name FROM pg_prepared_statements UNION ALL
-        SELECT name FROM pg_settings WHERE source = 'session' AND name <> 'application_name'";
-    assert_eq!(psql(&url, leftovers), "");
+    assert_eq!(session_state(&url), "");
 }

@@ -25,10 +25,10 @@ fn a_url_that_cannot_be_used_is_refused_without_a_word_of_its_password() {
         ("postgres://me:top@secret@HOST/db", "%40"),
         ("postgres://me:top?secret@HOST/db", "%3F"),
         ("postgres://me:secret/db", "`port`"),
-        ("postgres://me:secret@HOST/db?sslmod=require", "unknown option `sslmod`"),
-        ("postgres://HOST/db?user=me@home&password=secret", "%40"),
+        ("postgres://me:secret@HOST/db?sslmod=require", "option `sslmod` is unknown"),
+        ("postgres://me:1/top?secret=x@HOST/db", "%3F"),
         ("postgres://HOST/db?password=top&secret=x", "%26"),
-        ("postgres://me:secret@HOST/db?sslmode=on", "must be disable, allow"),
+        ("postgres://me:secret@HOST/db?sslmode=on", "must be disable or allow"),
         ("postgres://me:secret@HOST/db?sslmode=verify-ca", "needs `sslrootcert`"),
         (
             "postgres://me:secret@HOST/db?sslmode=require&sslrootcert=system",
@@ -119,10 +119,12 @@ fn an_account_needs_no_right_to_create_tables_that_exist() {
     Store::open(&url).unwrap();
     psql(&url, "GRANT SELECT ON punctual_schema TO humble");
     assert_refused_discreetly(&humble, ErrorKind::Store, "permission denied");
-    psql(
-        &url,
-        "GRANT SELECT, INSERT, UPDATE, DELETE ON punctual_jobs, punctual_one_shots TO humble",
-    );
+    let error = assert_refused(&humble, ErrorKind::Store, "`Store::migrate`").to_string();
+    let grants = &error[error.find("GRANT").unwrap()..];
+    psql(&url, grants);
+    psql(&url, "REVOKE DELETE ON punctual_history FROM humble");
+    assert_refused(&humble, ErrorKind::Store, "permission denied for table punctual_history");
+    psql(&url, grants);
     Replica::start(&humble).catch_up();
 }
 

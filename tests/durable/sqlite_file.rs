@@ -22,7 +22,7 @@ fn a_url_that_names_no_plain_file_is_refused() {
     assert_refused("sqlite:", ErrorKind::InvalidConfig, "names no file");
     assert_refused("sqlite://", ErrorKind::InvalidConfig, "names no file");
     assert_refused("sqlite::memory:", ErrorKind::InvalidConfig, "write `memory:`");
-    assert_refused(&format!("{}?mode=ro", database.url), ErrorKind::InvalidConfig, "no options");
+    assert_refused(&format!("{}?mode=ro", database.url), ErrorKind::InvalidConfig, "`mode=ro`");
     assert_refused(&format!("{}\0", database.url), ErrorKind::Store, "NUL");
     assert!(!database.path().exists());
 }

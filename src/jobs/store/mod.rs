@@ -2,6 +2,7 @@
 
 pub(super) mod backend;
 pub(super) mod memory;
+mod migration;
 mod open;
 #[cfg(feature = "postgres")]
 mod postgres;
@@ -18,6 +19,7 @@ use std::sync::Arc;
 use std::time::Duration;
 
 use self::backend::Backend;
+use self::migration::Migrate;
 use crate::Error;
 
 /// Where [`Jobs`](crate::Jobs) keeps its timers, one-shots and history.
@@ -43,10 +45,32 @@ impl Store {
     /// # Errors
     ///
     /// `InvalidConfig` if the URL is none of these or needs a feature that is off, and `Store` if
-    /// the database cannot be reached or used.
+    /// the database cannot be reached or used, or a migration needs more than 30 s.
     pub fn open(url: &str) -> Result<Self, Error> {
+        Self::open_with(url, Migrate::WithinDeadline)
+    }
+
+    /// Like [`open`](Self::open), but never creates or migrates anything.
+    ///
+    /// # Errors
+    ///
+    /// As for `open`, and `Store` if the tables are missing or out of date.
+    pub fn open_existing(url: &str) -> Result<Self, Error> {
+        Self::open_with(url, Migrate::Never)
+    }
+
+    /// Creates or migrates the tables, however long that takes. Replicas keep running meanwhile.
+    ///
+    /// # Errors
+    ///
+    /// As for [`open`](Self::open). The steps that were finished are kept, so it is safe to repeat.
+    pub fn migrate(url: &str) -> Result<(), Error> {
+        Self::open_with(url, Migrate::UntilDone).map(drop)
+    }
+
+    fn open_with(url: &str, migrate: Migrate) -> Result<Self, Error> {
         Ok(Self {
-            database: open::database(url.trim())?,
+            database: open::database(url.trim(), migrate)?,
             lease: Duration::from_secs(30),
             poll_interval: Duration::from_secs(1),
         })

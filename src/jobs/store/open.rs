@@ -3,21 +3,23 @@
 use std::sync::Arc;
 
 use super::backend::Backend;
-use crate::{Error, ErrorKind};
+use super::migration::Migrate;
+use crate::error::{Error, ErrorKind};
 
 /// Opens the database that `url` names, or none for the memory store.
 ///
 /// No message repeats the URL, which may hold a password.
-pub(super) fn database(url: &str) -> Result<Option<Arc<dyn Backend>>, Error> {
+#[cfg_attr(not(any(feature = "sqlite", feature = "postgres")), expect(unused_variables))]
+pub(super) fn database(url: &str, migrate: Migrate) -> Result<Option<Arc<dyn Backend>>, Error> {
     let (scheme, rest) = url.split_once(':').unwrap_or_default();
     match scheme.to_ascii_lowercase().as_str() {
         "memory" if rest.is_empty() => Ok(None),
         #[cfg(feature = "sqlite")]
-        "sqlite" => Ok(Some(Arc::new(super::sqlite::open(rest)?))),
+        "sqlite" => Ok(Some(Arc::new(super::sqlite::open(rest, migrate)?))),
         #[cfg(not(feature = "sqlite"))]
         "sqlite" => Err(feature_is_off("sqlite")),
         #[cfg(feature = "postgres")]
-        "postgres" | "postgresql" => Ok(Some(Arc::new(super::postgres::open(rest)?))),
+        "postgres" | "postgresql" => Ok(Some(Arc::new(super::postgres::open(rest, migrate)?))),
         #[cfg(not(feature = "postgres"))]
         "postgres" | "postgresql" => Err(feature_is_off("postgres")),
         _ => Err(Error::new(

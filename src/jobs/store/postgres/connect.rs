@@ -1,55 +1,131 @@
-//! Making a connection.
+//! Finding a server that answers and takes writes. An error here is its cause, as text.
 
 use std::error::Error as _;
 use std::io;
+use std::net::SocketAddr;
+use std::sync::atomic::{AtomicUsize, Ordering};
 
+use tokio::net::lookup_host;
 use tokio::sync::watch;
+use tokio::task::spawn_blocking;
 use tokio::time::timeout;
+use tokio_postgres::Error;
 use tokio_postgres::config::SslMode;
 use tokio_postgres::error::SqlState;
-use tokio_postgres::{Config, Error};
 
+use super::cancel::Route;
 use super::connection::Connection;
 use super::errors::{describe, no_answer};
+use super::target::{Endpoint, Target};
 use super::tls::Tls;
-use crate::jobs::store::backend::CALL_DEADLINE;
 
 pub(super) struct Connector {
-    config: Config,
-    tls: Tls,
+    pub target: Target,
+    /// The endpoint that last worked, so that a dead one ahead of it is waited for only once.
+    first_choice: AtomicUsize,
     /// Each open socket holds a receiver.
     open: watch::Sender<()>,
 }
 
 impl Connector {
-    pub fn new(config: Config, tls: Tls) -> Self {
-        Self { config, tls, open: watch::channel(()).0 }
+    pub fn new(target: Target) -> Self {
+        Self { target, first_choice: AtomicUsize::new(0), open: watch::channel(()).0 }
     }
 
-    /// An error is its cause, as text.
     pub async fn connect(&self) -> Result<Connection, String> {
-        let attempt = async {
-            match (self.connect_as(self.tls.mode).await, self.tls.second_mode) {
-                (Err(first), Some(mode)) if depends_on_tls(&first) => {
-                    let both =
-                        |second| format!("{}; and then: {}", describe(&first), describe(&second));
-                    self.connect_as(mode).await.map_err(both)
+        let endpoints = &self.target.endpoints;
+        let mut order = Vec::from_iter(0..endpoints.len());
+        order.rotate_left(self.first_choice.load(Ordering::Relaxed));
+        if self.target.in_random_order {
+            fastrand::shuffle(&mut order);
+        }
+        let mut causes = Vec::new();
+        for index in order {
+            match self.connect_to(&endpoints[index]).await {
+                Ok(connection) => {
+                    self.first_choice.store(index, Ordering::Relaxed);
+                    return Ok(connection);
                 }
-                (outcome, _) => outcome.map_err(|error| describe(&error)),
+                Err(cause) if endpoints.len() == 1 => causes.push(cause),
+                Err(cause) => causes.push(format!("{}: {cause}", endpoints[index])),
             }
-        };
-        timeout(CALL_DEADLINE, attempt).await.map_err(|_| no_answer(CALL_DEADLINE))?
+        }
+        Err(causes.join("; "))
     }
 
     pub async fn all_closed(&self) {
         self.open.closed().await;
     }
 
-    async fn connect_as(&self, mode: SslMode) -> Result<Connection, Error> {
-        let tls = self.tls.connector.clone();
-        let halves = self.config.clone().ssl_mode(mode).connect(tls.clone()).await?;
-        Ok(Connection::start(halves, tls, self.open.subscribe()))
+    /// Tries each address of the host, as libpq does.
+    async fn connect_to(&self, endpoint: &Endpoint) -> Result<Connection, String> {
+        let (host, port) = (&endpoint.host, endpoint.port);
+        if endpoint.is_unix_socket() {
+            let route = Route::Unix(format!("{host}/.s.PGSQL.{port}"));
+            return self.in_time(self.connect_by(endpoint, route, 1)).await;
+        }
+        let options = self.target.tls.clone();
+        let tls = spawn_blocking(move || options.load()).await.map_err(|e| e.to_string())??;
+        let addresses = self.in_time(addresses_of(endpoint)).await?;
+        let mut causes = Vec::new();
+        for &address in &addresses {
+            let route = Route::Tcp { address, host: host.clone(), tls: tls.clone() };
+            match self.in_time(self.connect_by(endpoint, route, addresses.len())).await {
+                Ok(connection) => return Ok(connection),
+                Err(cause) => causes.push(cause),
+            }
+        }
+        causes.dedup();
+        Err(causes.join("; "))
     }
+
+    async fn in_time<T>(&self, step: impl Future<Output = Result<T, String>>) -> Result<T, String> {
+        let limit = self.target.connect_timeout;
+        timeout(limit, step).await.map_err(|_| no_answer(limit))?
+    }
+
+    /// Passes over a standby, unless there is nowhere else to go.
+    async fn connect_by(
+        &self,
+        endpoint: &Endpoint,
+        route: Route,
+        addresses: usize,
+    ) -> Result<Connection, String> {
+        let mut config = self.target.driver.clone();
+        config.host(&endpoint.host).port(endpoint.port);
+        let (tls, (mode, second_mode)) = match &route {
+            Route::Tcp { address, tls, .. } => {
+                config.hostaddr(address.ip());
+                (tls.clone(), self.target.tls.modes())
+            }
+            Route::Unix(_) => (Tls::default(), (SslMode::Disable, None)),
+        };
+        let halves = match (config.ssl_mode(mode).connect(tls.clone()).await, second_mode) {
+            (Err(first), Some(mode)) if depends_on_tls(&first) => {
+                let both =
+                    |second| format!("{}; and then: {}", describe(&first), describe(&second));
+                config.ssl_mode(mode).connect(tls).await.map_err(both)?
+            }
+            (outcome, _) => outcome.map_err(|error| describe(&error))?,
+        };
+        let connection = Connection::start(halves, route, self.open.subscribe());
+        if self.target.endpoints.len() > 1 || addresses > 1 {
+            let read_only = "SELECT WHERE current_setting('transaction_read_only') = 'on'";
+            let rows = connection.client.query_typed(read_only, &[]).await;
+            if !rows.map_err(|error| describe(&error))?.is_empty() {
+                return Err("the server is read-only".into());
+            }
+        }
+        Ok(connection)
+    }
+}
+
+async fn addresses_of(endpoint: &Endpoint) -> Result<Vec<SocketAddr>, String> {
+    if let Some(address) = endpoint.address {
+        return Ok(vec![(address, endpoint.port).into()]);
+    }
+    let found = lookup_host((endpoint.host.as_str(), endpoint.port)).await;
+    Ok(found.map_err(|cause| cause.to_string())?.collect())
 }
 
 /// Whether the handshake failed, or `pg_hba.conf` has no line for this kind of connection.

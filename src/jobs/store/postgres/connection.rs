@@ -5,12 +5,13 @@ use std::pin::{Pin, pin};
 use std::sync::Arc;
 use std::time::Duration;
 
-use futures_util::future::{Either, select};
+use futures_util::future::select;
 use tokio::io::{AsyncRead, AsyncWrite};
 use tokio::sync::{mpsc, oneshot, watch};
 use tokio::time::{sleep, timeout};
 use tokio_postgres::{AsyncMessage, Client, Notification, Socket};
-use tokio_postgres_rustls::MakeRustlsConnect;
+
+use super::cancel::Route;
 
 /// How long a server gets to act on a cancel request, or on a goodbye.
 pub(super) const GRACE: Duration = Duration::from_secs(1);
@@ -22,7 +23,7 @@ pub(super) struct Connection {
     pub client: Arc<Client>,
     /// Ends when the connection does.
     pub notifications: mpsc::UnboundedReceiver<Notification>,
-    tls: MakeRustlsConnect,
+    route: Route,
     _in_use: oneshot::Sender<()>,
 }
 
@@ -30,7 +31,7 @@ impl Connection {
     /// `open` is held until the socket has closed.
     pub fn start<S: AsyncRead + AsyncWrite + Unpin + Send + 'static>(
         (client, mut socket): (Client, tokio_postgres::Connection<Socket, S>),
-        tls: MakeRustlsConnect,
+        route: Route,
         open: watch::Receiver<()>,
     ) -> Self {
         let (notify, notifications) = mpsc::unbounded_channel();
@@ -52,7 +53,7 @@ impl Connection {
             select(pin!(drive), pin!(give_up)).await;
             drop(open);
         });
-        Self { client: Arc::new(client), notifications, tls, _in_use: in_use }
+        Self { client: Arc::new(client), notifications, route, _in_use: in_use }
     }
 
     /// Asks the server to stop `work`, and waits a moment for that.
@@ -60,14 +61,17 @@ impl Connection {
     /// Closing the socket is not enough: a server does not look at it while it waits for a lock or
     /// a standby. A request may arrive late and hit the next statement, so the connection must not
     /// be used again.
-    pub async fn cancel(&self, work: Pin<&mut impl Future>) {
-        let token = self.client.cancel_token();
+    pub async fn cancel(&self, mut work: Pin<&mut impl Future>) {
         let ask = async {
             loop {
-                let _ = token.cancel_query(self.tls.clone()).await;
-                sleep(CANCEL_INTERVAL).await;
+                let (route, token) = (self.route.clone(), self.client.cancel_token());
+                // A task of its own outlives the wait below, and so never hangs up early.
+                let _ = tokio::spawn(async move { route.send_cancel(&token).await }).await;
+                if timeout(CANCEL_INTERVAL, &mut work).await.is_ok() {
+                    return;
+                }
             }
         };
-        let _: Result<Either<_, ((), _)>, _> = timeout(GRACE, select(work, pin!(ask))).await;
+        let _ = timeout(GRACE, ask).await;
     }
 }

@@ -1,18 +1,27 @@
 //! The store that replicas on several machines share.
 
 mod back_off;
+mod cancel;
 mod connect;
 mod connection;
 mod errors;
+mod index_build;
+mod migrate;
+mod migrations;
 mod notices;
 mod pool;
 mod pooler;
+mod prepare;
+mod rights;
 mod runtime;
+mod schema;
 mod server;
 mod settings;
+mod target;
 mod tls;
 mod transaction;
 mod url;
+mod verifier;
 
 use std::fmt::Display;
 use std::sync::Arc;
@@ -20,19 +29,14 @@ use std::sync::Arc;
 use self::server::Server;
 use self::transaction::Transaction;
 use super::backend::Backend;
+use super::migration::Migrate;
 use super::sql::statements::{add_tally, apply_verdict, claimable, claimed, fence, take_lease};
 use super::sql::{Access, Answer, Database, Input, OnNotice, SqlStore, Subscription};
 use crate::error::Error;
 
 /// `rest` is what follows `postgres:` in the URL.
-pub(super) fn open(rest: &str) -> Result<impl Backend + use<>, Error> {
-    let server = Server::start(rest)?;
-    // In another encoding, one error text that it cannot hold would block a batch of outcomes.
-    let other_encoding = "SELECT 1 WHERE getdatabaseencoding() NOT IN ('UTF8', 'SQL_ASCII')";
-    if server.run(Access::Report, &Input::none(), &[other_encoding])?.has_rows() {
-        return Err(server.error("the database's encoding must be UTF8"));
-    }
-    SqlStore::open(server)
+pub(super) fn open(rest: &str, migrate: Migrate) -> Result<impl Backend + use<>, Error> {
+    Server::open(rest, migrate).map(SqlStore::new)
 }
 
 /// Defines `held`: the rows of the input whose one-shot has their token and could be locked.
@@ -70,10 +74,6 @@ macro_rules! applied_or_busy {
 }
 
 impl Database for Server {
-    const MIGRATIONS: [&str; 1] = [include_str!("v1.sql")];
-
-    const FIND_SCHEMA: &str = "SELECT 1 WHERE to_regclass('punctual_schema') IS NOT NULL";
-
     const LOCK_JOBS: &str = "SELECT FROM punctual_jobs
         WHERE name = ANY (ARRAY(SELECT job FROM input)) ORDER BY name FOR UPDATE";
 
@@ -150,13 +150,6 @@ impl Database for Server {
 
     fn subscribe(&self, on_notice: OnNotice) -> Subscription {
         self.listen(on_notice)
-    }
-
-    fn migrate(&self, script: &str) -> Result<(), Error> {
-        // The statements of one message are one transaction.
-        let script = script.to_owned();
-        self.try_call(Access::Request, |client| async move { client.batch_execute(&script).await })
-            .map(drop)
     }
 
     fn error(&self, cause: impl Display) -> Error {

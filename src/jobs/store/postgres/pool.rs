@@ -13,7 +13,6 @@ use super::connect::Connector;
 use super::connection::{Connection, GRACE};
 use super::errors::{describe, is_conflict, leaves_connection_usable, no_answer};
 use super::settings::LOCK_TIMEOUT;
-use crate::jobs::store::backend::CALL_DEADLINE;
 use crate::jobs::store::sql::Access;
 
 /// Routers forget a connection that is quiet for long, and tell neither end.
@@ -103,7 +102,7 @@ impl Pool {
         F: Future<Output = Result<T, Error>> + Send + 'static,
     {
         let borrowed = timeout_at(deadline, self.borrow(access)).await;
-        let mut loan = borrowed.map_err(|_| no_answer(CALL_DEADLINE))??;
+        let mut loan = borrowed.map_err(|_| no_answer(access.time_limit()))??;
         let connection = loan.connection.take().expect("a new loan has a connection");
         let mut work = Box::pin(work(Arc::clone(&connection.client)));
         let Ok(outcome) = timeout_at(deadline, &mut work).await else {
@@ -113,7 +112,7 @@ impl Pool {
                 connection.cancel(work.as_mut()).await;
                 drop((work, connection, loan));
             });
-            return Err(no_answer(CALL_DEADLINE));
+            return Err(no_answer(access.time_limit()));
         };
         if outcome.as_ref().err().is_none_or(leaves_connection_usable) {
             loan.connection = Some(connection);
@@ -149,11 +148,18 @@ impl Pool {
             };
             let Ok(_turn) = timeout_at(last_try, turn).await else {
                 return Err(format!(
-                    "another transaction held a lock that this call needs for {CALL_DEADLINE:?}"
+                    "another transaction held a lock that this call needs for {:?}",
+                    access.time_limit()
                 ));
             };
             outcome = self.try_run(access, deadline, &work).await?;
         }
+    }
+
+    /// Takes in the connection with which the store was opened.
+    pub fn adopt(&self, connection: Connection) {
+        let idle = Idle { connection, since: Instant::now(), kept_for_renewal: false };
+        self.state.lock().idle.push(idle);
     }
 
     pub async fn close(&self) {
@@ -163,7 +169,7 @@ impl Pool {
 
     fn share(&self, access: Access) -> &Share {
         match access {
-            Access::Report => &self.reports,
+            Access::Report | Access::Bulk => &self.reports,
             Access::Request => &self.requests,
             Access::Poll | Access::Claim => &self.claims,
             Access::Finish => &self.finishes,

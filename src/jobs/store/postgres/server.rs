@@ -12,11 +12,12 @@ use super::connect::Connector;
 use super::connection::GRACE;
 use super::notices::Notices;
 use super::pool::Pool;
+use super::prepare::prepare;
 use super::runtime::DriverThread;
 use super::settings::Begin;
-use super::url;
+use super::target::Target;
 use crate::error::{Error, ErrorKind};
-use crate::jobs::store::backend::CALL_DEADLINE;
+use crate::jobs::store::migration::Migrate;
 use crate::jobs::store::sql::{Access, OnNotice, Subscription};
 
 pub(super) struct Server {
@@ -30,18 +31,33 @@ pub(super) struct Server {
 }
 
 impl Server {
-    /// Checks the URL, and connects only when first called.
-    pub fn start(url_after_scheme: &str) -> Result<Self, Error> {
-        let (config, tls) = url::parse(url_after_scheme)?;
-        let address = url::address(&config);
-        let pool = Arc::new(Pool::new(Connector::new(config, tls.load()?)));
+    pub fn open(url_after_scheme: &str, migrate: Migrate) -> Result<Self, Error> {
+        let target = Target::parse(url_after_scheme).map_err(invalid_url)?;
+        // Each connection reads the files again, but a mistake in them is one of configuration.
+        target.tls.load().map_err(invalid_url)?;
+        let address = target.address();
+        let begin = Begin::new(target.schema.named());
+        let pool = Arc::new(Pool::new(Connector::new(target)));
         let thread = DriverThread::start().map_err(|cause| {
-            let message = format!("the PostgreSQL store cannot start its thread: {cause}");
-            Error::new(ErrorKind::Store, message)
+            store_error(&address, format_args!("no thread could start: {cause}"))
         })?;
-        let notices = Arc::new(Notices::new(Arc::clone(&pool), "public"));
+
+        let preparing = Arc::clone(&pool);
+        let prepared = thread.wait_for(async move {
+            let outcome = prepare(&preparing, migrate).await;
+            if outcome.is_err() {
+                let _ = timeout(GRACE, preparing.close()).await;
+            }
+            Ok(outcome)
+        });
+        let schema = match prepared {
+            Ok(Ok(schema)) => schema,
+            Ok(Err((ErrorKind::InvalidConfig, cause))) => return Err(invalid_url(cause)),
+            Ok(Err((_, cause))) | Err(cause) => return Err(store_error(&address, cause)),
+        };
+        let notices = Arc::new(Notices::new(Arc::clone(&pool), &schema));
         let sending_notices = Some(thread.spawn(Arc::clone(&notices).send_until_closed()));
-        let (begin, listeners) = (Begin::new(None), Mutex::default());
+        let listeners = Mutex::default();
         Ok(Self { address, begin, pool, notices, sending_notices, listeners, thread })
     }
 
@@ -60,7 +76,7 @@ impl Server {
         T: Send + 'static,
         F: Future<Output = Result<T, tokio_postgres::Error>> + Send + 'static,
     {
-        let (pool, deadline) = (Arc::clone(&self.pool), Instant::now() + CALL_DEADLINE);
+        let (pool, deadline) = (Arc::clone(&self.pool), Instant::now() + access.time_limit());
         let call = async move { pool.try_run(access, deadline, work).await };
         self.thread.wait_for(call).map_err(|cause| self.store_error(cause))
     }
@@ -75,7 +91,7 @@ impl Server {
         T: Send + 'static,
         F: Future<Output = Result<T, tokio_postgres::Error>> + Send + 'static,
     {
-        let (pool, deadline) = (Arc::clone(&self.pool), Instant::now() + CALL_DEADLINE);
+        let (pool, deadline) = (Arc::clone(&self.pool), Instant::now() + access.time_limit());
         let call = async move { pool.run(access, deadline, work).await };
         self.thread.wait_for(call).map_err(|cause| self.store_error(cause))
     }
@@ -91,8 +107,16 @@ impl Server {
     }
 
     pub fn store_error(&self, cause: impl Display) -> Error {
-        Error::new(ErrorKind::Store, format!("PostgreSQL at {}: {cause}", self.address))
+        store_error(&self.address, cause)
     }
+}
+
+fn store_error(address: &str, cause: impl Display) -> Error {
+    Error::new(ErrorKind::Store, format!("PostgreSQL at {address}: {cause}"))
+}
+
+fn invalid_url(cause: String) -> Error {
+    Error::new(ErrorKind::InvalidConfig, format!("the PostgreSQL URL cannot be used: {cause}"))
 }
 
 impl Drop for Server {

@@ -3,15 +3,10 @@
 use std::sync::Arc;
 use std::time::Duration;
 
-use crate::jobs::store::backend::CALL_DEADLINE;
 use crate::jobs::store::sql::Access;
 
 /// Long enough to wait for another call's commit, and too short to keep a connection from others.
 pub(super) const LOCK_TIMEOUT: Duration = Duration::from_millis(25);
-
-/// The server gives up just before the caller does, so that its reason is the one reported, and no
-/// lock outlives a process that stalls or is cut off while it sends.
-pub(super) const SERVER_TIMEOUT_MILLIS: u128 = CALL_DEADLINE.as_millis() * 9 / 10;
 
 /// Gives the transaction's time, and overrides a server that would report a commit before it is on
 /// disk. `on` would also wait for standbys, which whoever chose `off` did not ask for.
@@ -20,31 +15,36 @@ pub(super) const NOW: &str = "SELECT now(), CASE WHEN current_setting('synchrono
 
 /// The text of `BEGIN` and its settings, made once.
 pub(super) struct Begin {
-    for_reports: Arc<str>,
+    for_bulk: Arc<str>,
     for_others: Arc<str>,
 }
 
 impl Begin {
     /// Without a schema, the account's search path finds the tables.
     pub fn new(schema: Option<&str>) -> Self {
-        let mut common = format!(
-            "BEGIN ISOLATION LEVEL READ COMMITTED; \
-             SET LOCAL statement_timeout = {SERVER_TIMEOUT_MILLIS}; \
-             SET LOCAL idle_in_transaction_session_timeout = {SERVER_TIMEOUT_MILLIS}; \
-             SET LOCAL lock_timeout = {}; SET LOCAL jit = off",
-            LOCK_TIMEOUT.as_millis()
-        );
-        if let Some(schema) = schema {
-            common += &format!("; SET LOCAL search_path = {}", quote_name(schema));
-        }
-        // Statistics that were taken of a drained queue make a scan or a sort look free.
-        let by_index = "SET LOCAL enable_seqscan = off; SET LOCAL enable_sort = off";
-        Self { for_others: format!("{common}; {by_index}").into(), for_reports: common.into() }
+        let text = |access| begin(access, schema).into();
+        Self { for_bulk: text(Access::Bulk), for_others: text(Access::Request) }
     }
 
     pub fn text(&self, access: Access) -> Arc<str> {
-        Arc::clone(if access == Access::Report { &self.for_reports } else { &self.for_others })
+        Arc::clone(if access == Access::Bulk { &self.for_bulk } else { &self.for_others })
     }
+}
+
+fn begin(access: Access, schema: Option<&str>) -> String {
+    // The server gives up just before the caller does, so that its reason is the one reported,
+    // and no lock outlives a process that stalls or is cut off while it sends.
+    let millis = access.time_limit().as_millis() * 9 / 10;
+    let lock_millis = LOCK_TIMEOUT.as_millis();
+    let path = schema.map(|schema| format!("; SET LOCAL search_path = {}", quote_name(schema)));
+    // Statistics that were taken of a drained queue make a scan or a sort look free.
+    format!(
+        "BEGIN ISOLATION LEVEL READ COMMITTED; SET LOCAL statement_timeout = {millis}; \
+         SET LOCAL idle_in_transaction_session_timeout = {millis}; \
+         SET LOCAL lock_timeout = {lock_millis}; SET LOCAL jit = off; \
+         SET LOCAL enable_seqscan = off; SET LOCAL enable_sort = off{}",
+        path.unwrap_or_default()
+    )
 }
 
 /// `name` as an SQL identifier.

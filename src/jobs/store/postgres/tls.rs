@@ -1,233 +1,227 @@
-//! libpq's `sslmode`, `sslrootcert`, `sslcert` and `sslkey`, on rustls.
+//! libpq's TLS options, on rustls. An error here is its cause, as text.
 
+use std::convert::Infallible;
+use std::fmt::Display;
+use std::io;
+use std::ops::RangeInclusive;
 use std::sync::Arc;
 
-use rustls::client::danger::{HandshakeSignatureValid, ServerCertVerified, ServerCertVerifier};
-use rustls::client::{verify_server_cert_signed_by_trust_anchor, verify_server_name};
-use rustls::crypto::{self, WebPkiSupportedAlgorithms};
+use futures_util::future::{Either, Ready, err};
+use rustls::ClientConfig;
+use rustls::crypto::CryptoProvider;
 use rustls::pki_types::pem::PemObject;
-use rustls::pki_types::{
-    CertificateDer, PrivateKeyDer, ServerName, SubjectPublicKeyInfoDer, UnixTime,
-};
-use rustls::server::ParsedCertificate;
-use rustls::{
-    CertificateError, ClientConfig, DigitallySignedStruct, RootCertStore, SignatureScheme,
-};
+use rustls::pki_types::{CertificateDer, PrivateKeyDer};
+use tokio_postgres::Socket;
 use tokio_postgres::config::SslMode;
+use tokio_postgres::tls::{MakeTlsConnect, TlsConnect};
 use tokio_postgres_rustls::MakeRustlsConnect;
 
-use super::url::invalid;
-use crate::Error;
+use super::url::Options;
+use super::verifier::{Trust, Verifier};
 
-/// The TLS options of a URL, as they were written.
-#[derive(Default)]
-pub(super) struct TlsOptions {
-    mode: Option<String>,
-    root_certificates: Option<String>,
-    certificate: Option<String>,
-    key: Option<String>,
+const NO_PROVIDER: &str = "TLS needs a rustls crypto provider: enable punctual's `postgres-ring` \
+    feature, or call `CryptoProvider::install_default` first; `sslmode=disable` needs neither";
+
+/// By their numbers in the protocol.
+const VERSIONS: [(&str, u16); 4] =
+    [("TLSv1", 0x301), ("TLSv1.1", 0x302), ("TLSv1.2", 0x303), ("TLSv1.3", 0x304)];
+
+#[derive(Clone, Copy, PartialEq, PartialOrd)]
+enum Mode {
+    Disable,
+    Allow,
+    Prefer,
+    Require,
+    VerifyCa,
+    VerifyFull,
 }
 
-/// How to connect.
-pub(super) struct Tls {
-    pub mode: SslMode,
-    /// What to try if the server refuses `mode`.
-    pub second_mode: Option<SslMode>,
-    pub connector: MakeRustlsConnect,
+const MODES: [(&str, Mode); 6] = [
+    ("disable", Mode::Disable),
+    ("allow", Mode::Allow),
+    ("prefer", Mode::Prefer),
+    ("require", Mode::Require),
+    ("verify-ca", Mode::VerifyCa),
+    ("verify-full", Mode::VerifyFull),
+];
+
+#[derive(Clone)]
+enum Roots {
+    System,
+    File(String),
+}
+
+#[derive(Clone)]
+pub(super) struct TlsOptions {
+    mode: Mode,
+    roots: Option<Roots>,
+    /// The files of the client's certificate and of its key.
+    identity: Option<(String, String)>,
+    versions: RangeInclusive<u16>,
+    sends_host_name: bool,
 }
 
 impl TlsOptions {
-    /// The place for the option with this name, if it is one of ours.
-    pub fn option(&mut self, name: &str) -> Option<&mut Option<String>> {
-        match name {
-            "sslmode" => Some(&mut self.mode),
-            "sslrootcert" => Some(&mut self.root_certificates),
-            "sslcert" => Some(&mut self.certificate),
-            "sslkey" => Some(&mut self.key),
-            _ => None,
+    /// libpq ignores the mode on a Unix socket, where no server offers TLS.
+    pub fn take(options: &mut Options, uses_tcp: bool) -> Result<Self, String> {
+        let flag = [("0", false), ("1", true)];
+        let roots = options.take_text("sslrootcert")?;
+        let roots =
+            roots.map(|path| if path == "system" { Roots::System } else { Roots::File(path) });
+        let default_mode = match (&roots, options.take_choice("requiressl", &flag)?) {
+            (Some(Roots::System), _) => Mode::VerifyFull,
+            (_, Some(true)) => Mode::Require,
+            _ => Mode::Prefer,
+        };
+        let mode = options.take_choice("sslmode", &MODES)?.unwrap_or(default_mode);
+        let mode = if uses_tcp { mode } else { Mode::Disable };
+        let roots = match (mode, roots) {
+            _ if !uses_tcp => None,
+            (Mode::VerifyFull, roots) => roots.or(Some(Roots::System)),
+            // Anyone can have a certificate from a public authority, for a name of their own.
+            (_, Some(Roots::System)) => {
+                return Err("`sslrootcert=system` needs `sslmode=verify-full`".into());
+            }
+            (Mode::VerifyCa, None) => return Err("`sslmode=verify-ca` needs `sslrootcert`".into()),
+            (_, roots) => roots,
+        };
+        let presents =
+            options.take_choice("sslcertmode", &[("allow", true), ("disable", false)])?;
+        let identity = match (options.take_text("sslcert")?, options.take_text("sslkey")?) {
+            _ if presents == Some(false) || mode == Mode::Disable => None,
+            (Some(certificate), Some(key)) => Some((certificate, key)),
+            (None, None) => None,
+            _ => return Err("`sslcert` and `sslkey` must be given together".into()),
+        };
+        let oldest = options.take_choice("ssl_min_protocol_version", &VERSIONS)?.unwrap_or(0);
+        let newest = options.take_choice("ssl_max_protocol_version", &VERSIONS[2..])?;
+        let versions = oldest..=newest.unwrap_or(u16::MAX);
+        let sends_host_name = options.take_choice("sslsni", &flag)?.unwrap_or(true);
+        options.allow("sslcompression", &["0"])?;
+        Ok(Self { mode, roots, identity, versions, sends_host_name })
+    }
+
+    /// How to connect, and what to try if the server refuses that.
+    pub fn modes(&self) -> (SslMode, Option<SslMode>) {
+        match self.mode {
+            Mode::Disable => (SslMode::Disable, None),
+            Mode::Allow => (SslMode::Disable, Some(SslMode::Require)),
+            Mode::Prefer => (SslMode::Prefer, Some(SslMode::Disable)),
+            Mode::Require | Mode::VerifyCa | Mode::VerifyFull => (SslMode::Require, None),
         }
     }
 
-    /// Reads the files that the options name.
-    pub fn load(&self) -> Result<Tls, Error> {
-        let roots = self.root_certificates.as_deref();
-        let default_mode = if roots == Some("system") { "verify-full" } else { "prefer" };
-        let mode_name = self.mode.as_deref().unwrap_or(default_mode);
-        let (mode, second_mode) = match mode_name {
-            "disable" => (SslMode::Disable, None),
-            "allow" => (SslMode::Disable, Some(SslMode::Require)),
-            "prefer" => (SslMode::Prefer, Some(SslMode::Disable)),
-            "require" | "verify-ca" | "verify-full" => (SslMode::Require, None),
-            _ => {
-                return Err(invalid(
-                    "`sslmode` must be disable, allow, prefer, require, verify-ca or verify-full",
-                ));
-            }
-        };
-        let trusted = match (mode_name, roots) {
-            ("verify-full", None | Some("system")) => Some(system_certificates()?),
-            // Anyone can have a certificate from a public authority, for a name of their own.
-            (_, Some("system")) => {
-                return Err(invalid("`sslrootcert=system` needs `sslmode=verify-full`"));
-            }
-            ("verify-ca", None) => return Err(invalid("`sslmode=verify-ca` needs `sslrootcert`")),
-            ("disable", _) | (_, None) => None,
-            (_, Some(path)) => Some(read_certificates("sslrootcert", path)?),
-        };
-        let client = self.client_config(trusted.map(Trust::new), mode_name == "verify-full")?;
-        Ok(Tls { mode, second_mode, connector: MakeRustlsConnect::new(client) })
+    /// Reads the files that the options name. Each connection does, since certificates are rotated.
+    pub fn load(&self) -> Result<Tls, String> {
+        match provider() {
+            _ if self.mode == Mode::Disable => Ok(Tls::default()),
+            Some(provider) => Ok(Tls(Some(MakeRustlsConnect::new(self.client_config(provider)?)))),
+            None if self.mode >= Mode::Require => Err(NO_PROVIDER.into()),
+            None => Ok(Tls::default()),
+        }
     }
 
-    fn client_config(&self, trust: Option<Trust>, check_name: bool) -> Result<ClientConfig, Error> {
-        // Named here, since the process-wide default is the application's to set, or to leave unset.
-        #[allow(deprecated, reason = "the other provider needs a much heavier C build")]
-        let provider = crypto::ring::default_provider();
-        let algorithms = provider.signature_verification_algorithms;
-        let builder = ClientConfig::builder_with_provider(Arc::new(provider))
-            .with_safe_default_protocol_versions()
-            .map_err(invalid)?
+    fn client_config(&self, provider: Arc<CryptoProvider>) -> Result<ClientConfig, String> {
+        let trusted = self.roots.as_ref().map(|roots| match roots {
+            Roots::System => system_certificates(),
+            Roots::File(path) => read_certificates("sslrootcert", path),
+        });
+        let verifier = Verifier {
+            trust: trusted.transpose()?.map(Trust::new),
+            check_name: self.mode == Mode::VerifyFull,
+            algorithms: provider.signature_verification_algorithms,
+        };
+        let mut versions = rustls::ALL_VERSIONS.to_vec();
+        versions.retain(|supported| self.versions.contains(&supported.version.into()));
+        let builder = ClientConfig::builder_with_provider(provider)
+            .with_protocol_versions(&versions)
+            .map_err(|_| "`ssl_min_protocol_version` and `ssl_max_protocol_version` leave no usable version")?
             .dangerous()
-            .with_custom_certificate_verifier(Arc::new(Verifier { trust, check_name, algorithms }));
-        let mut config = match (&self.certificate, &self.key) {
-            (None, None) => builder.with_no_client_auth(),
-            (Some(certificate), Some(key)) => {
+            .with_custom_certificate_verifier(Arc::new(verifier));
+        let mut config = match &self.identity {
+            None => builder.with_no_client_auth(),
+            Some((certificate, key)) => {
                 let chain = read_certificates("sslcert", certificate)?;
                 let key = PrivateKeyDer::from_pem_file(key).map_err(unreadable("sslkey", key))?;
-                builder.with_client_auth_cert(chain, key).map_err(invalid)?
+                let config = builder.with_client_auth_cert(chain, key);
+                config.map_err(|cause| format!("`sslcert` and `sslkey` cannot be used: {cause}"))?
             }
-            _ => return Err(invalid("`sslcert` and `sslkey` must be given together")),
         };
+        config.enable_sni = self.sends_host_name;
         // A server insists on this with `sslnegotiation=direct`.
         config.alpn_protocols = vec![b"postgresql".to_vec()];
         Ok(config)
     }
 }
 
-fn read_certificates(option: &str, path: &str) -> Result<Vec<CertificateDer<'static>>, Error> {
+/// The process's default is the application's to set, or to leave unset, so this only reads it.
+fn provider() -> Option<Arc<CryptoProvider>> {
+    let installed = CryptoProvider::get_default().cloned();
+    #[cfg(feature = "postgres-ring")]
+    #[allow(deprecated, reason = "the other provider needs a much heavier C build")]
+    let installed = installed.or_else(|| Some(Arc::new(rustls::crypto::ring::default_provider())));
+    installed
+}
+
+fn read_certificates(option: &str, path: &str) -> Result<Vec<CertificateDer<'static>>, String> {
     let certificates: Vec<_> = CertificateDer::pem_file_iter(path)
         .and_then(Iterator::collect)
         .map_err(unreadable(option, path))?;
     if certificates.is_empty() {
-        return Err(invalid(format_args!("`{option}` {path} holds no PEM certificate")));
+        return Err(format!("`{option}` {path} holds no PEM certificate"));
     }
     Ok(certificates)
 }
 
-fn unreadable<E: std::fmt::Display>(option: &str, path: &str) -> impl FnOnce(E) -> Error {
-    move |error| invalid(format_args!("`{option}` {path} cannot be read: {error}"))
+fn unreadable<E: Display>(option: &str, path: &str) -> impl FnOnce(E) -> String {
+    move |error| format!("`{option}` {path} cannot be read: {error}")
 }
 
-fn system_certificates() -> Result<Vec<CertificateDer<'static>>, Error> {
+fn system_certificates() -> Result<Vec<CertificateDer<'static>>, String> {
     let certificates = rustls_native_certs::load_native_certs().certs;
     if certificates.is_empty() {
-        return Err(invalid("this system has no root certificates; name a file in `sslrootcert`"));
+        return Err("this system has no root certificates; name a file in `sslrootcert`".into());
     }
     Ok(certificates)
 }
 
-#[derive(Debug)]
-struct Trust {
-    certificates: Vec<CertificateDer<'static>>,
-    roots: RootCertStore,
-}
+/// The driver's way to start TLS. Without a provider it still asks the server, and fails if that
+/// offers TLS, where the driver's own `NoTls` would go on in plain text.
+#[derive(Clone, Default)]
+pub(super) struct Tls(Option<MakeRustlsConnect>);
 
-impl Trust {
-    fn new(certificates: Vec<CertificateDer<'static>>) -> Self {
-        let mut roots = RootCertStore::empty();
-        roots.add_parsable_certificates(certificates.iter().cloned());
-        Self { certificates, roots }
+pub(super) struct Handshake(Option<RustlsHandshake>);
+
+type RustlsHandshake = <MakeRustlsConnect as MakeTlsConnect<Socket>>::TlsConnect;
+type RustlsStream = <MakeRustlsConnect as MakeTlsConnect<Socket>>::Stream;
+
+impl Tls {
+    pub fn handshake_with(&self, host: &str) -> Option<RustlsHandshake> {
+        let Ok(handshake) = MakeTlsConnect::<Socket>::make_tls_connect(&mut self.0.clone()?, host);
+        Some(handshake)
     }
 }
 
-/// Checks as much of the server's certificate as the mode asks for.
-#[derive(Debug)]
-struct Verifier {
-    trust: Option<Trust>,
-    check_name: bool,
-    algorithms: WebPkiSupportedAlgorithms,
+impl MakeTlsConnect<Socket> for Tls {
+    type Stream = RustlsStream;
+    type TlsConnect = Handshake;
+    type Error = Infallible;
+
+    fn make_tls_connect(&mut self, host: &str) -> Result<Handshake, Infallible> {
+        Ok(Handshake(self.handshake_with(host)))
+    }
 }
 
-impl ServerCertVerifier for Verifier {
-    fn verify_server_cert(
-        &self,
-        certificate: &CertificateDer<'_>,
-        intermediates: &[CertificateDer<'_>],
-        name: &ServerName<'_>,
-        _ocsp_response: &[u8],
-        now: UnixTime,
-    ) -> Result<ServerCertVerified, rustls::Error> {
-        let Some(Trust { certificates, roots }) = &self.trust else {
-            return Ok(ServerCertVerified::assertion());
-        };
-        let parsed = ParsedCertificate::try_from(certificate)?;
-        let algorithms = self.algorithms.all;
-        match verify_server_cert_signed_by_trust_anchor(
-            &parsed,
-            roots,
-            intermediates,
-            now,
-            algorithms,
-        ) {
-            // A self-signed certificate that is itself the root. libpq accepts it, while rustls
-            // finds it in date and then objects that an authority is acting as a server.
-            Err(rustls::Error::InvalidCertificate(CertificateError::Other(_)))
-                if certificates.contains(certificate) => {}
-            verdict => verdict?,
+impl TlsConnect<Socket> for Handshake {
+    type Stream = RustlsStream;
+    type Error = io::Error;
+    type Future =
+        Either<<RustlsHandshake as TlsConnect<Socket>>::Future, Ready<io::Result<RustlsStream>>>;
+
+    fn connect(self, socket: Socket) -> Self::Future {
+        match self.0 {
+            Some(handshake) => Either::Left(handshake.connect(socket)),
+            None => Either::Right(err(io::Error::other(NO_PROVIDER))),
         }
-        if self.check_name {
-            verify_server_name(&parsed, name)?;
-        }
-        Ok(ServerCertVerified::assertion())
     }
-
-    fn verify_tls12_signature(
-        &self,
-        message: &[u8],
-        certificate: &CertificateDer<'_>,
-        signature: &DigitallySignedStruct,
-    ) -> Result<HandshakeSignatureValid, rustls::Error> {
-        crypto::verify_tls12_signature(message, certificate, signature, &self.algorithms)
-    }
-
-    fn verify_tls13_signature(
-        &self,
-        message: &[u8],
-        certificate: &CertificateDer<'_>,
-        signature: &DigitallySignedStruct,
-    ) -> Result<HandshakeSignatureValid, rustls::Error> {
-        if self.trust.is_some() {
-            return crypto::verify_tls13_signature(
-                message,
-                certificate,
-                signature,
-                &self.algorithms,
-            );
-        }
-        let key = public_key_of(certificate)?;
-        crypto::verify_tls13_signature_with_raw_key(message, &key, signature, &self.algorithms)
-    }
-
-    fn supported_verify_schemes(&self) -> Vec<SignatureScheme> {
-        self.algorithms.supported_schemes()
-    }
-}
-
-/// Also reads the version 1 certificates that PostgreSQL's manual has people make with OpenSSL, and
-/// that libpq accepts. rustls parses those only as roots.
-fn public_key_of(
-    certificate: &CertificateDer<'_>,
-) -> Result<SubjectPublicKeyInfoDer<'static>, rustls::Error> {
-    const SEQUENCE: u8 = 0x30;
-
-    let mut store = RootCertStore::empty();
-    store.add(certificate.clone())?;
-    // A root keeps its key without the DER tag and length.
-    let contents = &*store.roots[0].subject_public_key_info;
-    let length = u16::try_from(contents.len()).map_err(|_| CertificateError::BadEncoding)?;
-    let header: &[u8] = match length.to_be_bytes() {
-        [0, short @ ..0x80] => &[SEQUENCE, short],
-        [0, low] => &[SEQUENCE, 0x81, low],
-        [high, low] => &[SEQUENCE, 0x82, high, low],
-    };
-    Ok([header, contents].concat().into())
 }

@@ -6,7 +6,7 @@ use std::sync::Arc;
 use std::time::Duration;
 
 use super::values::InputBuilder;
-use super::{Access, Answer, Database, Input, Row, job_row, schema, statements};
+use super::{Access, Answer, Database, Input, Row, job_row, statements};
 use crate::Error;
 use crate::jobs::store::backend::Backend;
 use crate::jobs::store::record::{
@@ -19,9 +19,8 @@ use crate::time::{Moment, system_time_of};
 pub(crate) struct SqlStore<D>(D);
 
 impl<D: Database> SqlStore<D> {
-    pub fn open(database: D) -> Result<Self, Error> {
-        schema::prepare(&database)?;
-        Ok(Self(database))
+    pub fn new(database: D) -> Self {
+        Self(database)
     }
 }
 

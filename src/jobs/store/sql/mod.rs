@@ -9,23 +9,21 @@
 
 mod calls;
 mod job_row;
-mod schema;
 pub(super) mod statements;
 mod subscription;
 mod values;
 
+use std::time::Duration;
+
 pub(super) use self::calls::SqlStore;
 pub(crate) use self::subscription::{OnNotice, Subscription};
 pub(super) use self::values::{Cell, Column, Input, Row};
+use super::backend::CALL_DEADLINE;
 use crate::Error;
 use crate::time::Moment;
 
 /// A connection, and the statements that it cannot share with the other database.
 pub(crate) trait Database: Send + Sync {
-    /// The script at index `n` takes the schema from version `n` to the next.
-    const MIGRATIONS: [&str; schema::VERSION];
-    /// Gives a row if the table `punctual_schema` exists.
-    const FIND_SCHEMA: &str;
     /// Locks the rows of the input's jobs, in an order that every caller agrees on.
     const LOCK_JOBS: &str;
     /// Gives what [`statements::claimed`] lists.
@@ -59,10 +57,8 @@ pub(crate) trait Database: Send + Sync {
         Subscription::default()
     }
 
-    /// Runs a script in one transaction.
-    fn migrate(&self, script: &str) -> Result<(), Error>;
-
     /// A `Store` error that says which database it is about.
+    #[allow(dead_code)]
     fn error(&self, cause: impl std::fmt::Display) -> Error;
 }
 
@@ -75,6 +71,8 @@ pub(crate) enum Access {
     Report,
     /// The application writes.
     Request,
+    /// The application writes a great many rows. It takes its turn with reports.
+    Bulk,
     /// The runner reads, to find what is due.
     Poll,
     /// The runner takes leases.
@@ -85,6 +83,13 @@ pub(crate) enum Access {
     Renew,
     /// Heartbeats, pruning and batched deletes.
     Maintain,
+}
+
+impl Access {
+    /// The longest that such a call takes, the wait for a connection included.
+    pub fn time_limit(self) -> Duration {
+        if self == Self::Bulk { Duration::from_secs(120) } else { CALL_DEADLINE }
+    }
 }
 
 /// What a committed transaction gave.

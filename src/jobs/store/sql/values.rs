@@ -40,11 +40,6 @@ pub(crate) enum Column {
 }
 
 impl Input {
-    /// One row, for a statement that needs nothing.
-    pub fn none() -> Self {
-        Self::of(&[()]).build()
-    }
-
     /// One row for each item.
     pub(super) fn of<T>(items: &[T]) -> InputBuilder<'_, T> {
         InputBuilder { items, columns: Vec::new() }

@@ -1,151 +1,175 @@
-//! Opening the file, and taking turns at it within the deadline of a call.
+//! Taking turns at the file, within the deadline of a call.
 
 use std::fmt::Display;
 use std::path::{Path, PathBuf};
+use std::sync::atomic::{AtomicU64, AtomicUsize, Ordering::Relaxed};
 use std::thread;
 use std::time::{Duration, Instant};
 
-use parking_lot::{Mutex, MutexGuard};
-use rusqlite::{Connection, ErrorCode, TransactionBehavior};
+use parking_lot::{FairMutex, FairMutexGuard};
+use rusqlite::{Connection, InterruptHandle, TransactionBehavior};
 
+use super::connect::{self, describe, until};
+use super::migrate::open_migrated;
+use super::on_disk::OnDisk;
+use super::url::Location;
+use crate::error::{Error, ErrorKind};
 use crate::jobs::store::backend::CALL_DEADLINE;
+use crate::jobs::store::migration::Migrate;
 use crate::jobs::store::sql::Access;
-use crate::{Error, ErrorKind};
 
-/// The first version with `STRICT` tables.
-const OLDEST_VERSION: i32 = 3_037_000;
-/// Before this version, two connections could corrupt a write-ahead log by a rare race.
-const SAFE_WAL_VERSION: i32 = 3_051_003;
-/// SQLite's own waits grow to 100 ms, in which a busy neighbour would always get there first.
-const BUSY_SLICE: Duration = Duration::from_millis(3);
+/// Left alone, SQLite keeps its write-ahead log to about a quarter of this.
+const LARGE_LOG: u64 = 16 << 20;
+/// How long a report may keep a renewal from committing.
+const RENEWAL_PATIENCE: Duration = Duration::from_millis(100);
 
+/// The locks are fair, or a thread that enqueues in a loop would keep the others from their turns.
 pub(super) struct File {
     path: PathBuf,
-    connection: Mutex<Connection>,
-    /// Counting a million one-shots must not hold up the renewal of a lease.
-    reporter: Mutex<Connection>,
+    on_disk: OnDisk,
+    poller: FairMutex<Connection>,
+    /// Counting a million one-shots must hold up neither claims nor renewals.
+    reporter: FairMutex<Connection>,
+    interrupt_report: InterruptHandle,
+    /// Last, so that it is the one whose closing empties the log.
+    writer: FairMutex<Connection>,
+    renewals_waiting: AtomicUsize,
+    /// The size of a log that someone else's reader kept from being emptied.
+    pinned_log: AtomicU64,
 }
 
 impl File {
-    pub fn open(text: &str) -> Result<Self, Error> {
-        let path = parse_path(text)?;
-        check_place(&path).map_err(|cause| error(&path, cause))?;
-        let deadline = Instant::now() + CALL_DEADLINE;
-        let connect = || until(deadline, || connect(&path)).map_err(|cause| refusal(&path, &cause));
-        Ok(Self { connection: Mutex::new(connect()?), reporter: Mutex::new(connect()?), path })
+    pub fn open(url_after_scheme: &str, migrate: Migrate) -> Result<Self, Error> {
+        let location = Location::parse(url_after_scheme).map_err(|cause| {
+            Error::new(ErrorKind::InvalidConfig, format!("the SQLite URL cannot be used: {cause}"))
+        })?;
+        Self::open_at(&location, migrate).map_err(|cause| error(&location.path, cause))
+    }
+
+    fn open_at(Location { path, may_create }: &Location, migrate: Migrate) -> Result<Self, String> {
+        let may_set_up = migrate != Migrate::Never;
+        connect::check_place(path, *may_create && may_set_up)?;
+        let writer = open_migrated(|| connect::writer(path, may_set_up), migrate)?;
+        let read_mode = || writer.pragma_query_value(None, "journal_mode", |row| row.get(0));
+        let mode: String =
+            until(Some(Instant::now() + CALL_DEADLINE), read_mode).map_err(|e| describe(&e))?;
+        let reader = || connect::reader(path).map_err(|error| describe(&error));
+        let reporter = reader()?;
+        Ok(Self {
+            path: path.clone(),
+            on_disk: OnDisk::find(path, mode == "wal").map_err(|cause| cause.to_string())?,
+            poller: FairMutex::new(reader()?),
+            interrupt_report: reporter.get_interrupt_handle(),
+            reporter: FairMutex::new(reporter),
+            writer: FairMutex::new(writer),
+            renewals_waiting: AtomicUsize::new(0),
+            pinned_log: AtomicU64::new(0),
+        })
     }
 
     pub fn path(&self) -> &Path {
         &self.path
     }
 
+    /// Runs `work` in a transaction, and again if the file was busy.
     pub fn transact<T>(
         &self,
         access: Access,
         work: impl Fn(&Connection) -> rusqlite::Result<T>,
     ) -> Result<T, Error> {
-        let (connection, behavior) = match access {
-            Access::Report => (&self.reporter, TransactionBehavior::Deferred),
-            Access::Poll => (&self.connection, TransactionBehavior::Deferred),
-            _ => (&self.connection, TransactionBehavior::Immediate),
+        let deadline = Instant::now() + access.time_limit();
+        let outcome = match access {
+            Access::Poll => take_turn(&self.poller, deadline)
+                .and_then(|mut poller| read(&mut poller, deadline, work)),
+            Access::Report => take_turn(&self.reporter, deadline).and_then(|mut reporter| {
+                self.empty_large_log();
+                read(&mut reporter, deadline, work)
+            }),
+            Access::Renew => {
+                self.renewals_waiting.fetch_add(1, Relaxed);
+                let outcome = self.write(deadline, work);
+                self.renewals_waiting.fetch_sub(1, Relaxed);
+                outcome
+            }
+            Access::Request | Access::Bulk | Access::Claim | Access::Finish | Access::Maintain => {
+                self.write(deadline, work)
+            }
         };
-        let deadline = Instant::now() + CALL_DEADLINE;
-        let mut connection = connection.try_lock_until(deadline).ok_or_else(|| {
-            error(&self.path, format_args!("database is locked, and was for {CALL_DEADLINE:?}"))
-        })?;
-        let outcome = until(deadline, || {
-            let transaction = connection.transaction_with_behavior(behavior)?;
-            let value = work(&transaction)?;
-            transaction.commit().map(|()| value)
-        });
-        // A thread that enqueues in a loop would otherwise take the lock back before the engine woke.
-        MutexGuard::unlock_fair(connection);
-        outcome.map_err(|cause| refusal(&self.path, &cause))
+        // After the commit, so that `Ok` means that it reached the file which the path names.
+        self.on_disk.check_still_there().and(outcome).map_err(|cause| error(&self.path, cause))
     }
+
+    fn write<T>(
+        &self,
+        deadline: Instant,
+        work: impl Fn(&Connection) -> rusqlite::Result<T>,
+    ) -> Result<T, String> {
+        let mut writer = take_turn(&self.writer, deadline)?;
+        let outcome = until(Some(deadline), || {
+            let transaction = writer.transaction_with_behavior(TransactionBehavior::Immediate)?;
+            let value = work(&transaction)?;
+            self.commit(&transaction, deadline).map(|()| value)
+        });
+        outcome.map_err(|error| describe(&error))
+    }
+
+    /// With a rollback journal, a commit waits for the readers to leave. Staying in the transaction
+    /// meanwhile keeps SQLite's pending lock, without which new readers would keep arriving.
+    fn commit(&self, writer: &Connection, deadline: Instant) -> rusqlite::Result<()> {
+        let started = Instant::now();
+        until(Some(deadline), || {
+            if self.renewals_waiting.load(Relaxed) > 0 && started.elapsed() > RENEWAL_PATIENCE {
+                self.interrupt_report.interrupt();
+            }
+            writer.prepare_cached("COMMIT")?.execute([]).map(drop)
+        })
+    }
+
+    /// SQLite starts its log again only at a moment when nobody is reading it, and reports that
+    /// follow one another leave no such moment. So they make one, in every process that reports.
+    fn empty_large_log(&self) {
+        let size = self.on_disk.log_size();
+        let pinned = self.pinned_log.fetch_min(size, Relaxed).min(size);
+        let deadline = Instant::now() + CALL_DEADLINE / 2;
+        while self.on_disk.log_size() > pinned + LARGE_LOG {
+            let Ok(writer) = take_turn(&self.writer, deadline) else { return };
+            // The size says whether it worked, and the next write reports a failing disk.
+            let _ = writer.query_row("PRAGMA wal_checkpoint(TRUNCATE)", [], |_| Ok(()));
+            let size = self.on_disk.log_size();
+            drop(writer);
+            if size <= LARGE_LOG || Instant::now() >= deadline {
+                return self.pinned_log.store(size, Relaxed);
+            }
+            thread::sleep(Duration::from_millis(20));
+        }
+    }
+}
+
+fn take_turn(
+    connection: &FairMutex<Connection>,
+    deadline: Instant,
+) -> Result<FairMutexGuard<'_, Connection>, String> {
+    let turn = connection.try_lock_until(deadline);
+    turn.ok_or_else(|| "database is locked by this store's other calls".into())
+}
+
+fn read<T>(
+    reader: &mut Connection,
+    deadline: Instant,
+    work: impl Fn(&Connection) -> rusqlite::Result<T>,
+) -> Result<T, String> {
+    let outcome = until(Some(deadline), || {
+        // An interrupt can also stop the statement that ends a transaction.
+        if !reader.is_autocommit() {
+            reader.execute_batch("ROLLBACK")?;
+        }
+        let transaction = reader.transaction()?;
+        let value = work(&transaction)?;
+        transaction.commit().map(|()| value)
+    });
+    outcome.map_err(|error| describe(&error))
 }
 
 pub(super) fn error(path: &Path, cause: impl Display) -> Error {
     Error::new(ErrorKind::Store, format!("SQLite database {}: {cause}", path.display()))
-}
-
-fn refusal(path: &Path, cause: &rusqlite::Error) -> Error {
-    let mend = match cause.sqlite_error_code() {
-        Some(ErrorCode::CannotOpen | ErrorCode::ReadOnly) => {
-            "; the file and its folder must be writable"
-        }
-        _ => "",
-    };
-    error(path, format_args!("{cause}{mend}"))
-}
-
-/// Takes `PATH` and `//PATH`. The result is absolute, so SQLite never reads it as a URI.
-fn parse_path(text: &str) -> Result<PathBuf, Error> {
-    let invalid = |cause: &dyn Display| {
-        Error::new(ErrorKind::InvalidConfig, format!("the SQLite URL cannot be used: {cause}"))
-    };
-    match text.strip_prefix("//").unwrap_or(text).trim_start() {
-        "" => Err(invalid(&"it names no file; write `sqlite:PATH`")),
-        ":memory:" => Err(invalid(&"for a store in memory, write `memory:`")),
-        path if path.contains('?') => {
-            Err(invalid(&"it takes no options; remove the `?` and the rest"))
-        }
-        path => std::path::absolute(path).map_err(|cause| invalid(&cause)),
-    }
-}
-
-/// Names what SQLite would only call "unable to open database file", or not notice.
-fn check_place(path: &Path) -> Result<(), String> {
-    if rusqlite::version_number() < OLDEST_VERSION {
-        let version = rusqlite::version();
-        return Err(format!(
-            "SQLite {version} is older than 3.37; use the `sqlite-bundled` feature"
-        ));
-    }
-    if let Some(folder) = path.parent().filter(|folder| matches!(folder.try_exists(), Ok(false))) {
-        return Err(format!("the folder {} does not exist", folder.display()));
-    }
-    match path.metadata() {
-        Ok(found) if found.is_dir() => Err("that is a folder, not a file".into()),
-        // SQLite takes a file of one byte for an empty database, and writes over it.
-        Ok(found) if found.len() == 1 => Err("file is not a database".into()),
-        Ok(_) => Ok(()),
-        Err(cause) if cause.kind() != std::io::ErrorKind::NotFound => Err(cause.to_string()),
-        Err(_) => Ok(()),
-    }
-}
-
-fn connect(path: &Path) -> rusqlite::Result<Connection> {
-    let connection = Connection::open(path)?;
-    connection.busy_timeout(BUSY_SLICE)?;
-    // This fails on a read-only file before it is read. Reading would leave log files beside it
-    // that are read-only too, and that lock out whoever may write.
-    connection.execute_batch("BEGIN; PRAGMA user_version = 0; ROLLBACK")?;
-    connection.set_prepared_statement_cache_capacity(32);
-    // `EXTRA` is `FULL`, and also makes the deletion of a rollback journal survive a power cut.
-    connection.execute_batch("PRAGMA synchronous = EXTRA; PRAGMA fullfsync = ON")?;
-    // A database that has anything in it keeps the journal mode that its owner chose.
-    let is_empty = !connection.prepare("SELECT 1 FROM sqlite_schema")?.exists([])?;
-    if is_empty && rusqlite::version_number() >= SAFE_WAL_VERSION {
-        connection.pragma_update(None, "journal_mode", "WAL")?;
-    }
-    Ok(connection)
-}
-
-/// Tries again while another connection has the file.
-fn until<T>(
-    deadline: Instant,
-    mut attempt: impl FnMut() -> rusqlite::Result<T>,
-) -> rusqlite::Result<T> {
-    loop {
-        match attempt() {
-            Err(error)
-                if error.sqlite_error_code() == Some(ErrorCode::DatabaseBusy)
-                    && Instant::now() < deadline =>
-            {
-                // Some conflicts are reported at once, and both sides must not return in step.
-                thread::sleep(Duration::from_micros(fastrand::u64(..1_000)));
-            }
-            outcome => return outcome,
-        }
-    }
 }

@@ -1,27 +1,29 @@
 //! The embedded store.
 
+mod connect;
 mod file;
+mod migrate;
+mod migrations;
+mod on_disk;
 mod transaction;
+mod url;
 
 use std::fmt::Display;
 
 use self::file::File;
 use super::backend::Backend;
+use super::migration::Migrate;
 use super::sql::statements::{add_tally, apply_verdict, claimable, claimed, fence, take_lease};
 use super::sql::{Access, Answer, Database, Input, SqlStore};
 use crate::Error;
 
-/// `path` is what follows `sqlite:` in the URL.
-pub(super) fn open(path: &str) -> Result<impl Backend + use<>, Error> {
-    SqlStore::open(File::open(path)?)
+/// `rest` is what follows `sqlite:` in the URL.
+pub(super) fn open(rest: &str, migrate: Migrate) -> Result<impl Backend + use<>, Error> {
+    File::open(rest, migrate).map(SqlStore::new)
 }
 
 // A writer has the whole file to itself, so no row is ever locked by another.
 impl Database for File {
-    const MIGRATIONS: [&str; 1] = [include_str!("v1.sql")];
-
-    const FIND_SCHEMA: &str = "SELECT 1 FROM sqlite_schema WHERE name = 'punctual_schema'";
-
     const LOCK_JOBS: &str = "SELECT 1 WHERE false";
 
     const CLAIM: &str = concat!(
@@ -76,10 +78,6 @@ impl Database for File {
 
     fn run(&self, access: Access, input: &Input, statements: &[&str]) -> Result<Answer, Error> {
         self.transact(access, |connection| transaction::run(connection, input, statements))
-    }
-
-    fn migrate(&self, script: &str) -> Result<(), Error> {
-        self.transact(Access::Request, |connection| connection.execute_batch(script))
     }
 
     fn error(&self, cause: impl Display) -> Error {

@@ -1,0 +1,33 @@
+//! The steps that make the tables, in order.
+//!
+//! A step runs beside replicas and the application's transactions, so it must not rewrite or scan a
+//! table. An index on an existing table is a step of its own, with the one statement
+//! `CREATE INDEX CONCURRENTLY name ON table ...`. Any other step is one transaction.
+
+use crate::jobs::store::migration::steps::{Step, step};
+
+pub(super) const STEPS: &[Step] = &[
+    step!("01_jobs_and_one_shots", oldest_release = "0.1.0"),
+    step!("02_migrations", oldest_release = "0.1.0"),
+    step!("03_triggers_history_instances", oldest_release = "0.1.0"),
+    step!("04_job_columns", oldest_release = "0.1.0"),
+    step!("05_one_shot_columns", oldest_release = "0.1.0"),
+    step!("06_index_jobs_claimable", oldest_release = "0.1.0"),
+    step!("07_index_one_shots_waiting", oldest_release = "0.1.0"),
+    step!("08_index_one_shots_leased", oldest_release = "0.1.0"),
+    step!("09_index_one_shots_retrying", oldest_release = "0.1.0"),
+    step!("10_index_one_shots_dead", oldest_release = "0.1.0"),
+];
+
+/// A store only reads these.
+pub(super) const BOOKKEEPING_TABLES: [&str; 2] = ["punctual_schema", "punctual_migrations"];
+
+/// All the other tables that the steps create.
+pub(super) fn written_tables() -> impl Iterator<Item = &'static str> {
+    STEPS.iter().flat_map(new_tables).filter(|name| !BOOKKEEPING_TABLES.contains(name))
+}
+
+pub(super) fn new_tables(step: &Step) -> impl Iterator<Item = &'static str> + use<> {
+    let definitions = step.sql.split("CREATE TABLE ").skip(1);
+    definitions.filter_map(|definition| definition.split([' ', '(']).next())
+}

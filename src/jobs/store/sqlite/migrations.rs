@@ -1,0 +1,17 @@
+//! The steps that make the tables, in order. Each is one transaction.
+
+use crate::jobs::store::migration::steps::{Step, step};
+
+pub(super) const STEPS: &[Step] = &[
+    step!("01_jobs_and_one_shots", oldest_release = "0.1.0"),
+    step!("02_migrations", oldest_release = "0.1.0"),
+    step!("03_triggers_history_instances", oldest_release = "0.1.0"),
+    step!("04_job_columns", oldest_release = "0.1.0"),
+    step!("05_one_shot_columns", oldest_release = "0.1.0"),
+    step!("06_index_jobs_claimable", oldest_release = "0.1.0"),
+    step!("07_index_one_shots_waiting", oldest_release = "0.1.0"),
+    step!("08_index_one_shots_leased", oldest_release = "0.1.0"),
+    step!("09_index_one_shots_retrying", oldest_release = "0.1.0"),
+    step!("10_index_one_shots_dead", oldest_release = "0.1.0"),
+    step!("11_one_shot_insert_triggers", oldest_release = "0.1.0"),
+];

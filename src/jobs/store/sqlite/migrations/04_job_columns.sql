@@ -1,0 +1,11 @@
+ALTER TABLE punctual_jobs ADD COLUMN requested_at INTEGER;
+ALTER TABLE punctual_jobs ADD COLUMN resumed_at INTEGER;
+ALTER TABLE punctual_jobs ADD COLUMN last_due_at INTEGER;
+ALTER TABLE punctual_jobs ADD COLUMN abandoned_due_at INTEGER;
+ALTER TABLE punctual_jobs ADD COLUMN lease_phase TEXT;
+ALTER TABLE punctual_jobs ADD COLUMN claimed_by TEXT;
+ALTER TABLE punctual_jobs ADD COLUMN claimed_at INTEGER;
+ALTER TABLE punctual_jobs ADD COLUMN previous_declared TEXT;
+ALTER TABLE punctual_jobs ADD COLUMN previous_schedule TEXT;
+ALTER TABLE punctual_jobs ADD COLUMN previous_due_at INTEGER;
+ALTER TABLE punctual_jobs ADD COLUMN last_failure_at INTEGER;
