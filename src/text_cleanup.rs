@@ -3,11 +3,11 @@
 
 use crate::error::{Error, ErrorKind};
 
-const MAX_BYTES: usize = 4096;
+pub(crate) const MAX_BYTES: usize = 4096;
 const MAX_QUOTED_CHARS: usize = 80;
 const QUOTES: [(char, char); 5] = [('"', '"'), ('\'', '\''), ('`', '`'), ('“', '”'), ('‘', '’')];
 
-/// Why text was refused, with the mend. [`refuse`] turns it into an [`Error`].
+/// What is wrong with some text, and how to fix it. [`refuse`] turns it into an [`Error`].
 pub(crate) type Cause = String;
 
 pub(crate) fn refuse(what: &str, text: &str, cause: &str) -> Error {
@@ -52,13 +52,25 @@ pub(crate) fn strip_keyword<'a>(text: &'a str, keyword: &str) -> Option<&'a str>
     start.eq_ignore_ascii_case(keyword).then(|| rest.trim_start())
 }
 
-/// Only the last line may end in a comment, and `MON #2` is a mistyped `MON#2`.
+/// The text between the brackets of `name(...)`.
+pub(crate) fn inside_call<'a>(text: &'a str, name: &str) -> Option<&'a str> {
+    Some(strip_keyword(text, name)?.strip_prefix('(')?.strip_suffix(')')?.trim())
+}
+
+/// Only the last line may end in a comment. `MON #2` and `MON # 2` are a mistyped `MON#2`.
 fn comment_start(text: &str) -> Option<usize> {
-    let last_line = text.trim_end().rfind('\n').unwrap_or(0);
+    let text = text.trim_end();
+    let last_line = text.rfind('\n').unwrap_or(0);
     text.match_indices('#').map(|(at, _)| at).find(|&at| {
+        let (before, comment) = (&text[..at], &text[at + 1..]);
+        let may_be_nth = matches!(
+            comment.trim_start().as_bytes(),
+            [b'1'..=b'5'] | [b'1'..=b'5', b';' | b',', ..]
+        ) && before.trim_end().ends_with(char::is_alphanumeric);
         at > last_line
-            && text[..at].ends_with(char::is_whitespace)
-            && !text[at + 1..].trim_start().starts_with(|c: char| c.is_ascii_digit())
+            && before.ends_with(char::is_whitespace)
+            && !comment.starts_with(|c: char| c.is_ascii_digit())
+            && !may_be_nth
     })
 }
 

@@ -1,4 +1,5 @@
-//! Any text is refused or prints back, and its fire times are in order from any start.
+//! Any text is refused or prints back with the same short description, and its fire times are in
+//! order from any start.
 //!
 //! The input is a byte for the dialect, one for the zone, nine for the start, and then the text.
 #![no_main]
@@ -6,9 +7,10 @@
 use std::time::{Duration, SystemTime, UNIX_EPOCH};
 
 use libfuzzer_sys::fuzz_target;
-use punctual::{Cron, Dialect, ErrorKind};
+use punctual::{Cron, Dialect, ErrorKind, Schedule};
 
-const DIALECTS: [Dialect; 3] = [Dialect::Unix, Dialect::Spring, Dialect::Quartz];
+const DIALECTS: [Dialect; 4] =
+    [Dialect::Unix, Dialect::Spring, Dialect::Quartz, Dialect::Kubernetes];
 const ZONES: [&str; 6] = [
     "Europe/Berlin",
     "America/Havana",
@@ -24,7 +26,7 @@ fuzz_target!(|data: &[u8]| {
         return;
     };
     let text = String::from_utf8_lossy(text);
-    let parsed = match DIALECTS.get(usize::from(dialect % 4)) {
+    let parsed = match DIALECTS.get(usize::from(dialect % 8)) {
         Some(&dialect) => Cron::parse_as(dialect, &text),
         None => text.parse(),
     };
@@ -40,6 +42,9 @@ fuzz_target!(|data: &[u8]| {
     let reread: Cron = cron.to_string().parse().expect("the printed form parses");
     assert_eq!(reread, cron);
     assert_eq!(reread.to_string(), cron.to_string());
+    let description = Schedule::cron(cron.clone()).describe();
+    assert!(description.len() < 3000);
+    assert_eq!(Schedule::cron(reread).describe(), description);
 
     let seconds = i64::from_le_bytes(*seconds) >> (scale % 64);
     let shift = if seconds < 0 { SystemTime::checked_sub } else { SystemTime::checked_add };

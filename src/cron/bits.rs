@@ -12,6 +12,50 @@ impl Bits {
         Self((1 << end) - 1)
     }
 
+    pub(super) fn len(self) -> usize {
+        self.0.count_ones() as usize
+    }
+
+    pub(super) fn is_empty(self) -> bool {
+        self.0 == 0
+    }
+
+    /// The member of a set of one.
+    pub(super) fn only(self) -> Option<u32> {
+        self.first_from(0).filter(|_| self.len() == 1)
+    }
+
+    pub(super) fn iter(self) -> impl Iterator<Item = u32> {
+        (0..64).filter(move |&value| self.contains(value))
+    }
+
+    /// The first and last of each stretch of members in a row.
+    pub(super) fn runs(self) -> impl Iterator<Item = (u32, u32)> {
+        let firsts = self.without(Self(self.0 << 1)).iter();
+        firsts.zip(self.without(Self(self.0 >> 1)).iter())
+    }
+
+    /// The first, the last and the step, if there are two or more members, evenly spaced.
+    pub(super) fn progression(self) -> Option<(u32, u32, u32)> {
+        let (first, last) = (self.first_from(0)?, self.iter().last()?);
+        let step = self.iter().nth(1)? - first;
+        self.iter().eq((first..=last).step_by(step as usize)).then_some((first, last, step))
+    }
+
+    /// The members as a cron field, such as `1-5,9`.
+    pub(super) fn notation(self, name: impl Fn(u32) -> String) -> String {
+        let item = |(first, last)| match last - first {
+            0 => name(first),
+            1 => format!("{},{}", name(first), name(last)),
+            _ => format!("{}-{}", name(first), name(last)),
+        };
+        self.runs().map(item).collect::<Vec<_>>().join(",")
+    }
+
+    pub(super) fn with(self, value: u32) -> Self {
+        Self(self.0 | 1 << value)
+    }
+
     pub(super) fn without(self, other: Self) -> Self {
         Self(self.0 & !other.0)
     }

@@ -49,13 +49,13 @@ impl DayTable {
         [Bits::below(31); 7],
     ]);
 
-    pub(super) fn new(month_days: &MonthDays, weekdays: &Weekdays, either: bool) -> Self {
+    pub(super) fn new(DayRule { month_days, weekdays, either }: &DayRule) -> Self {
         Self(array::from_fn(|extra_days| {
             array::from_fn(|first_weekday| {
                 let length = SHORTEST_MONTH + extra_days as u32;
                 let shape = MonthShape { length, first_weekday: first_weekday as u32 };
                 let (by_date, by_weekday) = (month_days.days_in(shape), weekdays.days_in(shape));
-                if either { by_date | by_weekday } else { by_date & by_weekday }
+                if *either { by_date | by_weekday } else { by_date & by_weekday }
             })
         }))
     }
@@ -65,12 +65,21 @@ impl DayTable {
     }
 }
 
+/// Both day fields, and whether a day needs to match only one of them.
+#[derive(Clone)]
+pub(super) struct DayRule {
+    pub(super) month_days: MonthDays,
+    pub(super) weekdays: Weekdays,
+    pub(super) either: bool,
+}
+
+#[derive(Clone)]
 pub(super) struct MonthDays {
     pub(super) plain: Bits,
     pub(super) special: Vec<SpecialDay>,
 }
 
-#[derive(Clone, Copy)]
+#[derive(Clone, Copy, PartialEq, Eq, PartialOrd, Ord)]
 pub(super) enum SpecialDay {
     /// `L` or `L-n`.
     BeforeLast(u32),
@@ -113,12 +122,13 @@ pub(super) fn read_days_of_month(text: &str) -> Result<(Vec<Span>, Vec<SpecialDa
     })
 }
 
+#[derive(Clone)]
 pub(super) struct Weekdays {
     pub(super) plain: Bits,
     pub(super) special: Vec<SpecialWeekday>,
 }
 
-#[derive(Clone, Copy)]
+#[derive(Clone, Copy, PartialEq, Eq, PartialOrd, Ord)]
 pub(super) enum SpecialWeekday {
     /// Quartz's bare `L`.
     Every(u32),
@@ -172,6 +182,9 @@ pub(super) fn read_days_of_week(
     read_items(field, text, |item| {
         if let Some((weekday, nth)) = item.split_once('#') {
             let weekday = one_weekday(weekday)?;
+            if nth == "L" {
+                return Ok(Some(SpecialWeekday::Last(weekday)));
+            }
             let nth = number(nth).filter(|nth| (1..=5).contains(nth));
             let nth = nth.ok_or("the occurrence after # is out of range; use #1 to #5")?;
             return Ok(Some(SpecialWeekday::Nth { weekday, nth }));
@@ -195,7 +208,7 @@ pub(super) fn read_days_of_week(
 }
 
 /// Sorts a day field's items into plain ones and those that `read_special` knows.
-fn read_items<T>(
+fn read_items<T: Ord>(
     field: Field,
     text: &str,
     read_special: impl Fn(&str) -> Result<Option<T>, Cause>,
@@ -208,5 +221,7 @@ fn read_items<T>(
         }
         Ok(())
     })?;
+    special.sort_unstable();
+    special.dedup();
     Ok((plain, special))
 }

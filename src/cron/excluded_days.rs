@@ -48,7 +48,7 @@ impl ExcludedDays {
         };
         for day in leap_year().filter(|&day| has(day)) {
             let month = &mut self.yearly[day.month() as usize - 1];
-            *month = *month | Bits::from_iter([day.day() as u32 - 1]);
+            *month = month.with(day.day() as u32 - 1);
         }
     }
 

@@ -4,7 +4,7 @@ use super::Dialect;
 use crate::text_cleanup::{Cause, quote};
 
 /// A name may be given in full or by its first three letters.
-const MONTHS: [&str; 12] = [
+pub(super) const MONTHS: [&str; 12] = [
     "JANUARY",
     "FEBRUARY",
     "MARCH",
@@ -24,12 +24,14 @@ const LONGER_ABBREVIATIONS: [&str; 4] = ["SEPT", "TUES", "THUR", "THURS"];
 
 /// The rules of one position in an expression.
 #[derive(Clone, Copy)]
-pub(super) struct Field {
+pub(crate) struct Field {
     name: &'static str,
     min: u32,
     max: u32,
     /// Where `*/step` starts counting.
     star: u32,
+    /// Where `n/step` stops counting.
+    step_end: u32,
     /// How many distinct values there are: one fewer than the limits say if 0 and 7 are both Sunday.
     count: u32,
     names: &'static [&'static str],
@@ -60,18 +62,21 @@ impl Field {
     pub(super) const HOUR: Self = Self { unit: Some('h'), ..Self::new("hour", 0, 23) };
     pub(super) const DAY_OF_MONTH: Self =
         Self { unit: Some('d'), ..Self::new("day of month", 1, 31) };
-    pub(super) const MONTH: Self = Self { names: &MONTHS, ..Self::new("month", 1, 12) };
+    pub(crate) const MONTH: Self = Self { names: &MONTHS, ..Self::new("month", 1, 12) };
     pub(super) const YEAR: Self = Self { wraps: false, ..Self::new("year", 1970, 9999) };
+    /// The day of week, with Sunday as zero.
+    pub(super) const WEEKDAY: Self = Self::day_of_week(Dialect::Unix);
 
     pub(super) const fn day_of_week(dialect: Dialect) -> Self {
         let (min, star) = match dialect {
-            Dialect::Unix => (0, 0),
+            Dialect::Unix | Dialect::Kubernetes => (0, 0),
             // Spring's `*` is Java's week, Monday to Sunday.
             Dialect::Spring => (0, 1),
             Dialect::Quartz => (1, 1),
         };
         Self {
             star,
+            step_end: if matches!(dialect, Dialect::Kubernetes) { 6 } else { 7 },
             count: 7,
             names: &WEEKDAYS,
             unit: Some('d'),
@@ -85,6 +90,7 @@ impl Field {
             min,
             max,
             star: min,
+            step_end: max,
             count: max - min + 1,
             names: &[],
             unit: None,
@@ -129,14 +135,14 @@ impl Field {
             None if range == "*" => (self.star, self.star + self.count - 1),
             None => {
                 let first = self.value(range)?;
-                (first, if step.is_some() { self.max } else { first })
+                (first, if step.is_some() { self.step_end.max(first) } else { first })
             }
         };
         Ok(Span { first, last, step: step.map_or(Ok(1), |step| self.step(step))? })
     }
 
     /// Reads a number or a name.
-    pub(super) fn value(&self, text: &str) -> Result<u32, Cause> {
+    pub(crate) fn value(&self, text: &str) -> Result<u32, Cause> {
         let Self { min, max, .. } = *self;
         let abbreviates = text.len() == 3 || LONGER_ABBREVIATIONS.contains(&text);
         let is_named = |name: &&str| *name == text || abbreviates && name.starts_with(text);
@@ -148,6 +154,11 @@ impl Field {
             Some(_) => Err(format!("{} is out of range; use {}", quote(text), self.choices())),
             None => Err(format!("{}; use {}", self.not_a_value(text), self.choices())),
         }
+    }
+
+    /// For upper-case `text`.
+    pub(crate) fn is_weekday_name(text: &str) -> bool {
+        number(text).is_none() && Self::WEEKDAY.value(text).is_ok()
     }
 
     /// A value's place in the field, from zero: for a day of week, the days since Sunday.
@@ -218,6 +229,7 @@ impl Field {
         let problem = match without_digits {
             "" => return "a value is missing".into(),
             "?" => "may only stand alone in a day field",
+            "**" => "has a doubled star",
             "*" => "cannot be part of a range or a number",
             "." => "is a fraction",
             "L" => "is misplaced: L goes in a day field, as L, L-3, LW or FRIL",
@@ -242,7 +254,7 @@ impl Field {
 }
 
 /// Digits alone, with no sign. Saturates, so that a huge number is out of range like any other.
-pub(super) fn number(text: &str) -> Option<u32> {
+pub(crate) fn number(text: &str) -> Option<u32> {
     let is_digits = !text.is_empty() && text.bytes().all(|byte| byte.is_ascii_digit());
     is_digits.then(|| text.parse().unwrap_or(u32::MAX))
 }

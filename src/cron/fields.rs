@@ -7,29 +7,35 @@ use ::cron::TimeUnitSpec;
 
 use super::bits::Bits;
 use super::calendar::Calendar;
-use super::days::{self, DayTable, MonthDays, Weekdays};
+use super::days::{self, DayRule, DayTable, MonthDays, Weekdays};
 use super::field::{Field, Span};
 use super::pattern::Pattern;
 use super::{Dialect, hints};
 use crate::text_cleanup::{Cause, quote};
 
 /// A pattern that may never fire, with what it takes to say what was read.
-pub(super) struct Reading {
+pub(super) struct ParsedFields {
     pattern: Pattern,
     day_of_month: String,
-    weekdays: String,
-    either_day: bool,
+    days: DayRule,
     dates: String,
 }
 
 /// `words` are in upper case.
-pub(super) fn read(dialect: Dialect, words: &[&str]) -> Result<Reading, Cause> {
+pub(super) fn read(dialect: Dialect, words: &[&str]) -> Result<ParsedFields, Cause> {
     let [second, minute, hour, day, month, weekday, year] = match (dialect, words) {
-        (Dialect::Unix, &[a, b, c, d, e]) => ["0", a, b, c, d, e, "*"],
+        (Dialect::Unix | Dialect::Kubernetes, &[a, b, c, d, e]) => ["0", a, b, c, d, e, "*"],
         (_, &[a, b, c, d, e, f]) => [a, b, c, d, e, f, "*"],
         (Dialect::Quartz, &[a, b, c, d, e, f, g]) => [a, b, c, d, e, f, g],
         _ => return Err(hints::wrong_count(Some(dialect), words.len())),
     };
+    // Quartz lets a step leave out its start.
+    let from_start = |field: &str, start: &str| match dialect {
+        Dialect::Quartz if field.starts_with('/') => format!("{start}{field}"),
+        _ => field.to_owned(),
+    };
+    let [second, minute, hour] = &[second, minute, hour].map(|field| from_start(field, "0"));
+    let [day, month] = &[day, month].map(|field| from_start(field, "1"));
     let seconds = Field::SECOND.spans(second)?;
     let minutes = Field::MINUTE.spans(minute)?;
     let hours = Field::HOUR.spans(hour)?;
@@ -55,36 +61,42 @@ pub(super) fn read(dialect: Dialect, words: &[&str]) -> Result<Reading, Cause> {
     let weekdays = Weekdays { plain: plain_weekdays, special: special_weekdays };
 
     let is_open = |field: &str| field.starts_with(['*', '?']);
-    let either_day = dialect == Dialect::Unix && !is_open(day) && !is_open(weekday);
-    let calendar =
-        Calendar { days: DayTable::new(&month_days, &weekdays, either_day), months, years };
-    let fixed_time = !is_open(minute) && !is_open(hour);
-    Ok(Reading {
+    let has_plain_star =
+        |field: &str| field.split(',').any(|item| matches!(item, "*" | "?" | "*/1"));
+    let either = match dialect {
+        Dialect::Unix => !is_open(day) && !is_open(weekday),
+        Dialect::Kubernetes => !has_plain_star(day) && !has_plain_star(weekday),
+        Dialect::Spring | Dialect::Quartz => false,
+    };
+    let days = DayRule { month_days, weekdays, either };
+    let calendar = Calendar { days: DayTable::new(&days), months, years };
+    // Spring and Quartz users write `0/1` for every hour.
+    let fixed_time = !is_open(minute) && !is_open(hour) && !matches!(hour.as_str(), "0/1" | "00/1");
+    Ok(ParsedFields {
         pattern: Pattern { seconds, minutes, hours, calendar, fixed_time },
         day_of_month: day.into(),
-        weekdays: weekdays.to_string(),
-        either_day,
+        days,
         dates: describe_dates([day, month, weekday, year]),
     })
 }
 
-impl Reading {
+impl ParsedFields {
     pub(super) fn agrees_with(&self, other: &Self) -> bool {
         self.pattern == other.pattern
     }
 
     pub(super) fn describe_days(&self) -> String {
-        let (day, weekdays) = (quote(&self.day_of_month), &self.weekdays);
-        match (self.day_of_month.as_str(), self.either_day) {
-            ("*" | "?", _) => weekdays.clone(),
+        let (day, weekdays) = (quote(&self.day_of_month), self.days.weekdays.to_string());
+        match (self.day_of_month.as_str(), self.days.either) {
+            ("*" | "?", _) => weekdays,
             (_, true) => format!("day {day} and also every {weekdays}"),
             (_, false) => format!("day {day} only if it is {weekdays}"),
         }
     }
 
-    pub(super) fn into_pattern(self) -> Result<Pattern, Cause> {
+    pub(super) fn into_pattern(self) -> Result<(Pattern, DayRule), Cause> {
         match self.pattern.calendar.first_from(0, None) {
-            Some(_) => Ok(self.pattern),
+            Some(_) => Ok((self.pattern, self.days)),
             None => Err(format!("it never fires: no date has {}; change one of them", self.dates)),
         }
     }

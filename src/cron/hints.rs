@@ -1,8 +1,7 @@
-//! Better messages for text that has been refused already. Nothing here accepts or refuses.
+//! Better messages for text that cannot be read. Nothing here refuses text that could be.
 
-use super::Dialect;
-use super::field::Field;
-use super::zone::Zone;
+use super::field::{Field, number};
+use super::{Dialect, english};
 use crate::text_cleanup::{Cause, quote, strip_keyword};
 
 pub(super) fn wrong_count(dialect: Option<Dialect>, found: usize) -> Cause {
@@ -17,6 +16,9 @@ pub(super) fn wrong_count(dialect: Option<Dialect>, found: usize) -> Cause {
             "Unix has five (minute, hour, day of month, month, day of week), \
                      or six with leading seconds; seven fields, with a year, are Quartz",
         ),
+        Some(Dialect::Kubernetes) => {
+            (5, "Kubernetes has five (minute, hour, day of month, month, day of week)")
+        }
         Some(Dialect::Spring) => {
             (6, "Spring has six (second, minute, hour, day of month, month, day of week)")
         }
@@ -30,6 +32,35 @@ pub(super) fn wrong_count(dialect: Option<Dialect>, found: usize) -> Cause {
     format!("it has {problem} fields ({found}); {wanted}")
 }
 
+/// Text in a format that is neither cron nor English.
+pub(super) fn other_format(words: &[&str]) -> Option<Cause> {
+    let first = words.first()?;
+    let is_date = |word: &str| {
+        word.contains('*') && word.matches('-').count() == 2 && !word.contains([',', '/'])
+    };
+    let is_time = |word: &str| {
+        word.contains(':') && word.starts_with(|c: char| c == '*' || c.is_ascii_digit())
+    };
+    let is_systemd = strip_keyword(first, "OnCalendar").is_some()
+        || words.len() <= 3
+            && words.iter().any(|word| {
+                word.contains("..") || is_date(word) || is_time(word) && word.contains(['*', '/'])
+            });
+    let is_one_time = strip_keyword(first, "at(").is_some()
+        || first
+            .get(..10)
+            .is_some_and(|date| date.contains('-') && date.parse::<jiff::civil::Date>().is_ok());
+    if is_systemd {
+        Some(
+            "it looks like systemd's OnCalendar, which is not read; write a time of day like \"every \
+             day at 02:15\" or \"weekdays at 08:00\", or use cron, like \"*/15 * * * *\""
+                .into(),
+        )
+    } else {
+        is_one_time.then(|| english::ONE_TIME.into())
+    }
+}
+
 /// A mistake in the line as a whole, which a complaint about one field would hide.
 pub(super) fn likely_mistake(words: &[&str]) -> Option<Cause> {
     let Some(first) = words.first() else {
@@ -39,8 +70,9 @@ pub(super) fn likely_mistake(words: &[&str]) -> Option<Cause> {
     };
     not_cron(first)
         .or_else(|| misplaced_space(words))
+        .or_else(|| nth_weekday_trick(words))
         .or_else(|| trailing_words(words))
-        .or_else(|| amazon_form(words))
+        .or_else(|| aws_form(words))
 }
 
 fn not_cron(first: &str) -> Option<Cause> {
@@ -48,19 +80,31 @@ fn not_cron(first: &str) -> Option<Cause> {
     if starts_with("@reboot") {
         Some("@reboot names no time; run the task once when the program starts".into())
     } else if starts_with("@every") || starts_with("every") {
-        Some(
-            "\"every\" gives a period, which has no zone or dialect; parse it alone, as a Schedule"
-                .into(),
-        )
+        Some(english::PERIOD_ALONE.into())
     } else {
         let prefix = quote(
             first.split_once(':').filter(|(name, _)| name.starts_with(char::is_alphabetic))?.0,
         );
-        Some(format!("{prefix} is an unknown dialect; use \"unix:\", \"spring:\" or \"quartz:\""))
+        Some(format!(
+            "{prefix} is an unknown dialect; use \"unix:\", \"kubernetes:\", \"spring:\" or \"quartz:\""
+        ))
     }
 }
 
 fn misplaced_space(words: &[&str]) -> Option<Cause> {
+    let split_nth = match *words {
+        [.., day, "#", nth] => Some((day, nth)),
+        [.., day, nth] => nth.strip_prefix('#').map(|nth| (day, nth)),
+        _ => None,
+    };
+    if let Some((day, nth @ ("1" | "2" | "3" | "4" | "5"))) = split_nth
+        && day.ends_with(char::is_alphanumeric)
+    {
+        let meant = quote(&format!("{day}#{nth}"));
+        return Some(format!(
+            "a space splits one field; did you mean {meant}? A comment starts with \"# \" and a word"
+        ));
+    }
     if words.len() < 5 && words.iter().any(|word| word.contains("**")) {
         return Some("it has too few fields; put spaces between the fields".into());
     }
@@ -72,16 +116,27 @@ fn misplaced_space(words: &[&str]) -> Option<Cause> {
     Some(format!("a space splits one field at {pair}; remove the space, or the stray sign"))
 }
 
-/// A command or a zone after the fields.
+/// `*/100,1-7` makes some crons require both day fields, to get the first such weekday.
+fn nth_weekday_trick(words: &[&str]) -> Option<Cause> {
+    let [.., day, _, weekday] = words else { return None };
+    let items: Vec<&str> = day.split(',').collect();
+    let is_long_step =
+        |item: &&str| item.strip_prefix("*/").and_then(number).is_some_and(|step| step > 31);
+    let week = ["1-7", "8-14", "15-21", "22-28"].iter().position(|week| items.contains(week))?;
+    items.iter().any(is_long_step).then(|| {
+        let meant = quote(&format!("{weekday}#{}", week + 1));
+        format!("the step is longer than the day of month; make that field \"*\" and the day of week {meant}")
+    })
+}
+
+/// A command after the fields.
 fn trailing_words(words: &[&str]) -> Option<Cause> {
     let fields = if words[0].starts_with('@') { 1 } else { 5 };
     let start = fields + words.get(fields..)?.iter().position(|word| !could_be_field(word))?;
     let rest = words[start..].join(" ");
     let quoted = quote(&rest);
     let in_weekday_list = |c: char| c.is_alphanumeric() || ",-#".contains(c);
-    Some(if let Ok(zone) = Zone::named(&rest) {
-        format!("the time zone goes first: begin with \"CRON_TZ={}\"", zone.name())
-    } else if start == 5 && words.len() <= 7 && words[5].chars().all(in_weekday_list) {
+    Some(if start == 5 && words.len() <= 7 && words[5].chars().all(in_weekday_list) {
         format!(
             "{quoted} is an unknown name for the day of week (use SUN to SAT); if it is a command, remove it"
         )
@@ -97,24 +152,25 @@ fn could_be_field(word: &str) -> bool {
     match letters.next().unwrap_or_default() {
         "" if word.starts_with(['/', '.']) => letters.all(str::is_empty),
         "" => word.starts_with(|c: char| c.is_ascii_digit() || "*?,-#".contains(c)),
-        name => {
-            name == "L"
-                || Field::day_of_week(Dialect::Unix).value(name.trim_end_matches('L')).is_ok()
-        }
+        name => name == "L" || Field::is_weekday_name(name.trim_end_matches('L')),
     }
 }
 
 /// EventBridge has six fields too, but they run from the minute to the year.
-fn amazon_form(words: &[&str]) -> Option<Cause> {
-    let is_amazon = match *words {
-        [first, ..] if strip_keyword(first, "cron(").is_some() => true,
+fn aws_form(words: &[&str]) -> Option<Cause> {
+    let is_aws = match *words {
+        [first, ..] if strip_keyword(first, "cron(").is_some() => {
+            return Some("\"cron(\" has no closing bracket at the end; add it".into());
+        }
         [_, _, _, "?", _, _] | [_, _, _, _, _, "?"] => false,
-        [_, _, "?", _, _, _] | [_, _, _, _, "?", _] => true,
+        [_, _, "?", _, _, year] | [_, _, _, _, "?", year] => {
+            Field::YEAR.spans(year).is_ok() && !words.iter().any(|word| word.contains("**"))
+        }
         _ => false,
     };
-    is_amazon.then(|| {
+    is_aws.then(|| {
         "\"?\" belongs in a day field, and six fields start with the second; if this is from AWS \
-         EventBridge, keep only its six fields and put \"0\" before them"
+         EventBridge, put it inside \"cron(...)\""
             .into()
     })
 }

@@ -1,20 +1,23 @@
 //! Cron expressions: "when next?" in any time zone.
 //!
-//! Reading goes from `expression` (zone, prefix, macros, choice of dialect) through `fields` (one
-//! dialect's reading) to a `Pattern`, a set of clock readings that knows no zone. `search` then
-//! finds the instants at which a `Zone`'s clock shows those readings.
+//! `expression` takes a line apart (zone, prefix, macro, dialect), and `english` turns words into
+//! fields. `fields` parses those into a `Pattern`, a set of local times that knows no zone. `search`
+//! finds the instants at which a `Zone`'s clock shows those times, and `describe` says them in words.
 
 mod bits;
-mod calendar;
+pub(crate) mod calendar;
 mod days;
-mod excluded_days;
+mod describe;
+pub(crate) mod english;
+pub(crate) mod excluded_days;
 mod expression;
-mod field;
+pub(crate) mod field;
 mod fields;
 mod hints;
 mod pattern;
+pub(crate) mod prose;
 mod search;
-mod zone;
+pub(crate) mod zone;
 
 use std::fmt;
 use std::str::FromStr;
@@ -24,29 +27,28 @@ use std::time::SystemTime;
 use crate::error::Error;
 use crate::text_cleanup;
 use crate::time::{Moment, moment_of, system_time_of};
+use excluded_days::ExcludedDays;
 use expression::Expression;
-
-pub(crate) use calendar::first_allowed_day;
-pub(crate) use excluded_days::ExcludedDays;
-pub(crate) use zone::Zone;
+use zone::Zone;
 
 /// A cron expression in a time zone, UTC unless another is given.
 ///
 /// `FromStr` reads five fields as [`Dialect::Unix`] and seven as [`Dialect::Quartz`]. It accepts six
 /// fields when every dialect that can read them agrees; otherwise begin the text with `unix:`,
-/// `spring:` or `quartz:`, or use [`Cron::parse_as`]. A leading `CRON_TZ=Zone` or `TZ=Zone` sets the
-/// zone. `Display` prints text that parses back to an equal value.
+/// `spring:` or `quartz:`, or use [`Cron::parse_as`]. It also reads AWS's `cron(0 4 * * ? *)`
+/// and English such as `weekdays at 9:30`. A leading `CRON_TZ=Zone` or `TZ=Zone`, or a trailing zone
+/// name, sets the zone. `Display` prints text that parses back to an equal value.
 ///
 /// Every dialect has names (`MON`, `january`), lists, steps, ranges that wrap (`22-2`), `L`, `L-3`,
 /// `LW` and `15W` for the day of month, `FRIL` and `FRI#2` for the day of week, and macros such as
 /// `@daily`.
 ///
-/// # Clock changes
+/// # Daylight saving
 ///
 /// | Minute and hour | In a skipped hour | In a repeated hour |
 /// |---|---|---|
 /// | Neither starts with `*` | One run, as the gap ends | The first pass only |
-/// | Either starts with `*` | No run | Both passes |
+/// | Either starts with `*`, or the hour is `0/1` | No run | Both passes |
 ///
 /// ```
 /// use humantime::parse_rfc3339 as time;
@@ -72,24 +74,30 @@ struct Zoned {
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
 #[non_exhaustive]
 pub enum Dialect {
-    /// A crontab or Kubernetes: five fields, or six with leading seconds. Sunday is 0 or 7. If both
+    /// A crontab: five fields, or six with leading seconds. Sunday is 0 or 7. If both
     /// day fields are set either may match, unless one starts with `*`.
     Unix,
     /// Spring: six fields. Sunday is 0 or 7. Both day fields must match.
     Spring,
     /// Quartz and the `cron` crate: six fields, or seven with a year. Sunday is 1. Both day fields
-    /// must match.
+    /// must match, as in that crate; Quartz itself wants `?` in one of them.
     Quartz,
+    /// A Kubernetes CronJob, and Go's `robfig/cron`: as [`Unix`](Self::Unix), except that a stepped
+    /// `*/n` counts as set, so either day field may then match.
+    Kubernetes,
 }
 
 impl Dialect {
-    const ALL: [Self; 3] = [Self::Unix, Self::Spring, Self::Quartz];
+    const ALL: [Self; 4] = [Self::Unix, Self::Spring, Self::Quartz, Self::Kubernetes];
+    /// Those that six fields without a prefix may be written for.
+    const GUESSED: [Self; 3] = [Self::Unix, Self::Spring, Self::Quartz];
 
     fn prefix(self) -> &'static str {
         match self {
             Self::Unix => "unix:",
             Self::Spring => "spring:",
             Self::Quartz => "quartz:",
+            Self::Kubernetes => "kubernetes:",
         }
     }
 }
@@ -154,14 +162,22 @@ impl Cron {
             .map(moment_of)
     }
 
+    pub(crate) fn describe(&self) -> String {
+        let Zoned { expression, zone } = &*self.0;
+        describe::describe(expression.pattern(), expression.days(), zone)
+    }
+
     pub(crate) fn zone(&self) -> &Zone {
         &self.0.zone
     }
 
     fn parse(dialect: Option<Dialect>, text: &str) -> Result<Self, Error> {
-        expression::parse(dialect, text)
-            .and_then(|(expression, zone)| Self::new(expression, zone))
+        Self::read(dialect, text)
             .map_err(|cause| text_cleanup::refuse("cron expression", text, &cause))
+    }
+
+    pub(crate) fn read(dialect: Option<Dialect>, text: &str) -> Result<Self, text_cleanup::Cause> {
+        expression::parse(dialect, text).and_then(|(expression, zone)| Self::new(expression, zone))
     }
 
     fn new(expression: Expression, zone: Zone) -> Result<Self, text_cleanup::Cause> {

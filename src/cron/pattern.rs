@@ -1,6 +1,6 @@
-//! The clock readings that an expression names, with no zone in sight.
+//! The local times that an expression names, with no zone in sight.
 //!
-//! A *reading* is a date and time of day, counted in seconds since 1970-01-01 00:00:00.
+//! A *local time* is a date and time of day, counted in seconds since 1970-01-01 00:00:00.
 
 use super::bits::Bits;
 use super::calendar::Calendar;
@@ -19,10 +19,14 @@ pub(super) struct Pattern {
 }
 
 impl Pattern {
-    /// The first matching reading from `reading` on.
-    pub(super) fn first_from(&self, reading: i64, excluded: Option<&ExcludedDays>) -> Option<i64> {
-        let today = reading.div_euclid(DAY);
-        let later_today = self.first_time_from(reading.rem_euclid(DAY) as u32);
+    /// The first matching local time from `local_time` on.
+    pub(super) fn first_from(
+        &self,
+        local_time: i64,
+        excluded: Option<&ExcludedDays>,
+    ) -> Option<i64> {
+        let today = local_time.div_euclid(DAY);
+        let later_today = self.first_time_from(local_time.rem_euclid(DAY) as u32);
         let day = self
             .calendar
             .first_from(if later_today.is_some() { today } else { today + 1 }, excluded)?;

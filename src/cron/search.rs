@@ -1,6 +1,6 @@
-//! From clock readings to instants, across clock changes.
+//! From local times to instants, across clock changes.
 //!
-//! Between two changes a zone's offset is constant, so the next matching reading gives the next
+//! Between two changes a zone's offset is constant, so the next matching local time gives the next
 //! instant directly. If a change comes first, the search starts again from that change. It never
 //! steps through a gap or a repeated hour, so its cost does not depend on how often the pattern fires.
 
@@ -47,19 +47,20 @@ fn first_from(
     start: i64,
     excluded: Option<&ExcludedDays>,
 ) -> Option<i64> {
-    // A pattern may name only readings that the zone skips, year after year.
+    // A pattern may name only local times that the zone skips, year after year.
     let horizon = start.max(ONLY_REPEATS) + CYCLE_DAYS * DAY;
     let mut from = start;
     while from <= horizon {
-        let reading = zone.reading_at(from);
-        let earliest = if pattern.fixed_time { first_unseen_reading(zone, from) } else { reading };
-        // A match below `reading` was skipped just now, and fires at once.
+        let local_time = zone.local_time_at(from);
+        let earliest =
+            if pattern.fixed_time { first_unseen_local_time(zone, from) } else { local_time };
+        // A match below `local_time` was skipped just now, and fires at once.
         let fire =
-            pattern.first_from(earliest, excluded).map(|found| from + (found - reading).max(0));
+            pattern.first_from(earliest, excluded).map(|found| from + (found - local_time).max(0));
         let Some(change) = zone.next_change(from) else { return fire };
         from = match fire {
             Some(fire) if fire < change => return Some(fire),
-            // The change may turn the clock back over readings below `earliest`.
+            // The change may turn the clock back over local times below `earliest`.
             _ if change - from <= REACH => change,
             Some(fire) => change.max(fire - REACH),
             None => return None,
@@ -68,12 +69,12 @@ fn first_from(
     None
 }
 
-/// One past the highest reading that the clock showed before `instant`.
+/// One past the highest local time that the clock showed before `instant`.
 ///
 /// A fixed time fires when the clock first reaches or passes it: at the end of a gap, and only on
 /// the first pass of a repeated hour.
-fn first_unseen_reading(zone: &Zone, instant: i64) -> i64 {
+fn first_unseen_local_time(zone: &Zone, instant: i64) -> i64 {
     let recent = zone.changes_before(instant).take_while(|change| instant - change <= REACH);
-    let peaks = recent.map(|change| zone.reading_at(change - 1));
-    peaks.fold(zone.reading_at(instant - 1), i64::max) + 1
+    let peaks = recent.map(|change| zone.local_time_at(change - 1));
+    peaks.fold(zone.local_time_at(instant - 1), i64::max) + 1
 }

@@ -23,6 +23,9 @@ pub(super) fn parse(text: &str, calendar_units: CalendarUnits) -> Result<Duratio
     if text == "0" {
         return Ok(Duration::ZERO);
     }
+    if is_iso(text) {
+        return parse_iso(text);
+    }
     let mut total = Duration::ZERO;
     let mut rest = text;
     loop {
@@ -42,6 +45,30 @@ pub(super) fn parse(text: &str, calendar_units: CalendarUnits) -> Result<Duratio
     }
 }
 
+fn is_iso(text: &str) -> bool {
+    matches!(text.as_bytes(), [b'P' | b'p', b'T' | b't' | b'0'..=b'9', ..])
+}
+
+/// Reads an ISO 8601 duration such as `PT5M` or `P1DT12H`.
+#[cfg(feature = "cron")]
+fn parse_iso(text: &str) -> Result<Duration, Cause> {
+    let span = jiff::fmt::temporal::SpanParser::new().parse_span(text).map_err(|_| {
+        format!("{} is not an ISO 8601 duration; write it like PT5M or P1DT12H", quote(text))
+    })?;
+    if span.get_years() != 0 || span.get_months() != 0 {
+        return Err(format!("{VARYING_LENGTH}; minutes come after a T, as in PT1M"));
+    }
+    let length = span.to_duration(jiff::SpanRelativeTo::days_are_24_hours());
+    length.map(|length| length.unsigned_abs()).map_err(|_| TOO_LONG.into())
+}
+
+#[cfg(not(feature = "cron"))]
+fn parse_iso(_: &str) -> Result<Duration, Cause> {
+    Err("ISO 8601 durations need punctual's \"cron\" feature; enable it, or write 1h 30m".into())
+}
+
+const VARYING_LENGTH: &str = "months and years vary in length, so they cannot be a period; use \
+                              cron, such as \"@monthly\" or \"0 0 1 */3 *\", or count days";
 const TOO_LONG: &str = "the duration is too large; use a smaller number";
 
 /// The leading characters that `wanted` accepts, and the text after them and any spaces.
@@ -55,14 +82,17 @@ fn part(number: &str, unit: &str, calendar_units: CalendarUnits) -> Result<Durat
         return Err("\"M\" could mean minutes or months; write \"m\" or \"min\" for minutes".into());
     }
     let lower = unit.to_lowercase();
+    // Ruby's and Kotlin's `5.minutes`.
+    if let Some(whole) = number.strip_suffix('.').filter(|whole| whole.parse::<u64>().is_ok()) {
+        let meant = Printed(part(whole, unit, calendar_units)?);
+        return Err(format!("there is a dot before the unit; write it like \"every {meant}\""));
+    }
     let known = match lower.trim_end_matches('s') {
         "nanosecond" => "ns",
         "microsecond" | "micro" | "μ" => "us",
         "millisecond" => "ms",
         "month" | "year" | "yr" | "y" if calendar_units == CalendarUnits::Refused => {
-            return Err("months and years vary in length, so they cannot be a period; \
-                        use cron, such as \"@monthly\" or \"0 0 1 */3 *\", or count days"
-                .into());
+            return Err(VARYING_LENGTH.into());
         }
         _ => &lower,
     };
@@ -85,8 +115,8 @@ fn no_number(text: &str) -> Cause {
         "a duration cannot be negative; remove the \"-\"".into()
     } else {
         format!(
-            "{} is not a duration such as 30s or 1h 30m; for a day or a time of day use cron, \
-             such as \"30 3 * * MON\"",
+            "{} is not a duration such as 30s or 1h 30m, or a time such as \"every Monday \
+             at 03:30\"",
             quote(text)
         )
     }
@@ -104,7 +134,7 @@ fn no_unit(number: &str, rest: &str) -> Cause {
             format!("the separator after {number} is ambiguous; write numbers like 1500 or 1.5")
         }
         [b':', ..] => "a clock time is ambiguous; write a duration like 1h 30m, or a time of day \
-                       as cron, like \"30 1 * * *\""
+                       like \"every day at 01:30\""
             .into(),
         _ => format!("the number {number} has no unit; add {UNITS}"),
     }
@@ -115,26 +145,33 @@ pub(super) struct Printed(pub(super) Duration);
 
 impl fmt::Display for Printed {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
-        let units = [
-            ("d", 86_400 * SECOND),
-            ("h", 3_600 * SECOND),
-            ("m", 60 * SECOND),
-            ("s", SECOND),
-            ("ms", 1_000_000),
-            ("us", 1_000),
-            ("ns", 1),
-        ];
-        if self.0.is_zero() {
-            return f.write_str("0s");
-        }
-        let mut rest = nanos_of(self.0);
-        for (unit, length) in units {
-            let count = rest / length;
-            rest %= length;
-            if count > 0 {
-                write!(f, "{count}{unit}{}", if rest > 0 { " " } else { "" })?;
-            }
-        }
-        Ok(())
+        let parts: Vec<_> =
+            parts(self.0).map(|(count, unit, _)| format!("{count}{unit}")).collect();
+        f.write_str(&parts.join(" "))
     }
+}
+
+/// "1 hour 30 minutes".
+pub(super) fn in_words(duration: Duration) -> String {
+    let words = |(count, _, unit)| format!("{count} {unit}{}", if count == 1 { "" } else { "s" });
+    parts(duration).map(words).collect::<Vec<_>>().join(" ")
+}
+
+/// How many of each unit make up `duration`, with the unit's symbol and name.
+fn parts(duration: Duration) -> impl Iterator<Item = (i128, &'static str, &'static str)> {
+    let units = [
+        (86_400 * SECOND, "d", "day"),
+        (3_600 * SECOND, "h", "hour"),
+        (60 * SECOND, "m", "minute"),
+        (SECOND, "s", "second"),
+        (1_000_000, "ms", "millisecond"),
+        (1_000, "us", "microsecond"),
+        (1, "ns", "nanosecond"),
+    ];
+    let mut rest = nanos_of(duration);
+    units.into_iter().filter_map(move |(length, symbol, name)| {
+        let count = rest / length;
+        rest %= length;
+        (count > 0 || duration.is_zero() && length == SECOND).then_some((count, symbol, name))
+    })
 }

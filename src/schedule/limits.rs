@@ -1,8 +1,13 @@
 //! The dates between which a schedule runs, and the days on which it does not.
 
 #[cfg(feature = "cron")]
-use crate::cron::ExcludedDays;
-use crate::time::Moment;
+use crate::cron::excluded_days::ExcludedDays;
+use crate::time::{Moment, SECOND};
+
+/// The start of the year 1 and the end of the year 9999, between which a date can be written.
+pub(super) const EARLIEST: Moment = -62_135_596_800 * SECOND;
+#[cfg(feature = "cron")]
+pub(super) const LATEST: Moment = 253_402_300_800 * SECOND - 1;
 
 /// Both ends are inclusive.
 #[derive(Clone, Debug, Default, PartialEq, Eq)]
@@ -25,9 +30,9 @@ impl DateLimits {
     pub(super) fn skip_excluded_days(&self, moment: Moment) -> Option<Moment> {
         #[cfg(feature = "cron")]
         if self.has_exclusions() {
-            const DAY: Moment = 86_400 * crate::time::SECOND;
+            const DAY: Moment = 86_400 * SECOND;
             let day = moment.div_euclid(DAY).try_into().ok()?;
-            let allowed = crate::cron::first_allowed_day(day, &self.except)?;
+            let allowed = crate::cron::calendar::first_allowed_day(day, &self.except)?;
             return Some(moment.max(Moment::from(allowed) * DAY));
         }
         Some(moment)

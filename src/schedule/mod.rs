@@ -1,19 +1,27 @@
 //! When a recurring task runs. Nothing here holds a thread, a lock or a clock.
 
+#[cfg(feature = "cron")]
+mod dates;
+mod describe;
 mod duration;
 mod edit;
 mod limits;
+mod modifiers;
 mod occurrences;
 #[cfg(feature = "serde")]
 mod serde;
 mod text;
 
 use std::sync::Arc;
-use std::time::Duration;
+use std::time::{Duration, SystemTime};
 
 #[cfg(feature = "cron")]
-use crate::cron::{Cron, Zone};
-use crate::time::Moment;
+use crate::cron::{Cron, zone::Zone};
+#[cfg(feature = "cron")]
+use crate::error::Error;
+#[cfg(feature = "cron")]
+use crate::text_cleanup::{self, Cause};
+use crate::time::{Moment, moment_of, system_time_of};
 use limits::DateLimits;
 
 pub(crate) use occurrences::Turn;
@@ -25,9 +33,13 @@ pub(crate) use occurrences::Turn;
 ///
 /// | Text | Meaning |
 /// |---|---|
-/// | `every 5m`, `@every 1h30m`, `every hour`, `5m` | [fixed rate](Self::fixed_rate) |
+/// | `every 5m`, `@every 1h30m`, `every hour`, `5m`, `PT5M`, `rate(5 minutes)` | [fixed rate](Self::fixed_rate) |
 /// | `5m after each run` | [fixed delay](Self::fixed_delay) |
-/// | `30 3 * * MON-FRI`, `CRON_TZ=Europe/Berlin @daily` | cron |
+/// | `30 3 * * MON-FRI`, `CRON_TZ=Europe/Berlin @daily`, `cron(0 4 * * ? *)` | cron |
+/// | `every day at 3am`, `weekdays at 9:30 Europe/Berlin` | cron, in English |
+/// | any of these, then `; from 2027-03-01` or `; until 2027-06-30` | `starting`, `until` |
+/// | any of these, then `; except 12-25, 2027-08-01..2027-08-15` | `except` |
+/// | any of these, then `; start within 1h` | [`start_within`](Self::start_within) |
 /// | any of these, then `; jitter 30s` | [`jitter`](Self::jitter) |
 /// | any of these, then `; first after 10s` | [`first_after`](Self::first_after) |
 /// | any of these, then `; missed skip`, `catch-up` or `run-once` | [`missed_runs`](Self::missed_runs) |
@@ -127,6 +139,110 @@ impl Schedule {
     pub fn missed_runs(mut self, policy: MissedRuns) -> Self {
         self.missed_runs = policy;
         self
+    }
+
+    /// Skips an occurrence that has not started within `limit` of its due time, jitter aside.
+    ///
+    /// This keeps a missed 03:00 run out of the afternoon. A zero limit is refused when the schedule
+    /// is used.
+    #[must_use]
+    pub fn start_within(mut self, limit: Duration) -> Self {
+        self.start_within = Some(limit);
+        self
+    }
+
+    /// Allows no occurrence before `time`. A fixed rate counts its periods from it, on the wall
+    /// clock. A time in the past only places them, and nothing is made up for.
+    ///
+    /// A time outside the years 1 to 9999 is moved to the nearest within them.
+    #[cfg(feature = "cron")]
+    #[must_use]
+    pub fn starting(self, time: impl Into<SystemTime>) -> Self {
+        let time = moment_of(time.into()).clamp(limits::EARLIEST, limits::LATEST);
+        self.with_limits(|limits| limits.from = Some(time))
+    }
+
+    /// Allows no occurrence after `time`. A period then follows the wall clock.
+    ///
+    /// An end before the start is refused when the schedule is used. A time outside the years 1 to
+    /// 9999 is moved to the nearest within them.
+    #[cfg(feature = "cron")]
+    #[must_use]
+    pub fn until(self, time: impl Into<SystemTime>) -> Self {
+        let time = moment_of(time.into()).clamp(limits::EARLIEST, limits::LATEST);
+        self.with_limits(|limits| limits.until = Some(time))
+    }
+
+    /// Allows no occurrence on these days, besides any that are excluded already: a list of yearly
+    /// days, dates and inclusive ranges.
+    ///
+    /// Days are those of the cron expression's zone. For a period they are in UTC, and it then
+    /// follows the wall clock.
+    ///
+    /// # Errors
+    ///
+    /// [`InvalidSchedule`](crate::ErrorKind::InvalidSchedule) if the list is malformed or over
+    /// 4 KiB, or leaves the schedule no run.
+    ///
+    /// # Examples
+    ///
+    /// ```
+    /// let daily: punctual::Schedule = "@daily".parse()?;
+    /// let schedule = daily.except("2027-08-01..2027-08-15, 12-25")?;
+    /// assert_eq!(schedule.to_string(), "@daily; except 12-25, 2027-08-01..2027-08-15");
+    /// # Ok::<(), punctual::Error>(())
+    /// ```
+    #[cfg(feature = "cron")]
+    pub fn except(self, dates: &str) -> Result<Self, Error> {
+        let refuse = |cause: Cause| text_cleanup::refuse("excluded days", dates, &cause);
+        let schedule = self.with_excluded(text_cleanup::unwrap(dates)).map_err(refuse)?;
+        schedule.validate().map(|()| schedule)
+    }
+
+    /// The due times if the schedule were started at `after`, without jitter, and as if runs took
+    /// no time. It is empty for a schedule that would be refused.
+    ///
+    /// # Examples
+    ///
+    /// ```
+    /// use humantime::parse_rfc3339 as time;
+    ///
+    /// let schedule: punctual::Schedule = "every 6h; first after 1h".parse()?;
+    /// let next: Vec<_> = schedule.upcoming(time("2027-03-01T00:00:00Z")?).take(2).collect();
+    /// assert_eq!(next, [time("2027-03-01T01:00:00Z")?, time("2027-03-01T07:00:00Z")?]);
+    /// # Ok::<(), Box<dyn std::error::Error>>(())
+    /// ```
+    pub fn upcoming<T: Into<SystemTime>>(
+        &self,
+        after: T,
+    ) -> impl Iterator<Item = SystemTime> + use<T> {
+        let (schedule, first) = (self.clone(), self.first_due(moment_of(after.into())).ok());
+        let moments = std::iter::successors(first, move |&due| schedule.next_due(due, due));
+        // The platform's last time stands for every later one, and some platforms round a little.
+        let last = moment_of(system_time_of(Moment::MAX));
+        moments.take_while(move |&due| due <= last).map(system_time_of)
+    }
+
+    /// The name of a cron schedule's time zone: an IANA name, `UTC` or `local`. `None` for a period.
+    pub fn zone(&self) -> Option<&str> {
+        match &self.timing {
+            Timing::FixedRate(_) | Timing::FixedDelay(_) => None,
+            #[cfg(feature = "cron")]
+            Timing::Cron(cron) => Some(cron.zone().name()),
+        }
+    }
+
+    #[cfg(feature = "cron")]
+    fn with_limits(mut self, change: impl FnOnce(&mut DateLimits)) -> Self {
+        change(Arc::make_mut(self.limits.get_or_insert_default()));
+        self
+    }
+
+    #[cfg(feature = "cron")]
+    fn with_excluded(self, list: &str) -> Result<Self, Cause> {
+        let mut days = self.limits.as_ref().map(|limits| limits.except.clone()).unwrap_or_default();
+        dates::read_days(list, &mut days)?;
+        Ok(self.with_limits(|limits| limits.except = days))
     }
 
     fn new(timing: Timing) -> Self {

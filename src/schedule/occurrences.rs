@@ -2,14 +2,13 @@
 
 use std::time::Duration;
 
+use super::limits::EARLIEST;
 use super::{MissedRuns, Schedule, Timing};
 use crate::error::{Error, ErrorKind};
 use crate::time::{Moment, SECOND, duration_of, later, nanos_of};
 
 /// A period that lands on excluded days this many times running is taken never to leave them.
 const MAX_EXCLUDED_IN_A_ROW: usize = 10_000;
-/// The year 1, before which no date can be written.
-pub(super) const EARLIEST: Moment = -62_135_596_800 * SECOND;
 
 /// What to do with an occurrence that is about to start.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]

@@ -85,3 +85,13 @@ fn times_that_the_zone_skips_every_year_end_the_search() {
 fn an_offset_with_seconds_is_kept() {
     assert_fires("TZ=Africa/Monrovia @daily", "1960-06-01T12:00Z", &["1960-06-02T00:44:30Z"]);
 }
+
+#[test]
+fn an_hour_field_that_steps_by_one_from_zero_loses_no_hour() {
+    for text in
+        ["spring: 0 0/5 0/1 * * ?", "0 0/5 0/1 * * ?", "quartz: 0 /5 /1 * * ?", "0/5 0/1 * * *"]
+    {
+        let expression = format!("TZ=Europe/Berlin {text}");
+        assert_fires(&expression, "2025-10-26T00:55Z", &["2025-10-26T01:00Z"]);
+    }
+}

@@ -170,3 +170,11 @@ fn the_longest_expression_still_parses_back_with_a_zone_and_a_prefix() {
     let parsed = Cron::parse_as(Dialect::Quartz, &longest).unwrap().in_zone("Asia/Tokyo").unwrap();
     assert_eq!(cron(&parsed.to_string()), parsed);
 }
+
+#[test]
+fn kubernetes_counts_a_stepped_star_as_a_day_field_that_is_set() {
+    let kubernetes = Cron::parse_as(Dialect::Kubernetes, "0 0 */10 * SUN").unwrap();
+    assert_eq!(kubernetes, cron("0 0 1,11,21,31 * SUN"));
+    assert_eq!(cron(&kubernetes.to_string()), kubernetes);
+    assert_eq!(cron("0 0 */10 * SUN"), cron("spring: 0 0 0 1,11,21,31 * SUN"));
+}

@@ -74,12 +74,10 @@ fn a_mistake_in_the_whole_line_is_named_as_such() {
         ("@daily /usr/bin/backup", "looks like a command"),
         ("0 0 3 * * FUN", "unknown name"),
         ("0 0 3 ? * MO-FR", "unknown name for the day of week"),
-        ("0 3 * * * Europe/Berlin", "CRON_TZ=Europe/Berlin"),
         ("0 9, 17 * * *", "space"),
         ("0 9 * * MON - FRI", "space"),
         ("*/5 ****", "spaces between"),
         ("0 12 * * ? *", "EventBridge"),
-        ("cron(0 12 ? * MON *)", "EventBridge"),
         ("vixie: 0 3 * * *", "unknown dialect"),
         ("0 0 0 1 1 ? 2030 1", "too many fields"),
     ]);

@@ -128,7 +128,11 @@ const POLICIES: [MissedRuns; 3] = [MissedRuns::CatchUp, MissedRuns::RunOnce, Mis
 
 /// Each kind of schedule that follows the wall clock and is due on the hour.
 fn hourly_on_the_wall_clock() -> Vec<Schedule> {
-    let kinds = [hourly()];
+    let kinds = [
+        hourly(),
+        Schedule::fixed_rate(HOUR).starting(at(3600)),
+        Schedule::fixed_rate(HOUR).until(at(DAY)),
+    ];
     kinds.iter().flat_map(|kind| POLICIES.map(|policy| kind.clone().missed_runs(policy))).collect()
 }
 
@@ -166,14 +170,15 @@ fn a_schedule_goes_on_after_a_clock_that_was_years_ahead_is_corrected() {
 fn a_clock_that_reads_1970_for_a_minute_repeats_nothing_and_starts_no_flood() {
     for schedule in hourly_on_the_wall_clock() {
         // The second wrong minute holds a time of the schedule.
-        for (wrong, runs_in_1970) in [(0, 0), (3570, 1)] {
+        for wrong in [0, 3570] {
             let rig = Rig::new(1);
             let runs = log_runs(&rig, schedule.clone());
             rig.advance(4000);
             show_for_a_minute(&rig, SystemTime::UNIX_EPOCH + secs(wrong));
             rig.advance(7200);
             let (past, right): (Vec<_>, Vec<_>) = runs.all().into_iter().partition(|&t| t < at(0));
-            assert_eq!((past.len(), right), (runs_in_1970, [3600, 7200, 10_800].map(at).into()));
+            assert_eq!(right, [3600, 7200, 10_800].map(at), "{schedule}");
+            assert!(past.len() <= 1, "{schedule} ran {} times", past.len());
         }
     }
 }

@@ -121,3 +121,56 @@ fn the_longest_durations_overflow_nothing() {
         assert_eq!(Watched::new(timing.first_after(Duration::ZERO)).advance(1000), [0]);
     }
 }
+
+#[test]
+fn a_run_that_is_later_than_its_limit_is_skipped_under_every_policy() {
+    for timing in EVERY_TEN_SECONDS {
+        for policy in ["catch-up", "run-once", "skip"] {
+            let limited = schedule(&format!("{timing}; missed {policy}; start within 3s"));
+            assert_eq!(Watched::new(limited.clone()).stall(13), 1, "{limited}");
+            let task = Watched::new(limited.clone());
+            assert_eq!((task.stall(14), task.advance(6)), (0, vec![20]), "{limited}");
+        }
+    }
+    let task = Watched::new(schedule("10s after each run; start within 3s"));
+    assert_eq!((task.stall(14), task.advance(10)), (0, vec![24]));
+}
+
+#[test]
+fn a_limit_on_lateness_keeps_the_missed_runs_that_are_within_it() {
+    for timing in EVERY_TEN_SECONDS {
+        for (policy, runs) in [("catch-up", 3), ("run-once", 1), ("skip", 0)] {
+            let task =
+                Watched::new(schedule(&format!("{timing}; missed {policy}; start within 25s")));
+            assert_eq!(task.stall(1_000_000_005), runs, "{timing}, {policy}");
+            assert_eq!(task.advance(5), [1_000_000_010]);
+        }
+    }
+}
+
+#[test]
+fn jitter_does_not_count_against_the_limit_on_lateness() {
+    let task = Watched::new(schedule("every 10s; jitter 9s; start within 1ms"));
+    assert!(task.advance(1010).len() >= 100);
+}
+
+#[test]
+#[cfg(feature = "cron")]
+fn a_stall_makes_up_for_no_run_that_the_dates_rule_out() {
+    const DAY: u64 = 86_400;
+    for timing in ["every 1d", "@daily"] {
+        for (policy, runs) in [("catch-up", 3), ("run-once", 1), ("skip", 0)] {
+            let text = format!("{timing}; missed {policy}; except 01-03..01-04; until 1970-01-06");
+            let task = Watched::new(schedule(&text));
+            assert_eq!((task.stall(30 * DAY), task.advance(5 * DAY)), (runs, vec![]), "{text}");
+        }
+    }
+}
+
+#[test]
+#[cfg(feature = "cron")]
+fn jitter_gains_no_room_from_an_excluded_day_or_the_end() {
+    let task = Watched::new(schedule("@daily; jitter 300d; except 01-03..06-30; until 1970-07-01"));
+    let days = task.advance(900 * 86_400).into_iter().map(|second| second / 86_400);
+    assert_eq!(days.collect::<Vec<_>>(), [1, 181]);
+}

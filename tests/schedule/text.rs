@@ -3,9 +3,9 @@ use std::time::Duration;
 use proptest::prelude::*;
 use proptest::sample::select;
 use proptest::test_runner::{Config, RngSeed};
-use punctual::{ErrorKind, MissedRuns, Schedule};
+use punctual::{MissedRuns, Schedule};
 
-use crate::schedule;
+use crate::{assert_refused, schedule};
 
 fn every(seconds: u64) -> Schedule {
     Schedule::fixed_rate(Duration::from_secs(seconds))
@@ -15,15 +15,6 @@ fn every(seconds: u64) -> Schedule {
 fn assert_all_mean(expected: Schedule, texts: &[&str]) {
     for text in texts {
         assert_eq!(schedule(text), expected, "{text:?}");
-    }
-}
-
-#[track_caller]
-fn assert_refused(cases: &[(&str, &str)]) {
-    for (text, cause) in cases {
-        let error = text.parse::<Schedule>().expect_err(text);
-        assert_eq!(error.kind(), ErrorKind::InvalidSchedule);
-        assert!(error.to_string().contains(cause), "no {cause:?} in: {error}");
     }
 }
 
@@ -117,9 +108,6 @@ fn a_period_that_is_empty_zero_or_ambiguous_is_refused_with_its_cause() {
         ("every -5m", "negative"),
         ("every 5 fortnights", "unknown unit"),
         ("every minutes", "not a duration"),
-        ("every monday", "use cron"),
-        ("every day at 3am", "use cron"),
-        ("daily", "@daily"),
         ("every 0.5ns", "too fine"),
     ]);
 }
@@ -144,6 +132,7 @@ fn a_bad_modifier_is_named() {
         ("5m; first after 3", "no unit"),
         ("5m; missed all", "catch-up, run-once or skip"),
         ("5m; jitter 1s; jitter 2s", "twice"),
+        ("5m; start within 0s", "skip every run"),
         ("every 5m jitter 3s", "\";\""),
         ("5m, first after 3s", "\";\""),
     ]);
@@ -158,6 +147,7 @@ fn the_printed_form_is_fixed() {
         "1h 30m after each run",
         "every 1s; jitter 30ms; first after 0s; missed catch-up",
         "every 7d; missed skip",
+        "every 7d; missed skip; start within 1h",
         #[cfg(feature = "cron")]
         "CRON_TZ=Europe/Berlin quartz: 0 30 3 ? * 2-6; jitter 1m",
     ] {
@@ -197,6 +187,9 @@ fn cron_text_names_the_missing_feature() {
     assert_refused(&[
         ("30 3 * * *", "\"cron\" feature"),
         ("@daily; jitter 1s", "\"cron\" feature"),
+        ("every day at 3am", "\"cron\" feature"),
+        ("PT5M", "\"cron\" feature"),
+        ("every 5m; until 2027-06-30", "\"cron\" feature"),
     ]);
 }
 

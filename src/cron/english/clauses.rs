@@ -1,0 +1,299 @@
+//! Sorts the words of an English schedule into what they say about times, days and months.
+
+use super::words::{Half, Unit, Word, WrittenTime};
+use crate::cron::bits::Bits;
+use crate::text_cleanup::Cause;
+
+const WORKDAYS: [u32; 5] = [1, 2, 3, 4, 5];
+const WEEKEND: [u32; 2] = [6, 0];
+const NOT_UNDERSTOOD: &str = "its words are not understood in this order; write a time like \"every Monday at 09:30\" or \
+     \"the 1st of every month at noon\", or use cron";
+
+/// A time of day, with its own am or pm.
+pub(super) type SaidTime = (WrittenTime, Option<Half>);
+
+/// A day's place in the month.
+#[derive(Clone, Copy, PartialEq, Eq)]
+pub(super) enum Place {
+    Nth(u32),
+    Last,
+}
+
+#[derive(Clone, Copy, PartialEq, Eq)]
+enum Topic {
+    Time,
+    Minute,
+    Weekday,
+    Date,
+    Month,
+}
+
+#[derive(Default)]
+pub(super) struct Clauses {
+    /// Each "every 15 minutes", "daily" or "of the month".
+    pub(super) units: Vec<(u32, Unit)>,
+    pub(super) times: Vec<SaidTime>,
+    /// The two `times` are the ends of a range.
+    pub(super) is_time_range: bool,
+    pub(super) part_of_day: Option<Half>,
+    pub(super) minutes: Vec<u32>,
+    pub(super) weekdays: Vec<(Option<Place>, u32)>,
+    pub(super) except_weekdays: Bits,
+    pub(super) dates: Vec<Place>,
+    /// "The first weekday of the month", or the last.
+    pub(super) workdays: Vec<Place>,
+    pub(super) months: Vec<u32>,
+    /// The N of "every Nth", which counts days or weeks unless a month is mentioned.
+    pub(super) every_nth: Option<u32>,
+    /// What each clause was about, with repeats in a row left out.
+    topics: Vec<Topic>,
+}
+
+impl Clauses {
+    pub(super) fn read(mut words: &[Word]) -> Result<Self, Cause> {
+        let mut clauses = Self::default();
+        while !words.is_empty() {
+            words = clauses.take(words).ok_or(NOT_UNDERSTOOD)?;
+        }
+        // "Monday at 9am and Friday at 5pm" is not every pairing of those days and times.
+        let has_one_date = clauses.dates.windows(2).all(|pair| pair[0] == pair[1]);
+        let returns_to = |topic| clauses.topics.iter().filter(|&&other| other == topic).count() > 1;
+        let pairs_dates = !has_one_date && (returns_to(Topic::Date) || returns_to(Topic::Month));
+        if pairs_dates || [Topic::Time, Topic::Minute, Topic::Weekday].into_iter().any(returns_to) {
+            return Err("it joins two different schedules; make a schedule for each".into());
+        }
+        Ok(clauses)
+    }
+
+    /// Reads one clause, and returns the words after it.
+    fn take<'a>(&mut self, words: &'a [Word]) -> Option<&'a [Word]> {
+        use Word::*;
+        Some(match words {
+            // "second" is a unit unless it counts something.
+            [Every, Ordinal(2), rest @ ..] if !matches!(rest, [Weekday(_) | Unit(_) | And, ..]) => {
+                self.unit(1, self::Unit::Second, rest)
+            }
+            [Every, Other, Unit(unit), rest @ ..] => self.unit(2, *unit, rest),
+            [Every, Other, rest @ ..] => self.unit(2, self::Unit::Week, rest),
+            [Every, Number(count), Unit(unit), rest @ ..] => self.unit(count.hour, *unit, rest),
+            [Every, Ordinal(count), Unit(unit), rest @ ..] if *unit != self::Unit::Day => {
+                self.unit(*count, *unit, rest)
+            }
+            [Every, rest @ ..] if !rest.is_empty() => {
+                match rest {
+                    [Ordinal(nth), Weekday(_) | Unit(_), ..] => self.every_nth = Some(*nth),
+                    [Unit(unit), rest @ ..] => return Some(self.unit(1, *unit, rest)),
+                    _ => {}
+                }
+                rest
+            }
+            [At, Unit(self::Unit::Minute), rest @ ..] | [Unit(self::Unit::Minute), rest @ ..] => {
+                let (minutes, rest) = take_list(rest, take_number)?;
+                self.minutes(minutes, rest)
+            }
+            [At, rest @ ..] => {
+                self.take_minutes_past(rest).or_else(|| self.take_times(rest, true))?
+            }
+            [And, rest @ ..] => rest,
+            [Except, rest @ ..] => {
+                let (days, rest) = take_list(rest, take_weekdays)?;
+                self.except_weekdays = self.except_weekdays | days.into_iter().collect();
+                rest
+            }
+            [PartOfDay(half), rest @ ..] if self.part_of_day.is_none_or(|own| own == *half) => {
+                self.part_of_day = Some(*half);
+                rest
+            }
+            [Unit(self::Unit::Day), rest @ ..] if matches!(rest, [Number(_), ..]) => {
+                self.take_places(rest)?
+            }
+            [Unit(unit), rest @ ..] if *unit >= self::Unit::Week => self.unit(1, *unit, rest),
+            [Weekday(_) | Workdays | Weekend, ..] => self.take_weekdays(&[None], words)?,
+            [Month(_), ..] => {
+                let (months, rest) = take_list(words, take_months)?;
+                self.months.extend(months);
+                self.note(Topic::Month);
+                match rest {
+                    [Number(_), after @ ..] if !matches!(after, [Suffix(_), ..]) => {
+                        self.take_places(rest)?
+                    }
+                    _ => rest,
+                }
+            }
+            [Ordinal(_) | Last, ..] | [Number(_), Month(_), ..] => self.take_places(words)?,
+            _ => self.take_minutes_past(words).or_else(|| self.take_times(words, false))?,
+        })
+    }
+
+    fn unit<'a>(&mut self, count: u32, unit: Unit, rest: &'a [Word]) -> &'a [Word] {
+        self.units.push((count, unit));
+        rest
+    }
+
+    fn minutes<'a>(&mut self, minutes: Vec<u32>, rest: &'a [Word]) -> &'a [Word] {
+        self.minutes.extend(minutes);
+        self.note(Topic::Minute);
+        rest
+    }
+
+    /// ":15 and :45", or "15 minutes past the hour".
+    fn take_minutes_past<'a>(&mut self, words: &'a [Word]) -> Option<&'a [Word]> {
+        use Word::*;
+        let (minutes, rest) = take_list(words, |words| match words {
+            [MinuteOfHour(minute), rest @ ..] => Some((vec![*minute], rest)),
+            _ => take_number(words),
+        })?;
+        let rest = match rest {
+            [Unit(self::Unit::Minute), Past, rest @ ..] | [Past, rest @ ..] => rest,
+            _ if matches!(words, [MinuteOfHour(_), ..]) => rest,
+            _ => return None,
+        };
+        let rest = match rest {
+            [Unit(self::Unit::Hour), rest @ ..] => rest,
+            _ => rest,
+        };
+        Some(self.minutes(minutes, rest))
+    }
+
+    /// A bare number is an hour only after "at", or at the start of a range.
+    fn take_times<'a>(&mut self, words: &'a [Word], follows_at: bool) -> Option<&'a [Word]> {
+        let (first, rest) = take_time(words)?;
+        let (mut times, mut rest) = (vec![first], rest);
+        while let [joiner @ (Word::And | Word::To), after @ ..] = rest
+            && let Some((time, after)) = take_time(after)
+            && !matches!(after, [Word::Month(_), ..] if time.1.is_none() && time.0.minute.is_none())
+        {
+            self.is_time_range |= *joiner == Word::To;
+            times.push(time);
+            rest = after;
+        }
+        let is_bare = times.len() == 1 && first.0.minute.is_none() && first.1.is_none();
+        self.times.extend(times);
+        self.note(Topic::Time);
+        (follows_at || !is_bare).then_some(rest)
+    }
+
+    /// "1st and 15th", "last day", "first and third Monday", "last weekday".
+    fn take_places<'a>(&mut self, words: &'a [Word]) -> Option<&'a [Word]> {
+        let (places, rest) = take_list(words, |words| {
+            let nth = |word: &Word| match word {
+                Word::Ordinal(nth) => Some(*nth),
+                Word::Number(number) => Some(number.hour),
+                _ => None,
+            };
+            match words {
+                [Word::Last, rest @ ..] => Some((vec![Place::Last], rest)),
+                [_, Word::Suffix(_), ..] => None,
+                [first, Word::To, last, rest @ ..] => {
+                    let (first, last) = (nth(first)?, nth(last)?);
+                    (first <= last && last <= 31)
+                        .then(|| ((first..=last).map(Place::Nth).collect(), rest))
+                }
+                [first, rest @ ..] => Some((vec![Place::Nth(nth(first)?)], rest)),
+                [] => None,
+            }
+        })?;
+        let rest = match rest {
+            [Word::Weekday(_), ..] if !matches!(words, [Word::Number(_), ..]) => {
+                let places: Vec<_> = places.into_iter().map(Some).collect();
+                return self.take_weekdays(&places, rest);
+            }
+            // "The first weekend" has no one meaning when a month starts on a Sunday.
+            [Word::Weekend | Word::Unit(Unit::Week), ..] => return None,
+            [Word::Workdays, rest @ ..] => {
+                self.workdays.extend(places);
+                rest
+            }
+            [Word::Unit(Unit::Day), rest @ ..] | rest => {
+                self.dates.extend(places);
+                rest
+            }
+        };
+        self.note(Topic::Date);
+        Some(rest)
+    }
+
+    fn take_weekdays<'a>(
+        &mut self,
+        places: &[Option<Place>],
+        words: &'a [Word],
+    ) -> Option<&'a [Word]> {
+        let (days, rest) = take_list(words, take_weekdays)?;
+        for day in days.into_iter().collect::<Bits>().iter() {
+            self.weekdays.extend(places.iter().map(|&place| (place, day)));
+        }
+        self.note(Topic::Weekday);
+        Some(rest)
+    }
+
+    fn note(&mut self, topic: Topic) {
+        if self.topics.last() != Some(&topic) {
+            self.topics.push(topic);
+        }
+    }
+}
+
+/// What was read, and the words after it.
+type Taken<'a, T> = Option<(Vec<T>, &'a [Word])>;
+
+/// One or more items, with or without "and" between them.
+fn take_list<'a, T>(words: &'a [Word], item: impl Fn(&'a [Word]) -> Taken<'a, T>) -> Taken<'a, T> {
+    let (mut items, mut rest) = item(words)?;
+    loop {
+        let joiners = rest.iter().take_while(|&&word| word == Word::And).count();
+        // Two numbers side by side are a date and an hour, or a date and a year.
+        let runs_on = joiners == 0 && matches!(rest, [Word::Number(_), ..]);
+        let Some((more, after)) = item(&rest[joiners..]).filter(|_| !runs_on) else {
+            return Some((items, rest));
+        };
+        items.extend(more);
+        rest = after;
+    }
+}
+
+fn take_number(words: &[Word]) -> Taken<'_, u32> {
+    let [Word::Number(number), rest @ ..] = words else { return None };
+    Some((vec![number.hour], rest))
+}
+
+fn take_weekdays(words: &[Word]) -> Taken<'_, u32> {
+    Some(match words {
+        [Word::Weekday(first), Word::To, Word::Weekday(last), rest @ ..] => {
+            ((0..=(last + 7 - first) % 7).map(|step| (first + step) % 7).collect(), rest)
+        }
+        [Word::Weekday(day), rest @ ..] => (vec![*day], rest),
+        [Word::Workdays, rest @ ..] => (WORKDAYS.into(), rest),
+        [Word::Weekend, rest @ ..] => (WEEKEND.into(), rest),
+        _ => return None,
+    })
+}
+
+fn take_months(words: &[Word]) -> Taken<'_, u32> {
+    Some(match words {
+        [Word::Month(first), Word::To, Word::Month(last), rest @ ..] => {
+            ((0..=(last + 12 - first) % 12).map(|step| (first + step - 1) % 12 + 1).collect(), rest)
+        }
+        [Word::Month(month), rest @ ..] => (vec![*month], rest),
+        _ => return None,
+    })
+}
+
+fn take_time(words: &[Word]) -> Option<(SaidTime, &[Word])> {
+    use Word::*;
+    let twelve = WrittenTime { hour: 12, minute: Some(0), second: 0, is_padded: false };
+    let words = match words {
+        [Number(time) | Time(time), Noon | Midnight, ..]
+            if (time.hour, time.minute.unwrap_or(0), time.second) == (12, 0, 0) =>
+        {
+            &words[1..]
+        }
+        _ => words,
+    };
+    Some(match words {
+        [Noon, rest @ ..] => ((twelve, Some(Half::Pm)), rest),
+        [Midnight, rest @ ..] => ((twelve, Some(Half::Am)), rest),
+        [Number(time) | Time(time), Suffix(half), rest @ ..] => ((*time, Some(*half)), rest),
+        [Number(time) | Time(time), rest @ ..] => ((*time, None), rest),
+        _ => return None,
+    })
+}
