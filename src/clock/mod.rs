@@ -1,4 +1,4 @@
-//! Reading the time and waiting for it, really or under a test's control.
+//! Reading the time and waiting for it, on the real clock or a manual one.
 
 mod early_wake;
 mod manual;

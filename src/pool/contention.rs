@@ -1,4 +1,4 @@
-//! Keeping workers from fighting over a backlog of tiny timers.
+//! Backing off from the lock while other workers drain a backlog of short tasks.
 //!
 //! Each time that the lock passes to another core, the queue's cache lines follow it. That can take
 //! longer than a short task does, and two workers are then several times slower than one. So a

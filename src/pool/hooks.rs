@@ -1,4 +1,4 @@
-//! The user's code that a pool calls again and again.
+//! The hooks and the thread factory, which a pool calls many times.
 
 use std::io;
 

@@ -1,4 +1,4 @@
-//! The workers that have nothing to do, and which of them watch the time.
+//! The idle workers, and which of them wait for a deadline. See `docs/wakeups.md`.
 
 use std::sync::Arc;
 
@@ -9,15 +9,15 @@ use crate::time::Deadline;
 /// Idle workers, each known by its signal.
 #[derive(Default)]
 pub(super) struct IdleWorkers {
-    /// The last to go idle is on top and is called first, so surplus workers stay idle and leave.
+    /// The last to go idle is on top and is notified first, so surplus workers time out.
     stack: Vec<Arc<Signal>>,
-    /// The one or two that sleep until a deadline, earliest first. The rest sleep until called.
+    /// The one or two that sleep until a deadline, earliest first. The rest sleep until notified.
     ///
     /// The second waits for the second deadline. The first can then start its task at once, without
     /// the system call that would wake a successor.
     timed_waiters: Vec<TimedWaiter>,
-    /// A worker that was called and has not yet looked at the queue. One at a time is enough, since
-    /// it calls the next if it leaves work behind.
+    /// A worker that was notified and has not yet checked the queue. One at a time is enough, since
+    /// it notifies the next if tasks remain.
     notified: Option<Arc<Signal>>,
 }
 
@@ -73,12 +73,12 @@ impl IdleWorkers {
         self.timed_waiters.first().is_some_and(|waiter| waiter.wakes_at <= wake.latest)
     }
 
-    /// How many timekeepers will be awake in time for `wake`.
+    /// How many timed waiters will be awake in time for `wake`.
     pub(super) fn awake_for(&self, wake: WakeAt) -> usize {
         self.timed_waiters.iter().filter(|waiter| waiter.wakes_at <= wake.latest).count()
     }
 
-    /// Makes `worker` a timekeeper. Returns the one that is then one too many, who must be woken.
+    /// Makes `worker` a timed waiter. If there are then more than `most`, returns the last, to be woken.
     pub(super) fn add_timed_waiter(
         &mut self,
         worker: &Arc<Signal>,
@@ -93,7 +93,7 @@ impl IdleWorkers {
         is_crowded.then(|| self.timed_waiters.pop()).flatten().map(|waiter| waiter.worker)
     }
 
-    /// With no timer left, a worker that stayed only for timers must be woken to leave.
+    /// With no timer left, a worker that stayed only for timers must be woken to exit.
     pub(super) fn take_expired_waiter(&mut self) -> Option<Arc<Signal>> {
         let place = self.timed_waiters.iter().position(|waiter| waiter.is_expired)?;
         Some(self.timed_waiters.remove(place).worker)

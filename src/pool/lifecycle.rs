@@ -14,7 +14,7 @@ pub(super) enum Phase {
     ShutDown,
     /// The queue has been handed back, and running tasks asked to stop.
     Stopping,
-    /// Every worker has left, and one thread is running `on_terminated`.
+    /// Every worker has exited, and one thread is running `on_terminated`.
     Finishing,
     Terminated,
 }
@@ -22,7 +22,8 @@ pub(super) enum Phase {
 /// A step of a pool's first shutdown.
 pub(super) type ShutdownHook<Q> = Box<dyn FnOnce(&Pool<Q>) + Send>;
 
-/// Something that lives on an executor and must end with it. No method is called under a lock.
+/// A service, such as named jobs, that runs on an executor and shuts down with it.
+/// No method is called under a lock.
 pub(crate) trait Attachment: Send + Sync {
     /// Called once, for whichever of `shutdown`, `shutdown_now` and `Drop` comes first.
     fn on_shutdown(&self);

@@ -1,12 +1,8 @@
 //! The base pool: workers, their life cycle and the hooks, over any [`WorkQueue`].
 //!
-//! One mutex guards the queue, the workers and the phase. Every change goes through [`Locked`],
-//! which on unlocking wakes a worker if the queue holds work that nobody is looking after. No
-//! other code has to remember to wake anyone, so no path can forget to. Arming and cancelling a
-//! timer may tell it that the look is needless.
-//!
-//! The exception is the unbounded FIFO queue, whose [`UnboundedQueue`] submitters and workers use without the
-//! lock for as long as no thread has to be started or woken.
+//! One mutex guards the queue, the workers and the phase. Dropping its guard, [`Locked`], wakes a
+//! worker if the queue needs one, so no code path can forget to. `docs/wakeups.md` has the whole
+//! sleep and wake protocol, with the lock-free path of the [`UnboundedQueue`].
 //!
 //! User code (tasks, hooks, factories, wakers and destructors) never runs under the lock, and may
 //! call back into the executor.
@@ -86,7 +82,7 @@ pub(crate) struct Pool<Q> {
     sleeps_interrupted: AtomicBool,
     task_watchers: Watchers<Serial>,
     event_watchers: Watchers<PoolEvent>,
-    /// Held while departed threads are joined, so that a second waiter waits for them too.
+    /// Held while exited threads are joined, so that a second waiter waits for them too.
     joining: Mutex<()>,
     number: PoolNumber,
     clock: Clock,
@@ -98,7 +94,7 @@ pub(crate) struct Pool<Q> {
 /// A change in a pool that threads and futures wait for.
 #[derive(Clone, Copy, PartialEq, Eq, PartialOrd, Ord)]
 enum PoolEvent {
-    /// A worker arrived, was hired or left.
+    /// A worker's status changed, or it exited.
     WorkersChanged,
     /// Sleeping tasks must wake.
     Interruption,

@@ -1,4 +1,5 @@
-//! How many workers have a task in hand, for a bounded queue, where each free worker is room.
+//! Counts the workers that have a task. A bounded queue has room for one more task for each
+//! worker that has none.
 
 use std::sync::atomic::Ordering::{Acquire, Relaxed, Release};
 
@@ -49,7 +50,7 @@ impl Occupancy {
         }
     }
 
-    /// Call under the lock, for a task that will not run. If a worker has it in hand, that worker is
+    /// Call under the lock, for a task that will not run. If it was assigned to a worker, that worker is
     /// freed once: by the canceller or by itself, whichever is first.
     #[inline]
     pub(super) fn vacate_unrun(&self, task: &Task) {

@@ -1,4 +1,4 @@
-//! The one point in which the pool and the scheduler differ.
+//! The work queue, which is all that differs between the pool and the scheduler.
 
 use std::sync::Arc;
 use std::time::Duration;
@@ -10,13 +10,13 @@ use crate::clock::Clock;
 use crate::task::{NewTask, Runnable, Task, TaskRef};
 use crate::time::{Deadline, Due};
 
-/// When a worker must next look at the queue.
+/// When a worker must next wake and check the queue.
 #[derive(Clone, Copy, Debug)]
 pub(crate) struct WakeAt {
     pub(crate) at: Deadline,
-    /// A worker that will wake by this time anyway is not disturbed.
+    /// A worker that will wake by this time anyway need not be notified.
     pub(crate) latest: Deadline,
-    /// False for a mere check of the wall clock, which is not worth spinning for.
+    /// False for a check of the wall clock or a sorting step, which are not worth spinning for.
     pub(crate) is_deadline: bool,
 }
 
@@ -87,7 +87,7 @@ pub(crate) trait WorkQueue: Send + Sized + 'static {
         self.len() == 0
     }
 
-    /// The look that follows `next_wake`, once one task has been taken.
+    /// The wake-up that follows `next_wake`, once one task has been taken.
     fn second_wake(&self, _clock: &Clock) -> Option<WakeAt> {
         None
     }

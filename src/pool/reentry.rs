@@ -1,4 +1,4 @@
-//! Knowing when a pool calls itself, so that it never waits for itself.
+//! Detects calls from a pool's own workers and callbacks, which must not wait for that pool.
 
 use std::cell::Cell;
 

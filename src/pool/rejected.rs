@@ -1,4 +1,4 @@
-//! Handing a task back.
+//! The error that returns a rejected task to its submitter.
 
 use std::fmt;
 

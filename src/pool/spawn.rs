@@ -1,4 +1,4 @@
-//! Starting workers, and coping when none can be had.
+//! Starting worker threads, and handling a failure to start one.
 //!
 //! A worker's place is reserved before the factory is called, and it is given a task only after
 //! the factory has succeeded. A failure therefore never has a task to lose.
@@ -50,7 +50,7 @@ impl Spawner {
     }
 }
 
-/// What came of an attempt to add a worker.
+/// The outcome of an attempt to add a worker.
 pub(super) enum SpawnAttempt {
     NotTried,
     Started(Arc<Worker>),
@@ -65,7 +65,7 @@ impl<Q: WorkQueue> Pool<Q> {
         self.lock_spawning(false).map(|(state, _)| state)
     }
 
-    /// The same, with the outcome of the hiring. `up_to_max` goes beyond the core size.
+    /// The same, with the outcome of the attempt. `up_to_max` goes beyond the core size.
     pub(super) fn lock_spawning(
         self: &Arc<Self>,
         up_to_max: bool,
@@ -100,7 +100,7 @@ impl<Q: WorkQueue> Pool<Q> {
         }
     }
 
-    /// Adds a worker, letting go of the lock meanwhile. It starts work after the next unlock.
+    /// Adds a worker, releasing the lock meanwhile. It starts work after the next unlock.
     pub(super) fn spawn_worker<'a>(
         self: &'a Arc<Self>,
         mut state: Locked<'a, Q>,
@@ -131,7 +131,7 @@ impl<Q: WorkQueue> Pool<Q> {
                     state.workers_changed();
                     state.wake([Arc::clone(&worker.signal)]);
                     if state.workers.started() > state.sizes.core_threads {
-                        // One that went idle meanwhile took itself for a core thread.
+                        // A worker that went idle meanwhile is asleep without a keep-alive timeout.
                         state.wake_idle();
                     }
                     return (state, Ok(worker));
@@ -149,7 +149,7 @@ impl<Q: WorkQueue> Pool<Q> {
     pub(super) fn prestart_core_threads(self: &Arc<Self>) -> Result<usize, Error> {
         let mut state = self.lock();
         state.lifecycle.check_running()?;
-        // Counted first, since with a short keep-alive they may leave as fast as they come.
+        // Counted first, since with a short keep-alive they may exit as fast as they start.
         let missing = state.sizes.core_threads.saturating_sub(state.workers.len());
         for started in 0..missing {
             if !state.lifecycle.is_running() || state.workers.len() >= state.sizes.core_threads {
@@ -162,7 +162,7 @@ impl<Q: WorkQueue> Pool<Q> {
         Ok(missing)
     }
 
-    /// False if patience ran out first.
+    /// False after [`FACTORY_TIMEOUT`].
     fn await_workers(&self, mut is_settled: impl FnMut(&mut Locked<'_, Q>) -> bool) -> bool {
         let limit = Some(Instant::now() + FACTORY_TIMEOUT);
         let is_settled = || is_settled(&mut self.lock());
@@ -201,7 +201,7 @@ impl<Q: WorkQueue> WorkerOwner for Pool<Q> {
         }
         drop(state);
 
-        // Only a factory that outlasted our patience gets here with tasks. Their handles must resolve.
+        // Tasks are left only if the factory took longer than `FACTORY_TIMEOUT`. Resolve their handles.
         if !stranded.is_empty() {
             let tasks = stranded.len();
             contain("a subscriber", || tracing::error!(tasks, "no thread came; cancelling tasks"));

@@ -31,14 +31,14 @@ pub(crate) struct PoolState<Q> {
     pub(super) wakeups: PendingWakeups,
 }
 
-/// The pool's lock. Dropping it wakes whoever the changes made under it call for.
+/// The pool's lock. Dropping it wakes the threads that the changes made under it affect.
 pub(crate) struct Locked<'a, Q: WorkQueue> {
     pool: &'a Pool<Q>,
     /// `None` only while unlocking, which comes first so that nobody wakes to a held lock.
     state: Option<MutexGuard<'a, PoolState<Q>>>,
 }
 
-/// Whom to wake after the unlock.
+/// The threads to wake after the unlock.
 #[derive(Default)]
 pub(super) struct PendingWakeups {
     signals: Vec<Arc<Signal>>,
@@ -83,7 +83,7 @@ impl<Q: WorkQueue> Locked<'_, Q> {
         self.wakeups.signals.extend(signals);
     }
 
-    /// For a change that may give every idle worker a different time to leave.
+    /// For a change that may give every idle worker a different time to exit.
     pub(super) fn wake_idle(&mut self) {
         let idle: Vec<_> = self.idle.all().collect();
         self.wake(idle);
@@ -130,14 +130,14 @@ impl<Q: WorkQueue> Locked<'_, Q> {
         self.queue.capacity().is_none_or(fits)
     }
 
-    /// Sends every submitter through the lock. Unlocking reopens the lane if it may be open.
+    /// Sends every submitter through the lock. Unlocking reopens the gate if the pool is ready.
     pub(super) fn close_gate(&self) {
         if let Some(unbounded) = &self.pool.unbounded {
             unbounded.gate().set_open(false);
         }
     }
 
-    /// Whether a new task may simply be queued.
+    /// Whether the pool is running with all its core threads, so that a new task is simply queued.
     #[inline]
     pub(crate) fn has_core_threads(&self) -> bool {
         self.lifecycle.is_running() && self.workers.started() >= self.sizes.wanted()
@@ -177,7 +177,7 @@ impl<Q: WorkQueue> Locked<'_, Q> {
         }
     }
 
-    /// Whether a sleeping worker will look at the queue in time by itself.
+    /// Whether a sleeping worker will wake in time without being notified.
     #[inline]
     fn is_next_wake_covered(&self) -> bool {
         self.queue.next_wake(&self.pool.clock).is_some_and(|wake| self.idle.is_awake_for(wake))
@@ -185,7 +185,7 @@ impl<Q: WorkQueue> Locked<'_, Q> {
 
     #[inline(never)]
     fn wake_for_queue(&mut self) {
-        // After a shutdown, each worker that leaves calls the next.
+        // After a shutdown, each worker that exits wakes the next.
         let is_over = !self.lifecycle.is_running() && self.queue.is_drained();
         let worker = match self.queue.len() > 0 || is_over {
             true => self.idle.notify_one(),
@@ -226,7 +226,7 @@ impl<Q: WorkQueue> Drop for Locked<'_, Q> {
             None => self.pool.counters.set_queued(self.queue.len()),
         }
         if self.idle.can_notify() {
-            // Before looking at the queue, so that a push is either seen or rings the bell.
+            // Before checking the queue, so that a push is either seen here or wakes a worker.
             gate.inspect(|gate| gate.set_wake_needed(true));
             if !self.is_next_wake_covered() {
                 self.wake_for_queue();

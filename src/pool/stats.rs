@@ -3,7 +3,7 @@
 use std::fmt;
 use std::sync::Arc;
 use std::sync::atomic::Ordering::{Acquire, Relaxed};
-// Nothing is decided by these numbers, so the loom models need not explore them.
+// No race is settled by these numbers, so the loom models need not explore them.
 use std::sync::atomic::AtomicUsize;
 
 use parking_lot::Mutex;
@@ -73,7 +73,7 @@ impl fmt::Display for Stats {
 /// Written under the pool's lock, and read without it.
 #[derive(Default)]
 pub(super) struct PoolCounters {
-    /// Tasks that come through the lane are counted there.
+    /// Tasks that pass the submit gate are counted there.
     pub(super) submitted: SingleWriterCounter,
     pub(super) cancelled: SingleWriterCounter,
     pub(super) rejected: SingleWriterCounter,
@@ -151,7 +151,7 @@ impl<Q: WorkQueue> Pool<Q> {
         let sum = |count: fn(&RunCounts) -> u64| -> u64 {
             counts.workers.iter().map(|worker| count(&worker.runs)).sum()
         };
-        // Effects are read before their causes, so that none seems to come first.
+        // In this order, so that `panicked` never exceeds `completed` and no run shows before its submission.
         let panicked = counts.other_panicked + sum(|runs| runs.panicked.get());
         let active = sum(|runs| runs.is_active.load(Acquire).into()) as usize;
         let completed = counts.other_completed + sum(|runs| runs.completed.get());

@@ -1,4 +1,4 @@
-//! The end of a pool, and waiting for it.
+//! Terminating a pool, and waiting for that.
 
 use std::pin::Pin;
 use std::sync::Arc;
@@ -12,7 +12,7 @@ use super::worker::join_all;
 use super::{Pool, PoolEvent};
 use crate::sync::{Signal, WatcherId, Watchers, contain};
 
-/// A pool of either kind, as those who wait for its end or delay it see it.
+/// A pool of either kind, for [`Terminated`] and [`Hold`], which have no type parameter.
 trait Terminable: Send + Sync {
     fn has_terminated(&self) -> bool;
     fn event_watchers(&self) -> &Watchers<PoolEvent>;
@@ -88,8 +88,8 @@ impl<Q: WorkQueue> Pool<Q> {
         self.terminate_if_done();
     }
 
-    /// Call after a worker leaves or a hold is released. No worker leaves tasks behind, so an empty
-    /// roster means an empty queue.
+    /// Call after a worker exits or a hold is released. The last worker exits only when the queue
+    /// is empty, so that needs no check.
     pub(super) fn terminate_if_done(&self) {
         let mut state = self.lock();
         let is_ending = matches!(state.lifecycle.phase, Phase::ShutDown | Phase::Stopping);

@@ -29,7 +29,7 @@ impl UnboundedQueue {
         &self.gate
     }
 
-    /// The caller must have passed the entrance, or hold the pool's lock.
+    /// The caller must have passed the gate, or hold the pool's lock.
     #[inline]
     pub(super) fn push(&self, task: Runnable) {
         self.tasks.push(task);
@@ -92,7 +92,7 @@ pub(super) struct SubmitGate {
 
 /// The pool is short of threads or has shut down.
 const CLOSED: u64 = 1;
-/// A worker is asleep, and none is on its way to the queue.
+/// A worker is asleep, and none has been notified.
 const WAKE_NEEDED: u64 = 1;
 const ONE_PUSH: u64 = 2;
 
@@ -109,13 +109,14 @@ impl SubmitGate {
 
     /// True if the caller must now wake a worker.
     ///
-    /// Pairs with [`SubmitGate::set_wake_needed`]: either the worker finds this push, or we find the bell.
+    /// Pairs with [`SubmitGate::set_wake_needed`]: either the worker sees this push, or we see
+    /// the flag.
     #[inline]
     pub(super) fn leave(&self) -> bool {
         self.ended.fetch_add(ONE_PUSH, AcqRel) & WAKE_NEEDED != 0
     }
 
-    /// Whoever sets the bell must look at the queue afterwards.
+    /// After setting it, the caller must check the queue.
     pub(super) fn set_wake_needed(&self, is_needed: bool) {
         if is_needed != (self.ended.load(Relaxed) & WAKE_NEEDED != 0) {
             self.ended.fetch_xor(WAKE_NEEDED, AcqRel);
@@ -130,7 +131,7 @@ impl SubmitGate {
         if open {
             self.begun.store(self.pushes() * ONE_PUSH, Release);
         } else {
-            // Pairs with `enter`: either it finds the entrance closed, or we count its push.
+            // Pairs with `enter`: either it finds the gate closed, or we count its push.
             let begun = self.begun.fetch_or(CLOSED, AcqRel) / ONE_PUSH;
             while self.pushes() != begun {
                 thread::yield_now();
@@ -152,7 +153,7 @@ mod loom_models {
     use super::*;
     use crate::sync::AtomicBool;
 
-    /// Starts a submitter, whose result is whether it got in and, if so, whether it found the bell.
+    /// Starts a submitter, whose result is whether it got in and, if so, whether it must wake a worker.
     fn submit() -> (Arc<(SubmitGate, AtomicBool)>, loom::thread::JoinHandle<Option<bool>>) {
         let unbounded = Arc::new((SubmitGate::new(), AtomicBool::new(false)));
         unbounded.0.set_open(true);

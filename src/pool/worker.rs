@@ -26,7 +26,7 @@ enum IdleAction {
     Exit,
 }
 
-/// A worker at work.
+/// What a worker thread needs while it runs tasks.
 struct WorkerLoop<'a, Q> {
     pool: &'a Arc<Pool<Q>>,
     worker: &'a Arc<Worker>,
@@ -35,7 +35,7 @@ struct WorkerLoop<'a, Q> {
 }
 
 impl<Q: WorkQueue> Pool<Q> {
-    /// A worker's whole life.
+    /// The body of a worker thread.
     pub(super) fn work(self: &Arc<Self>, worker: &Arc<Worker>) {
         let Some((first_task, hooks)) = self.await_start(worker) else { return };
         if Q::HAS_TIMERS {
@@ -120,7 +120,7 @@ impl<Q: WorkQueue> WorkerLoop<'_, Q> {
         self.pool.occupancy.vacate();
     }
 
-    /// Blocks until there is a task for this worker. `None` once it has left the pool.
+    /// Blocks until there is a task for this worker. `None` once it has exited the pool.
     fn next_task(&self, has_run: bool, rearm: Option<Rearm>) -> Option<Runnable> {
         let Self { pool, worker, .. } = *self;
         let mut state = match rearm {
@@ -165,7 +165,7 @@ impl<Q: WorkQueue> WorkerLoop<'_, Q> {
         None
     }
 
-    /// Puts a periodic task back, and keeps the lock for the next look at the queue.
+    /// Puts a periodic task back, and keeps the lock for taking the next task.
     fn rearm(&self, task: TaskRef, due: Due) -> Locked<'_, Q> {
         let pool = self.pool;
         let mut state = pool.lock_between_tasks();
@@ -194,7 +194,7 @@ impl<Q: WorkQueue> WorkerLoop<'_, Q> {
             state.close_gate();
         }
 
-        // A second timekeeper would keep a thread alive that ought to leave.
+        // A second timed waiter would keep a thread alive that ought to exit.
         let timed_waiters = if may_shrink { 1 } else { 2 };
         let Some(wake) = self.uncovered_wake(state, timed_waiters) else {
             return if is_expired {
@@ -211,7 +211,7 @@ impl<Q: WorkQueue> WorkerLoop<'_, Q> {
         IdleAction::Sleep { alarm, exit_at: exit_at.filter(|_| !is_expired) }
     }
 
-    /// The first of the queue's next `timed_waiters` looks that no other worker will be awake for.
+    /// The first of the queue's next `timed_waiters` wake-ups that no other worker will be awake for.
     fn uncovered_wake(&self, state: &Locked<'_, Q>, timed_waiters: usize) -> Option<WakeAt> {
         let next = state.queue.next_wake(&self.pool.clock)?;
         if !state.idle.is_awake_for(next) {

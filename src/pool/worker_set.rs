@@ -21,7 +21,7 @@ pub(super) struct Worker {
 pub(super) struct WorkerSet {
     entries: Vec<WorkerEntry>,
     started: usize,
-    /// The threads of workers that have left and that nobody has joined yet.
+    /// The threads of workers that have exited and that nobody has joined yet.
     exited: Vec<JoinHandle<()>>,
 }
 
@@ -39,7 +39,7 @@ pub(super) enum WorkerStatus {
     Reserved,
     /// Its thread is running, and waits for the factory to return.
     ThreadRunning,
-    /// The pool counts on it.
+    /// The factory has succeeded, so it may be given tasks.
     Started,
 }
 
@@ -58,7 +58,7 @@ impl WorkerSet {
         self.entries.iter().map(|entry| &entry.worker)
     }
 
-    /// `None` once the worker has been struck off.
+    /// `None` once the worker has been removed.
     pub(super) fn status(&mut self, worker: &Arc<Worker>) -> Option<WorkerStatus> {
         self.entry(worker).map(|entry| entry.status)
     }
@@ -74,7 +74,7 @@ impl WorkerSet {
         }
     }
 
-    /// False if the worker has been struck off meanwhile.
+    /// False if the worker has been removed meanwhile.
     pub(super) fn mark_started(&mut self, worker: &Arc<Worker>, thread: JoinHandle<()>) -> bool {
         let Some(entry) = self.entry(worker) else {
             self.exited.push(thread);
@@ -88,7 +88,7 @@ impl WorkerSet {
 
     /// The lock must have been held since [`WorkerSet::mark_started`].
     pub(super) fn give_first_task(&mut self, worker: &Arc<Worker>, task: Runnable) {
-        self.entry(worker).expect("hired under this same lock").first_task = Some(task);
+        self.entry(worker).expect("started under this same lock").first_task = Some(task);
     }
 
     pub(super) fn take_first_task(&mut self, worker: &Arc<Worker>) -> Option<Runnable> {
@@ -116,7 +116,7 @@ impl WorkerSet {
         mem::take(&mut self.exited)
     }
 
-    /// The departed threads that can be joined without a long wait.
+    /// The exited threads that can be joined without a long wait.
     pub(super) fn take_finished(&mut self) -> Vec<JoinHandle<()>> {
         let (finished, leaving) = self.take_exited().into_iter().partition(JoinHandle::is_finished);
         self.exited = leaving;

@@ -55,6 +55,6 @@ impl fmt::Debug for WorkerThread {
 pub(super) trait WorkerOwner: Send + Sync {
     fn run_worker(self: Arc<Self>, worker: &Arc<Worker>);
 
-    /// Strikes off a worker that will never run.
+    /// Removes a worker that will never run.
     fn abandon_worker(&self, worker: &Arc<Worker>);
 }

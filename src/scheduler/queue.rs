@@ -20,7 +20,7 @@ pub(crate) struct DelayQueue {
     /// Waiting one-shots, and all of `periodic`.
     pending: usize,
     max_pending: usize,
-    /// A shutdown has shed the one-shots beyond this, so none may be moved there.
+    /// A shutdown has cancelled the one-shots beyond this, so none may be moved there.
     horizon: Deadline,
 }
 
@@ -161,7 +161,7 @@ impl WorkQueue for DelayQueue {
     }
 
     fn drain(&mut self, clock: &Clock) -> Vec<Runnable> {
-        // A task that is not waiting is in a worker's hands, so these are never the last references.
+        // A task that is not waiting is held by a worker, so these are never the last references.
         self.periodic.clear();
         self.pending = 0;
         self.timers.drain(clock.read()).into_iter().map(Runnable::Cell).collect()

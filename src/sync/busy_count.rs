@@ -11,8 +11,8 @@ per_thread! {
 
 /// Counts the threads and async runs that can make progress without time moving.
 ///
-/// A thread that wakes another counts it in before the sleeper stirs (see [`super::Signal`]), so
-/// the count never touches zero while work passes from hand to hand.
+/// A thread that wakes another counts it before it runs (see [`super::Signal`]), so
+/// the count never reaches zero while work passes between threads.
 #[derive(Default)]
 pub(crate) struct BusyCount {
     busy: Mutex<usize>,
@@ -42,7 +42,7 @@ impl BusyCount {
         while *busy > 0 && super::signal::wait_once(&self.settled, &mut busy, limit) {}
     }
 
-    /// The activity that counts the calling thread, if any.
+    /// The count that includes the calling thread, if any.
     pub(super) fn of_this_thread() -> Option<Arc<Self>> {
         ENROLLED.try_with(|enrolled| enrolled.borrow().clone()).ok().flatten()
     }

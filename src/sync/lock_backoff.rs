@@ -1,4 +1,4 @@
-//! Taking a busy lock without fighting over it.
+//! Backing off from a contended lock.
 
 use std::time::{Duration, Instant};
 
@@ -7,10 +7,10 @@ use super::primitives::{Mutex, MutexGuard, SPINS};
 /// Time enough for the holder to make a few dozen calls.
 pub(crate) const BACKOFF: Duration = Duration::from_micros(3);
 
-/// Locks `mutex`. If it is taken, stands back for a moment first.
+/// Locks `mutex`. If it is taken, spins for a moment first.
 ///
 /// Threads that alternate on a short critical section move its cache lines between cores every
-/// time, which costs more than the work itself. Standing back lets the holder make a run of calls on
+/// time, which costs more than the work itself. Backing off lets the holder make a run of calls on
 /// warm lines, and all finish sooner.
 #[inline]
 pub(crate) fn lock_with_backoff<T>(mutex: &Mutex<T>) -> MutexGuard<'_, T> {

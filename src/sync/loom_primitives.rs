@@ -77,7 +77,7 @@ impl Condvar {
     }
 }
 
-/// The mutex orders more than the real queue does, so the lane's handshakes also have models on
+/// The mutex orders more than the real queue does, so the gate's handshakes also have models on
 /// bare atomics.
 pub(crate) struct SegQueue<T>(Mutex<VecDeque<T>>);
 

@@ -13,7 +13,7 @@ use super::primitives::{AtomicBool, Condvar, Mutex, MutexGuard, SPINS};
 
 /// Puts one thread to sleep until another raises it. A raise that comes first is kept.
 ///
-/// It carries no news: whoever wakes looks again at what it was waiting for.
+/// It carries no data, so a thread that wakes must check its condition again.
 pub(crate) struct Signal {
     /// Written under `asleep`. Atomic so that a spinning thread can watch it.
     raised: AtomicBool,

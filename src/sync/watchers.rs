@@ -1,4 +1,4 @@
-//! Wakers, filed under what they wait for.
+//! A table of wakers, keyed by what they wait for.
 
 use std::collections::BTreeMap;
 use std::sync::Arc;
@@ -15,7 +15,7 @@ use super::unwind::contain;
 pub(crate) struct WatcherId(u64);
 
 impl WatcherId {
-    /// For a subject's one owner, who needs no number of its own.
+    /// For a subject's one owner, such as a task's handle.
     pub(crate) const OWNER: Self = Self(0);
 
     pub(crate) fn new() -> Self {
@@ -24,7 +24,7 @@ impl WatcherId {
     }
 }
 
-/// A watcher files its waker and then looks at the subject; whoever changes the subject calls
+/// A watcher registers its waker and then checks the subject; whoever changes the subject calls
 /// [`Watchers::wake`] afterwards. The lock orders the two, so no change goes unseen.
 ///
 /// Wakers are user code, so they are cloned, woken and dropped outside the lock.
@@ -35,7 +35,7 @@ impl<S: Copy + Ord> Watchers<S> {
         Self(Mutex::new(BTreeMap::new()))
     }
 
-    /// Files `waker` until the subject's next wake, in place of the ticket's earlier one.
+    /// Registers `waker` until the subject's next wake, in place of the watcher's earlier one.
     pub(crate) fn watch(&self, subject: S, watcher: WatcherId, waker: Waker) {
         let replaced = self.0.lock().insert((subject, watcher), waker);
         drop(replaced);
@@ -55,13 +55,13 @@ impl<S: Copy + Ord> Watchers<S> {
     }
 
     fn wake_from(&self, subject: S, first: WatcherId) {
-        let mut filed = self.0.lock();
+        let mut wakers = self.0.lock();
         let all = (subject, first)..=(subject, WatcherId(u64::MAX));
         let mut woken = Vec::new();
-        while let Some((&key, _)) = filed.range(all.clone()).next() {
-            woken.extend(filed.remove(&key));
+        while let Some((&key, _)) = wakers.range(all.clone()).next() {
+            woken.extend(wakers.remove(&key));
         }
-        drop(filed);
+        drop(wakers);
         for waker in woken {
             contain("a waker", || waker.wake());
         }

@@ -43,7 +43,7 @@ pub(crate) trait TaskExecutor: Send + Sync {
 pub(crate) trait TaskRunner {
     fn executor(&self) -> &dyn TaskExecutor;
 
-    /// False for a caller, who runs a periodic task once and whenever it likes.
+    /// False for `PendingTask::run`, which runs a periodic task once and at any time.
     fn keeps_schedule(&self) -> bool;
 
     fn before_run(&self, task: TaskId);

@@ -20,7 +20,7 @@ impl TaskId {
     }
 }
 
-/// Rising ids for a caller who holds a lock anyway, reserved in blocks to spare an atomic write.
+/// Increasing ids for a caller that holds a lock, reserved in blocks to avoid an atomic write.
 #[derive(Default)]
 pub(crate) struct TaskIds(Range<Serial>);
 

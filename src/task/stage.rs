@@ -1,4 +1,4 @@
-//! A task's way from waiting to finished.
+//! A task's stages: pending, running and finished.
 
 use std::any::Any;
 use std::mem;
@@ -14,10 +14,10 @@ use super::task_context::TaskContext;
 use crate::sync::contain;
 use crate::time::Deadline;
 
-/// What a task does when its turn comes.
+/// What a task does when it runs.
 pub(crate) trait Work: Send + Sized + 'static {
     type Output: Send + 'static;
-    /// Where news is left for the next run.
+    /// What the queue may write to while another thread owns the closure.
     type Mailbox: Default + Send + Sync;
     const IS_PERIODIC: bool;
 
@@ -124,7 +124,7 @@ impl<W: Work> ErasedTask for TaskCell<TaskStage<W>, W::Mailbox> {
     }
 }
 
-/// The right to decide how a task goes on, held by the thread that took its closure.
+/// A claimed task whose closure has been taken out. Its holder must finish or pause it.
 pub(crate) struct RunningTask<'a, W: Work>(TaskClaim<'a, TaskStage<W>, W::Mailbox>);
 
 impl<'a, W: Work> RunningTask<'a, W> {

@@ -20,10 +20,10 @@ per_thread! {
     static DISPOSING: RefCell<Vec<TaskId>> = RefCell::new(Vec::new());
 }
 
-/// A stretch of a thread's life in which it runs the tasks of one executor.
+/// The task that a thread is running, and its executor.
 ///
-/// A worker has one for good. A task that runs another itself, through `CallerRuns` or
-/// `PendingTask::run`, nests a second inside it.
+/// A worker has one for its whole life. A task that runs another itself, through `CallerRuns`,
+/// `PendingTask::run` or `invoke_all`, nests a second inside it.
 pub(crate) struct TaskContext {
     executor: Arc<dyn TaskExecutor>,
     /// False if the run began after `shutdown_now`, on a task that it handed back.
@@ -35,7 +35,7 @@ pub(crate) struct TaskContext {
 }
 
 impl TaskContext {
-    /// Runs `work`, which must not unwind, inside a new frame.
+    /// Runs `work`, which must not unwind, inside a new context.
     pub(crate) fn enter(
         executor: Arc<dyn TaskExecutor>,
         obeys_stop: bool,
@@ -48,7 +48,7 @@ impl TaskContext {
             is_last_run: Cell::new(false),
             outer: Self::current(),
         });
-        // This fails only in a thread-local's destructor, where tasks then run without a frame.
+        // This fails only in a thread-local's destructor, where tasks then run without a context.
         let set = |context| _ = INNERMOST.try_with(|innermost| innermost.replace(context));
         set(Some(Rc::clone(&context)));
         work(&context);
@@ -66,7 +66,7 @@ impl TaskContext {
         // Moved in and out again, to spare the reference count.
         self.task.replace(Some(task));
         let ran = self.task.borrow().as_ref().map(|task| task.run(runner));
-        self.task.take().zip(ran).expect("only this method changes the frame's task")
+        self.task.take().zip(ran).expect("only this method changes the context's task")
     }
 
     pub(crate) fn executor(&self) -> &dyn TaskExecutor {

@@ -28,7 +28,7 @@ const ABORTED: u32 = 1 << 1;
 const STOP_REQUESTED: u32 = 1 << 2;
 const FINISHED: u32 = 1 << 3;
 const TAKEN: u32 = 1 << 4;
-/// The host may have a waker for this task.
+/// The executor may have a waker for this task.
 const WATCHED: u32 = 1 << 5;
 const PERIODIC: u32 = 1 << 6;
 /// So many references were made that their count may wrap, so the cell is never freed.
@@ -42,7 +42,7 @@ pub(crate) struct Task {
     widen: fn(NonNull<Task>) -> NonNull<dyn ErasedTask>,
     serial: AtomicU64,
     state: AtomicU32,
-    /// Where the queue keeps a note of this task's place. Guarded by the pool's lock.
+    /// Where the queue keeps this task's position. Guarded by the pool's lock.
     queue_hint: AtomicU32,
 }
 
@@ -69,7 +69,7 @@ unsafe impl Sync for TaskRef {}
 /// The only reference to a cell that has no id yet. Setting it up takes no atomic operation.
 pub(crate) struct NewTask(TaskRef);
 
-/// The sole right to a cell's stage.
+/// Exclusive access to a cell's stage.
 pub(super) struct TaskClaim<'a, S, M>(&'a TaskCell<S, M>);
 
 /// Why a task could not be claimed in order to abort it.
@@ -125,10 +125,10 @@ impl Task {
         has_one_reference(self.state.load(Relaxed))
     }
 
-    /// Call this after filing a waker and before looking at the task.
+    /// Call this after registering a waker and before checking the task.
     ///
     /// Pairs with finishing and with a request to stop: each writes the same word, so either the
-    /// watcher sees the news or the other side sees the watcher.
+    /// watcher sees the change or the other side sees the watcher.
     pub(crate) fn mark_watched(&self) {
         self.state.fetch_or(WATCHED, AcqRel);
     }
