@@ -14,7 +14,8 @@ use crate::sync::{BACKOFF, SPINS, spin_for};
 
 /// While tasks leave the queue at least this often, one more worker would only slow it.
 const FAST_PACE: Duration = Duration::from_nanos(500);
-/// The same for the first pause, in which the lock's holder has a cold cache.
+/// The same for the first pause, since the lock's holder starts with a cold cache. It falls to
+/// `FAST_PACE` over the next three.
 const COLD_PACE: Duration = Duration::from_nanos(1500);
 /// Longer pauses are spent asleep.
 const LONGEST_SPIN: Duration = Duration::from_micros(20);
@@ -49,7 +50,7 @@ impl<Q: WorkQueue> Pool<Q> {
             if u128::from(taken) < start.elapsed().as_nanos() / pace.as_nanos() {
                 return;
             }
-            (pause, pace) = (2 * pause, FAST_PACE);
+            (pause, pace) = (2 * pause, FAST_PACE.max(pace * 2 / 3));
         }
     }
 }

@@ -30,6 +30,11 @@ impl<T: Time> Heap<T> {
         self.earlier_child(0).map(|child| &self.entries[child])
     }
 
+    /// The batches of the `count` entries nearest the root.
+    pub(super) fn top(&self, count: usize) -> impl Iterator<Item = usize> {
+        self.entries.iter().take(count).map(|entry| entry.batch)
+    }
+
     pub(super) fn push(&mut self, entry: HeapEntry<T>) {
         self.positions.resize(self.positions.len().max(entry.batch + 1), 0);
         self.entries.push(entry);

@@ -12,8 +12,13 @@ use crate::task::{Task, TaskRef, prefetch};
 /// The most timers in a batch. Sorting one is the longest that the pool's lock is held.
 pub(super) const BATCH: usize = if cfg!(test) { 16 } else { 1024 };
 
-/// Below this many batches, giving memory back is not worth a reallocation.
-const KEPT_BATCHES: usize = 64;
+/// The tables for this many batches take 250 kB, and are kept. Freeing them just after a mass of tasks
+/// can make the allocator tidy up all of those, for tens of milliseconds under the pool's lock.
+const KEPT_BATCHES: usize = 4096;
+
+/// The top six levels of the heap hold most of the next 24 timers.
+const PREFETCHED_BATCHES: usize = 63;
+const PREFETCH_EVERY: usize = 24;
 
 /// Latest first, with `None` where a timer was removed. It never ends in `None`.
 type SortedBatch<T> = Vec<Option<Timer<T>>>;
@@ -74,6 +79,9 @@ impl<T: Time> SortedTimers<T> {
     #[inline]
     pub(super) fn pop(&mut self) -> Option<TaskRef> {
         let batch = self.heap.first()?.batch;
+        if self.len.is_multiple_of(PREFETCH_EVERY) {
+            self.prefetch();
+        }
         let timer = self.batches[batch].pop().flatten()?;
         self.len -= 1;
         self.advance(batch);
@@ -114,13 +122,18 @@ impl<T: Time> SortedTimers<T> {
     fn advance(&mut self, batch: usize) {
         let timers = &mut self.batches[batch];
         while timers.pop_if(|timer| timer.is_none()).is_some() {}
-        let [rest @ .., Some(first)] = timers.as_slice() else { return self.release(batch) };
-        // The processor cannot foresee reads that alternate among many batches.
-        if let Some(Some(next)) = rest.last() {
-            next.task.prefetch();
-            prefetch(std::ptr::from_ref(next).wrapping_sub(2));
-        }
+        let Some(Some(first)) = timers.last() else { return self.release(batch) };
         self.heap.update(HeapEntry { key: first.key(), batch });
+    }
+
+    /// Each pop reads a batch and two tasks that are far from the last ones. Fetching them for the
+    /// top of the heap together lets those cache and TLB misses overlap.
+    #[inline(never)]
+    fn prefetch(&self) {
+        let coming = || self.heap.top(PREFETCHED_BATCHES).map(|batch| &self.batches[batch]);
+        coming().filter_map(|timers| timers.last()).for_each(|first| prefetch(first));
+        let first_two = coming().flat_map(|timers| timers.iter().rev().take(2).flatten());
+        first_two.for_each(|timer| timer.task.prefetch());
     }
 
     fn release(&mut self, batch: usize) {
