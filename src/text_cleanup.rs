@@ -52,6 +52,13 @@ pub(crate) fn strip_keyword<'a>(text: &'a str, keyword: &str) -> Option<&'a str>
     start.eq_ignore_ascii_case(keyword).then(|| rest.trim_start())
 }
 
+/// The numbers that people spell out in a schedule.
+pub(crate) fn number_word(word: &str) -> Option<u32> {
+    let to_twelve = "one two three four five six seven eight nine ten eleven twelve".split(' ');
+    let mut numbers = to_twelve.zip(1..).chain([("fifteen", 15), ("twenty", 20), ("thirty", 30)]);
+    numbers.find(|(name, _)| name.eq_ignore_ascii_case(word)).map(|(_, number)| number)
+}
+
 /// The text between the brackets of `name(...)`.
 pub(crate) fn inside_call<'a>(text: &'a str, name: &str) -> Option<&'a str> {
     Some(strip_keyword(text, name)?.strip_prefix('(')?.strip_suffix(')')?.trim())

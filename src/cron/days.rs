@@ -132,10 +132,10 @@ pub(super) struct Weekdays {
 pub(super) enum SpecialWeekday {
     /// Quartz's bare `L`.
     Every(u32),
-    /// `nL`.
-    Last(u32),
     /// `n#k`, with `nth` from one.
     Nth { weekday: u32, nth: u32 },
+    /// `nL`.
+    Last(u32),
 }
 
 impl Weekdays {

@@ -128,9 +128,11 @@ fn dates(pattern: &Pattern, rule: &DayRule) -> Option<String> {
         (true, false) => Some(format!("on {}", weekdays(by_weekday, "and"))),
         (false, false) => {
             let (dates, weekdays) = (month_days(by_date, "or"), weekdays(by_weekday, "or"));
+            let day =
+                months.take().map_or("any day".into(), |months| format!("any day in {months}"));
             Some(match either {
-                true => format!("on any day that is either {dates} of the month or {weekdays}"),
-                false => format!("on any day that is both {dates} of the month and {weekdays}"),
+                true => format!("on {day} that is either {dates} of the month or {weekdays}"),
+                false => format!("on {day} that is both {dates} of the month and {weekdays}"),
             })
         }
     };

@@ -55,3 +55,65 @@ impl Schedule {
         (start <= now && !may_be_first && self.allows(start)).then_some(start)
     }
 }
+
+#[cfg(all(test, feature = "cron"))]
+mod tests {
+    use super::*;
+    use crate::time::SECOND;
+
+    const HOUR: Moment = 3600 * SECOND;
+
+    /// Times are hours since 1970, and the edit is made at hour 100, on 5 January.
+    fn edited(
+        old: &str,
+        new: &str,
+        old_next: Option<Moment>,
+        last: Option<Moment>,
+    ) -> Option<Moment> {
+        let [old, new]: [Schedule; 2] = [old, new].map(|text| text.parse().unwrap());
+        let [old_next, last] = [old_next, last].map(|hour| hour.map(|hour| hour * HOUR));
+        new.due_after_edit(&old, old_next, last, 100 * HOUR).map(|due| due / HOUR)
+    }
+
+    #[test]
+    fn modifiers_move_a_due_time_only_if_they_rule_it_out_or_let_another_in() {
+        for next in [90, 170] {
+            assert_eq!(
+                edited("7d", "7d; missed skip; first after 1s", Some(next), None),
+                Some(next)
+            );
+        }
+        assert_eq!(edited("@daily", "@daily; except 01-06", Some(120), None), Some(144));
+        assert_eq!(edited("@daily", "@daily; until 1970-01-05", Some(120), None), None);
+        assert_eq!(edited("@daily; except 01-06..01-09", "@daily", Some(216), None), Some(120));
+        assert_eq!(
+            edited("1d; until 1970-01-03", "1d; until 1971-01-01", None, Some(50)),
+            Some(122)
+        );
+        assert_eq!(
+            edited("1d; from 1970-01-01", "1d; from 1970-01-01T06:00Z", Some(120), Some(96)),
+            Some(102)
+        );
+        assert_eq!(
+            edited("1d; from 1970-01-01; except 12-25", "1d; except 12-25", Some(120), None),
+            Some(120)
+        );
+    }
+
+    #[test]
+    fn a_changed_period_counts_from_the_last_occurrence() {
+        assert_eq!(edited("7d", "5d", Some(170), Some(2)), Some(122));
+        assert_eq!(edited("7d", "5d", Some(170), None), Some(122));
+        assert_eq!(edited("7d", "1d", Some(170), None), Some(26));
+        assert_eq!(edited("7d", "1d; missed catch-up", Some(170), None), Some(98));
+        assert_eq!(edited("7d after each run", "5d after each run", Some(171), Some(2)), Some(123));
+        // That due time may be the first, so it says nothing about an earlier one.
+        assert_eq!(edited("7d; first after 3d", "5d; first after 0s", Some(170), None), Some(220));
+    }
+
+    #[test]
+    fn a_changed_expression_repeats_neither_a_run_nor_its_first_delay() {
+        assert_eq!(edited("@daily", "@hourly; first after 0s", Some(120), Some(96)), Some(101));
+        assert_eq!(edited("@daily", "@hourly", Some(144), Some(120)), Some(121));
+    }
+}

@@ -9,7 +9,7 @@ use super::{Schedule, Timing, modifiers};
 #[cfg(feature = "cron")]
 use crate::cron::{Cron, english::names_a_calendar_time};
 use crate::error::Error;
-use crate::text_cleanup::{self, Cause, strip_keyword};
+use crate::text_cleanup::{self, Cause, number_word, strip_keyword};
 
 const AFTER_EACH_RUN: &str = "after each run";
 
@@ -64,7 +64,9 @@ fn is_cron(text: &str) -> bool {
 }
 
 fn strip_every(text: &str) -> Option<&str> {
-    strip_keyword(text.strip_prefix('@').unwrap_or(text), "every")
+    let text = text.strip_prefix('@').unwrap_or(text);
+    let words = ["every", "each ", "once every ", "once a ", "once an ", "once per "];
+    words.into_iter().find_map(|word| strip_keyword(text, word))
 }
 
 /// ISO 8601's `R/start/period` or `R5/period`.
@@ -104,6 +106,9 @@ fn read_period(text: &str) -> Result<Timing, Cause> {
             Some(period) => (text[..period.len()].trim_end(), Timing::FixedDelay),
             None => (text, Timing::FixedRate),
         };
+    // A full stop may end the phrase.
+    let period =
+        period.strip_suffix('.').filter(|p| p.ends_with(char::is_alphabetic)).unwrap_or(period);
     let period = match period.to_ascii_lowercase().as_str() {
         // Singular words only: `every s` and `every minutes` have lost their number.
         "nanosecond" | "microsecond" | "millisecond" | "second" | "minute" | "hour" | "day"
@@ -112,7 +117,13 @@ fn read_period(text: &str) -> Result<Timing, Cause> {
         }
         "half hour" | "half an hour" | "half-hour" => "30m".into(),
         "quarter hour" | "quarter of an hour" => "15m".into(),
-        _ => period.to_owned(),
+        "other minute" => "2m".into(),
+        "other hour" => "2h".into(),
+        _ => match period.split_once(' ').and_then(|(word, unit)| Some((number_word(word)?, unit)))
+        {
+            Some((count, unit)) => format!("{count} {unit}"),
+            None => period.to_owned(),
+        },
     };
     duration::parse(&period, CalendarUnits::Refused).map(timing)
 }

@@ -48,6 +48,10 @@ fn days_are_described_with_or_and_and_as_the_dialect_has_them() {
             "spring: 0 0 0 13 * FRI",
             "At 00:00 on any day that is both the 13th of the month and Friday, UTC",
         ),
+        (
+            "0 0 1 1 MON",
+            "At 00:00 on any day in January that is either the 1st of the month or Monday, UTC",
+        ),
         ("0 0 1-31 * FRI", "At 00:00 every day, UTC"),
         ("0 0 */10 * *", "At 00:00 on the 1st, 11th, 21st and 31st of the month, UTC"),
         (

@@ -47,19 +47,38 @@ pub(super) struct Clauses {
     pub(super) every_nth: Option<u32>,
     /// What each clause was about, with repeats in a row left out.
     topics: Vec<Topic>,
+    /// An "and" has come since the last clause.
+    follows_and: bool,
+    /// An "and" joins unlike things, as in "every hour and on Monday".
+    joins_unlike: bool,
 }
 
 impl Clauses {
+    pub(super) fn names_days(&self) -> bool {
+        !(self.weekdays.is_empty()
+            && self.dates.is_empty()
+            && self.workdays.is_empty()
+            && self.except_weekdays.is_empty())
+    }
+
     pub(super) fn read(mut words: &[Word]) -> Result<Self, Cause> {
         let mut clauses = Self::default();
         while !words.is_empty() {
+            if words[0] == Word::From && !words.iter().take(5).any(|&word| word == Word::To) {
+                return Err(
+                    "\"from\" needs a \"to\"; for a start date add \"; from 2027-03-01\"".into()
+                );
+            }
             words = clauses.take(words).ok_or(NOT_UNDERSTOOD)?;
         }
         // "Monday at 9am and Friday at 5pm" is not every pairing of those days and times.
         let has_one_date = clauses.dates.windows(2).all(|pair| pair[0] == pair[1]);
         let returns_to = |topic| clauses.topics.iter().filter(|&&other| other == topic).count() > 1;
         let pairs_dates = !has_one_date && (returns_to(Topic::Date) || returns_to(Topic::Month));
-        if pairs_dates || [Topic::Time, Topic::Minute, Topic::Weekday].into_iter().any(returns_to) {
+        if pairs_dates
+            || clauses.joins_unlike
+            || [Topic::Time, Topic::Minute, Topic::Weekday].into_iter().any(returns_to)
+        {
             return Err("it joins two different schedules; make a schedule for each".into());
         }
         Ok(clauses)
@@ -70,7 +89,9 @@ impl Clauses {
         use Word::*;
         Some(match words {
             // "second" is a unit unless it counts something.
-            [Every, Ordinal(2), rest @ ..] if !matches!(rest, [Weekday(_) | Unit(_) | And, ..]) => {
+            [Every, Ordinal(2), rest @ ..]
+                if !matches!(rest, [Weekday(_) | Unit(_) | And | Comma, ..]) =>
+            {
                 self.unit(1, self::Unit::Second, rest)
             }
             [Every, Other, Unit(unit), rest @ ..] => self.unit(2, *unit, rest),
@@ -94,7 +115,10 @@ impl Clauses {
             [At, rest @ ..] => {
                 self.take_minutes_past(rest).or_else(|| self.take_times(rest, true))?
             }
-            [And, rest @ ..] => rest,
+            [joiner @ (And | Comma | From), rest @ ..] => {
+                self.follows_and |= *joiner == And;
+                rest
+            }
             [Except, rest @ ..] => {
                 let (days, rest) = take_list(rest, take_weekdays)?;
                 self.except_weekdays = self.except_weekdays | days.into_iter().collect();
@@ -120,12 +144,15 @@ impl Clauses {
                     _ => rest,
                 }
             }
-            [Ordinal(_) | Last, ..] | [Number(_), Month(_), ..] => self.take_places(words)?,
+            [Ordinal(_) | Last, ..]
+            | [Number(_), Month(_), ..]
+            | [Number(_), To, Number(_), Month(_), ..] => self.take_places(words)?,
             _ => self.take_minutes_past(words).or_else(|| self.take_times(words, false))?,
         })
     }
 
     fn unit<'a>(&mut self, count: u32, unit: Unit, rest: &'a [Word]) -> &'a [Word] {
+        self.joins_unlike |= self.follows_and;
         self.units.push((count, unit));
         rest
     }
@@ -159,8 +186,9 @@ impl Clauses {
     fn take_times<'a>(&mut self, words: &'a [Word], follows_at: bool) -> Option<&'a [Word]> {
         let (first, rest) = take_time(words)?;
         let (mut times, mut rest) = (vec![first], rest);
-        while let [joiner @ (Word::And | Word::To), after @ ..] = rest
-            && let Some((time, after)) = take_time(after)
+        while let [joiner @ (Word::And | Word::Comma | Word::To), after @ ..] = rest
+            && let Some((time, after)) =
+                take_time(after.strip_prefix(&[Word::And]).unwrap_or(after))
             && !matches!(after, [Word::Month(_), ..] if time.1.is_none() && time.0.minute.is_none())
         {
             self.is_time_range |= *joiner == Word::To;
@@ -200,6 +228,8 @@ impl Clauses {
             }
             // "The first weekend" has no one meaning when a month starts on a Sunday.
             [Word::Weekend | Word::Unit(Unit::Week), ..] => return None,
+            // Nor is "the second last day" a list.
+            [Word::Ordinal(_) | Word::Last, ..] => return None,
             [Word::Workdays, rest @ ..] => {
                 self.workdays.extend(places);
                 rest
@@ -227,7 +257,12 @@ impl Clauses {
     }
 
     fn note(&mut self, topic: Topic) {
-        if self.topics.last() != Some(&topic) {
+        let is_calendar_date = |topic: &Topic| matches!(topic, Topic::Date | Topic::Month);
+        let last = self.topics.last();
+        let is_alike =
+            last == Some(&topic) || is_calendar_date(&topic) && last.is_some_and(is_calendar_date);
+        self.joins_unlike |= std::mem::take(&mut self.follows_and) && !is_alike;
+        if last != Some(&topic) {
             self.topics.push(topic);
         }
     }
@@ -240,9 +275,11 @@ type Taken<'a, T> = Option<(Vec<T>, &'a [Word])>;
 fn take_list<'a, T>(words: &'a [Word], item: impl Fn(&'a [Word]) -> Taken<'a, T>) -> Taken<'a, T> {
     let (mut items, mut rest) = item(words)?;
     loop {
-        let joiners = rest.iter().take_while(|&&word| word == Word::And).count();
+        let joiners =
+            rest.iter().take_while(|word| matches!(word, Word::And | Word::Comma)).count();
         // Two numbers side by side are a date and an hour, or a date and a year.
-        let runs_on = joiners == 0 && matches!(rest, [Word::Number(_), ..]);
+        let runs_on =
+            joiners == 0 && matches!(rest, [Word::Number(_) | Word::Ordinal(_) | Word::Last, ..]);
         let Some((more, after)) = item(&rest[joiners..]).filter(|_| !runs_on) else {
             return Some((items, rest));
         };

@@ -47,6 +47,7 @@ pub(crate) fn names_a_calendar_time(text: &str) -> bool {
                 word,
                 Word::Every
                     | Word::And
+                    | Word::Comma
                     | Word::To
                     | Word::Number(_)
                     | Word::Time(_)
@@ -75,15 +76,12 @@ pub(super) fn translate(text: &str) -> Result<String, Cause> {
     for word in &texts {
         words::read(word, &mut words)?;
     }
-    let mut clauses = Clauses::read(&words)?;
-    clauses.is_time_range |= texts.iter().any(|word| word == "between") && clauses.times.len() == 2;
+    let clauses = Clauses::read(&words)?;
     let (interval, cycle) = frequencies(&clauses)?;
 
-    let has_days =
-        !(clauses.weekdays.is_empty() && clauses.dates.is_empty() && clauses.workdays.is_empty());
+    let has_days = clauses.names_days();
     let has_time = !(clauses.times.is_empty() && clauses.minutes.is_empty());
-    let is_bare =
-        !has_days && !has_time && clauses.months.is_empty() && clauses.except_weekdays.is_empty();
+    let is_bare = !has_days && !has_time && clauses.months.is_empty();
     let [second, minute, hour] = times::fields(&clauses, interval)?;
     match cycle {
         _ if !is_bare => {}

@@ -15,6 +15,15 @@ pub(super) fn fields(
     clauses: &Clauses,
     interval: Option<(u32, Unit)>,
 ) -> Result<[String; 3], Cause> {
+    if interval.is_some()
+        && !matches!((clauses.times.len(), clauses.is_time_range), (0, _) | (2, true))
+    {
+        return Err(
+            "it gives both an interval and a time of day; write \"every hour at minute 30\" or \
+                    \"every hour from 9am to 5pm\""
+                .into(),
+        );
+    }
     let times = clauses.times.iter().map(|&time| resolve(time, clauses));
     let times = times.collect::<Result<Vec<_>, _>>()?;
     if clauses.minutes.iter().any(|&minute| minute > 59) {
@@ -62,13 +71,14 @@ fn resolve((time, own_half): SaidTime, clauses: &Clauses) -> Result<TimeOfDay, C
         None => hour,
     };
     match clauses.part_of_day {
-        Some(Half::Night) if hour < 12 && !(clauses.weekdays.is_empty() && clauses.dates.is_empty()) => {
-            Err("a night after midnight is ambiguous: early on that day, or on the next; leave out \
+        Some(Half::Night) if hour < 12 && clauses.names_days() => Err(
+            "a night after midnight is ambiguous: early on that day, or on the next; leave out \
                  \"night\" and name the day of the run"
-                .into())
-        }
+                .into(),
+        ),
         Some(half @ (Half::Am | Half::Pm)) if (half == Half::Am) != (hour < 12) => {
-            Err("the time and the part of the day disagree; keep only the time, with am or pm".into())
+            Err("the time and the part of the day disagree; keep only the time, with am or pm"
+                .into())
         }
         _ => Ok((hour, minute, time.second)),
     }
@@ -109,15 +119,15 @@ fn repeating(
                 "a part of the day has no exact hours; give them, like \"from 6am to 11am\"".into(),
             );
         }
-        [] => None,
-        [first, last] if clauses.is_time_range => Some((first, last)),
-        _ => {
+        [first, last] if last < first && clauses.names_days() => {
             return Err(
-                "it gives both an interval and a time of day; write \"every hour at minute \
-                        30\" or \"every hour from 9am to 5pm\""
+                "hours past midnight are ambiguous with named days: early on those days, or on \
+                        the next; make a schedule for each side of midnight"
                     .into(),
             );
         }
+        [first, last] => Some((first, last)),
+        _ => None,
     };
     let is_bounded = unit == Unit::Hour && hours.is_some();
     if count == 0 || count > field_length || field_length % count != 0 && !is_bounded {

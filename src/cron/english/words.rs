@@ -1,7 +1,7 @@
 //! The words of an English schedule.
 
 use crate::cron::field::{Field, number};
-use crate::text_cleanup::{Cause, quote};
+use crate::text_cleanup::{Cause, number_word, quote};
 
 #[derive(Clone, Copy, PartialEq, Eq, PartialOrd, Ord)]
 pub(super) enum Unit {
@@ -39,6 +39,8 @@ pub(super) enum Word {
     Other,
     At,
     And,
+    Comma,
+    From,
     To,
     Except,
     Past,
@@ -67,14 +69,9 @@ pub(super) enum Word {
 pub(crate) const ONE_TIME: &str =
     "a schedule repeats, and this names one time; run a one-shot task or job instead";
 
-const FILLERS: [&str; 11] =
-    ["the", "of", "on", "in", "from", "between", "during", "only", "o'clock", "run", "runs"];
+const FILLERS: [&str; 9] = ["the", "of", "on", "in", "during", "only", "o'clock", "run", "runs"];
 const ORDINALS: [&str; 10] =
     ["first", "second", "third", "fourth", "fifth", "sixth", "seventh", "eighth", "ninth", "tenth"];
-const NUMBERS: [&str; 12] = [
-    "one", "two", "three", "four", "five", "six", "seven", "eight", "nine", "ten", "eleven",
-    "twelve",
-];
 
 /// Phrases and signs, and the plainer words that they stand for.
 const REWRITES: [(&str, &str); 32] = [
@@ -85,9 +82,9 @@ const REWRITES: [(&str, &str); 32] = [
     ("’", "'"),
     ("bi-", "bi"),
     ("semi-", "semi"),
-    (",", " and "),
+    (",", " , "),
     ("&", " and "),
-    ("/", " and "),
+    ("/", " , "),
     ("@", " at "),
     ("-", " to "),
     ("(", " "),
@@ -117,7 +114,13 @@ pub(super) fn split(text: &str) -> Vec<String> {
     let text = format!(" {} ", text.to_lowercase());
     let text = REWRITES.iter().fold(text, |text, (phrase, plain)| text.replace(phrase, plain));
     let words = text.split_whitespace().map(|word| word.trim_end_matches('.'));
-    words.filter(|word| !word.is_empty()).map(str::to_owned).collect()
+    let mut is_between = false;
+    let plain = |word| {
+        is_between |= word == "between";
+        let ends_range = matches!(word, "and" | "to") && std::mem::take(&mut is_between);
+        if ends_range { "to" } else { word }.to_owned()
+    };
+    words.filter(|word| !word.is_empty()).map(plain).collect()
 }
 
 /// Adds the meaning of `text` to `words`: none for a filler, and two for `9am` or `daily`.
@@ -161,17 +164,19 @@ fn read_digits(text: &str) -> Option<Word> {
         [hour, minute, second] => (hour, Some(two_digits(minute)?), two_digits(second)?),
         _ => return None,
     };
+    if hour.len() > 2 && hour.starts_with('0') {
+        // `0005` is not five o'clock.
+        return None;
+    }
     let time =
         WrittenTime { hour: number(hour)?, minute, second, is_padded: hour.starts_with('0') };
     Some(if minute.is_some() { Word::Time(time) } else { Word::Number(time) })
 }
 
 fn read_name(text: &str) -> Option<Word> {
-    let place =
-        |names: &[&str]| names.iter().position(|&name| name == text).map(|at| at as u32 + 1);
-    if let Some(nth) = place(&ORDINALS) {
-        return Some(Word::Ordinal(nth));
-    } else if let Some(hour) = place(&NUMBERS) {
+    if let Some(index) = ORDINALS.iter().position(|&name| name == text) {
+        return Some(Word::Ordinal(index as u32 + 1));
+    } else if let Some(hour) = number_word(text) {
         return Some(Word::Number(WrittenTime { hour, minute: None, second: 0, is_padded: false }));
     }
     let singular = text.strip_suffix('s').filter(|word| word.len() > 1).unwrap_or(text);
@@ -180,6 +185,8 @@ fn read_name(text: &str) -> Option<Word> {
         "other" | "alternate" => Word::Other,
         "at" => Word::At,
         "and" => Word::And,
+        "," => Word::Comma,
+        "from" | "between" => Word::From,
         "to" | "through" | "thru" | "until" | "till" => Word::To,
         "except" | "excluding" | "but" => Word::Except,
         "past" => Word::Past,
