@@ -34,7 +34,7 @@
 //!
 //! | Feature | Adds |
 //! |---|---|
-//! | `cron` (default) | `Cron`, `Dialect`, `schedule_cron`, and cron text in [`Schedule`] |
+//! | `cron` (default) | `Cron`, `Dialect`, `schedule_cron`, and cron, English times and dates in [`Schedule`] |
 //! | `serde` | [`Schedule`] and `Cron` as strings; `Serialize` for [`Stats`] and [`JobStatus`] |
 //! | `tokio` | Async jobs |
 //! | `metrics` | Counters and histograms through the `metrics` facade |

@@ -4,8 +4,8 @@
 
 use std::{array, fmt};
 
-use super::Dialect;
 use super::bits::Bits;
+use super::dialect::Dialect;
 use super::field::{Field, Span, WEEKDAYS, number};
 use crate::text_cleanup::Cause;
 

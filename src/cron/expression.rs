@@ -1,10 +1,11 @@
 //! A whole line: its zone, its prefix, its macro, and the choice of a dialect.
 
 use super::days::DayRule;
+use super::dialect::Dialect;
 use super::fields::{self, ParsedFields};
 use super::pattern::Pattern;
 use super::zone::Zone;
-use super::{Dialect, english, hints};
+use super::{english, hints};
 use crate::text_cleanup::{self, Cause, quote, strip_keyword};
 
 const MACROS: [(&str, &str); 7] = [

@@ -1,6 +1,6 @@
 //! One field's values, ranges and steps: their limits, their names and what is wrong with them.
 
-use super::Dialect;
+use super::dialect::Dialect;
 use crate::text_cleanup::{Cause, quote};
 
 /// A name may be given in full or by its first three letters.

@@ -8,9 +8,10 @@ use ::cron::TimeUnitSpec;
 use super::bits::Bits;
 use super::calendar::Calendar;
 use super::days::{self, DayRule, DayTable, MonthDays, Weekdays};
+use super::dialect::Dialect;
 use super::field::{Field, Span};
+use super::hints;
 use super::pattern::Pattern;
-use super::{Dialect, hints};
 use crate::text_cleanup::{Cause, quote};
 
 /// A pattern that may never fire, with what it takes to say what was read.

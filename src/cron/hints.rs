@@ -1,7 +1,8 @@
 //! Better messages for text that cannot be read. Nothing here refuses text that could be.
 
+use super::dialect::Dialect;
+use super::english;
 use super::field::{Field, number};
-use super::{Dialect, english};
 use crate::text_cleanup::{Cause, quote, strip_keyword};
 
 pub(super) fn wrong_count(dialect: Option<Dialect>, found: usize) -> Cause {

@@ -8,6 +8,7 @@ mod bits;
 pub(crate) mod calendar;
 mod days;
 mod describe;
+mod dialect;
 pub(crate) mod english;
 pub(crate) mod excluded_days;
 mod expression;
@@ -30,6 +31,8 @@ use crate::time::{Moment, moment_of, system_time_of};
 use excluded_days::ExcludedDays;
 use expression::Expression;
 use zone::Zone;
+
+pub use dialect::Dialect;
 
 /// A cron expression in a time zone, UTC unless another is given.
 ///
@@ -68,38 +71,6 @@ pub struct Cron(Arc<Zoned>);
 struct Zoned {
     expression: Expression,
     zone: Zone,
-}
-
-/// The system that a cron expression was written for.
-#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
-#[non_exhaustive]
-pub enum Dialect {
-    /// A crontab: five fields, or six with leading seconds. Sunday is 0 or 7. If both
-    /// day fields are set either may match, unless one starts with `*`.
-    Unix,
-    /// Spring: six fields. Sunday is 0 or 7. Both day fields must match.
-    Spring,
-    /// Quartz and the `cron` crate: six fields, or seven with a year. Sunday is 1. Both day fields
-    /// must match, as in that crate; Quartz itself wants `?` in one of them.
-    Quartz,
-    /// A Kubernetes CronJob, and Go's `robfig/cron`: as [`Unix`](Self::Unix), except that a stepped
-    /// `*/n` counts as set, so either day field may then match.
-    Kubernetes,
-}
-
-impl Dialect {
-    const ALL: [Self; 4] = [Self::Unix, Self::Spring, Self::Quartz, Self::Kubernetes];
-    /// Those that six fields without a prefix may be written for.
-    const GUESSED: [Self; 3] = [Self::Unix, Self::Spring, Self::Quartz];
-
-    fn prefix(self) -> &'static str {
-        match self {
-            Self::Unix => "unix:",
-            Self::Spring => "spring:",
-            Self::Quartz => "quartz:",
-            Self::Kubernetes => "kubernetes:",
-        }
-    }
 }
 
 impl Cron {

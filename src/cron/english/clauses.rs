@@ -1,23 +1,15 @@
 //! Sorts the words of an English schedule into what they say about times, days and months.
 
-use super::words::{Half, Unit, Word, WrittenTime};
+use super::items::{
+    DayInMonth, SaidTime, take_list, take_months, take_number, take_places, take_time,
+    take_weekdays,
+};
+use super::words::{Half, Unit, Word};
 use crate::cron::bits::Bits;
 use crate::text_cleanup::Cause;
 
-const WORKDAYS: [u32; 5] = [1, 2, 3, 4, 5];
-const WEEKEND: [u32; 2] = [6, 0];
 const NOT_UNDERSTOOD: &str = "its words are not understood in this order; write a time like \"every Monday at 09:30\" or \
      \"the 1st of every month at noon\", or use cron";
-
-/// A time of day, with its own am or pm.
-pub(super) type SaidTime = (WrittenTime, Option<Half>);
-
-/// A day's place in the month.
-#[derive(Clone, Copy, PartialEq, Eq)]
-pub(super) enum Place {
-    Nth(u32),
-    Last,
-}
 
 #[derive(Clone, Copy, PartialEq, Eq)]
 enum Topic {
@@ -37,11 +29,11 @@ pub(super) struct Clauses {
     pub(super) is_time_range: bool,
     pub(super) part_of_day: Option<Half>,
     pub(super) minutes: Vec<u32>,
-    pub(super) weekdays: Vec<(Option<Place>, u32)>,
+    pub(super) weekdays: Vec<(Option<DayInMonth>, u32)>,
     pub(super) except_weekdays: Bits,
-    pub(super) dates: Vec<Place>,
+    pub(super) dates: Vec<DayInMonth>,
     /// "The first weekday of the month", or the last.
-    pub(super) workdays: Vec<Place>,
+    pub(super) workdays: Vec<DayInMonth>,
     pub(super) months: Vec<u32>,
     /// The N of "every Nth", which counts days or weeks unless a month is mentioned.
     pub(super) every_nth: Option<u32>,
@@ -203,24 +195,7 @@ impl Clauses {
 
     /// "1st and 15th", "last day", "first and third Monday", "last weekday".
     fn take_places<'a>(&mut self, words: &'a [Word]) -> Option<&'a [Word]> {
-        let (places, rest) = take_list(words, |words| {
-            let nth = |word: &Word| match word {
-                Word::Ordinal(nth) => Some(*nth),
-                Word::Number(number) => Some(number.hour),
-                _ => None,
-            };
-            match words {
-                [Word::Last, rest @ ..] => Some((vec![Place::Last], rest)),
-                [_, Word::Suffix(_), ..] => None,
-                [first, Word::To, last, rest @ ..] => {
-                    let (first, last) = (nth(first)?, nth(last)?);
-                    (first <= last && last <= 31)
-                        .then(|| ((first..=last).map(Place::Nth).collect(), rest))
-                }
-                [first, rest @ ..] => Some((vec![Place::Nth(nth(first)?)], rest)),
-                [] => None,
-            }
-        })?;
+        let (places, rest) = take_list(words, take_places)?;
         let rest = match rest {
             [Word::Weekday(_), ..] if !matches!(words, [Word::Number(_), ..]) => {
                 let places: Vec<_> = places.into_iter().map(Some).collect();
@@ -245,7 +220,7 @@ impl Clauses {
 
     fn take_weekdays<'a>(
         &mut self,
-        places: &[Option<Place>],
+        places: &[Option<DayInMonth>],
         words: &'a [Word],
     ) -> Option<&'a [Word]> {
         let (days, rest) = take_list(words, take_weekdays)?;
@@ -266,71 +241,4 @@ impl Clauses {
             self.topics.push(topic);
         }
     }
-}
-
-/// What was read, and the words after it.
-type Taken<'a, T> = Option<(Vec<T>, &'a [Word])>;
-
-/// One or more items, with or without "and" between them.
-fn take_list<'a, T>(words: &'a [Word], item: impl Fn(&'a [Word]) -> Taken<'a, T>) -> Taken<'a, T> {
-    let (mut items, mut rest) = item(words)?;
-    loop {
-        let joiners =
-            rest.iter().take_while(|word| matches!(word, Word::And | Word::Comma)).count();
-        // Two numbers side by side are a date and an hour, or a date and a year.
-        let runs_on =
-            joiners == 0 && matches!(rest, [Word::Number(_) | Word::Ordinal(_) | Word::Last, ..]);
-        let Some((more, after)) = item(&rest[joiners..]).filter(|_| !runs_on) else {
-            return Some((items, rest));
-        };
-        items.extend(more);
-        rest = after;
-    }
-}
-
-fn take_number(words: &[Word]) -> Taken<'_, u32> {
-    let [Word::Number(number), rest @ ..] = words else { return None };
-    Some((vec![number.hour], rest))
-}
-
-fn take_weekdays(words: &[Word]) -> Taken<'_, u32> {
-    Some(match words {
-        [Word::Weekday(first), Word::To, Word::Weekday(last), rest @ ..] => {
-            ((0..=(last + 7 - first) % 7).map(|step| (first + step) % 7).collect(), rest)
-        }
-        [Word::Weekday(day), rest @ ..] => (vec![*day], rest),
-        [Word::Workdays, rest @ ..] => (WORKDAYS.into(), rest),
-        [Word::Weekend, rest @ ..] => (WEEKEND.into(), rest),
-        _ => return None,
-    })
-}
-
-fn take_months(words: &[Word]) -> Taken<'_, u32> {
-    Some(match words {
-        [Word::Month(first), Word::To, Word::Month(last), rest @ ..] => {
-            ((0..=(last + 12 - first) % 12).map(|step| (first + step - 1) % 12 + 1).collect(), rest)
-        }
-        [Word::Month(month), rest @ ..] => (vec![*month], rest),
-        _ => return None,
-    })
-}
-
-fn take_time(words: &[Word]) -> Option<(SaidTime, &[Word])> {
-    use Word::*;
-    let twelve = WrittenTime { hour: 12, minute: Some(0), second: 0, is_padded: false };
-    let words = match words {
-        [Number(time) | Time(time), Noon | Midnight, ..]
-            if (time.hour, time.minute.unwrap_or(0), time.second) == (12, 0, 0) =>
-        {
-            &words[1..]
-        }
-        _ => words,
-    };
-    Some(match words {
-        [Noon, rest @ ..] => ((twelve, Some(Half::Pm)), rest),
-        [Midnight, rest @ ..] => ((twelve, Some(Half::Am)), rest),
-        [Number(time) | Time(time), Suffix(half), rest @ ..] => ((*time, Some(*half)), rest),
-        [Number(time) | Time(time), rest @ ..] => ((*time, None), rest),
-        _ => return None,
-    })
 }

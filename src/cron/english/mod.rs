@@ -1,9 +1,10 @@
 //! Times in English, such as "every Monday at 9am", turned into cron fields.
 //!
-//! `words` gives each word a meaning and `clauses` sorts them by topic. `times` and this file then
+//! `words` gives each word a meaning, and `clauses` sorts the `items` by topic. `times` and this file then
 //! write the fields, and refuse whatever has two readings or none.
 
 mod clauses;
+mod items;
 mod times;
 mod words;
 
@@ -11,7 +12,8 @@ use super::bits::Bits;
 use super::field::WEEKDAYS;
 use super::zone::Zone;
 use crate::text_cleanup::Cause;
-use clauses::{Clauses, Place};
+use clauses::Clauses;
+use items::DayInMonth;
 use words::{Unit, Word};
 
 pub(super) use words::ONE_TIME;
@@ -151,11 +153,11 @@ fn day_fields(clauses: &Clauses, cycle: Option<Unit>) -> Result<[String; 2], Cau
     let mut numbered = Bits::default();
     for place in &clauses.dates {
         match *place {
-            Place::Nth(day @ 1..=31) => numbered = numbered.with(day),
-            Place::Nth(day) => {
+            DayInMonth::Nth(day @ 1..=31) => numbered = numbered.with(day),
+            DayInMonth::Nth(day) => {
                 return Err(format!("day {day} of the month is out of range; use 1-31"));
             }
-            Place::Last => dates.push("L".into()),
+            DayInMonth::Last => dates.push("L".into()),
         }
     }
     if !numbered.is_empty() {
@@ -163,9 +165,9 @@ fn day_fields(clauses: &Clauses, cycle: Option<Unit>) -> Result<[String; 2], Cau
     }
     for place in &clauses.workdays {
         dates.push(match place {
-            Place::Nth(1) => "1W".into(),
-            Place::Last => "LW".into(),
-            Place::Nth(_) => {
+            DayInMonth::Nth(1) => "1W".into(),
+            DayInMonth::Last => "LW".into(),
+            DayInMonth::Nth(_) => {
                 return Err("only the first and the last weekday of a month can be named".into());
             }
         });
@@ -176,9 +178,9 @@ fn day_fields(clauses: &Clauses, cycle: Option<Unit>) -> Result<[String; 2], Cau
     for &(place, day) in &clauses.weekdays {
         match place {
             None => plain = plain.with(day),
-            Some(Place::Last) => weekdays.push(name(day) + "L"),
-            Some(Place::Nth(nth @ 1..=5)) => weekdays.push(format!("{}#{nth}", name(day))),
-            Some(Place::Nth(_)) => {
+            Some(DayInMonth::Last) => weekdays.push(name(day) + "L"),
+            Some(DayInMonth::Nth(nth @ 1..=5)) => weekdays.push(format!("{}#{nth}", name(day))),
+            Some(DayInMonth::Nth(_)) => {
                 return Err("a month has at most five of each day of the week".into());
             }
         }
@@ -238,8 +240,8 @@ fn month_field(clauses: &Clauses, cycle: Option<Unit>) -> Result<String, Cause> 
     let numbered = clauses.dates.iter().chain(&clauses.workdays).map(|&place| Some(place));
     let places: Vec<_> = numbered.chain(clauses.weekdays.iter().map(|&(place, _)| place)).collect();
     match places[..] {
-        [Some(Place::Nth(1))] => Ok(first.into()),
-        [Some(Place::Last)] => Ok(last.into()),
+        [Some(DayInMonth::Nth(1))] => Ok(first.into()),
+        [Some(DayInMonth::Last)] => Ok(last.into()),
         _ => {
             Err("it does not say in which months; name them, like \"January and July on the 15th\""
                 .into())

@@ -2,7 +2,8 @@
 
 use std::collections::BTreeSet;
 
-use super::clauses::{Clauses, SaidTime};
+use super::clauses::Clauses;
+use super::items::SaidTime;
 use super::words::{Half, Unit};
 use crate::cron::bits::Bits;
 use crate::text_cleanup::Cause;
