@@ -88,7 +88,7 @@ mod manual {
             $(#[doc = include_str!(concat!("../docs/", stringify!($page), ".md"))] mod $page {})*
         };
     }
-    pages!(durability, jobs, migrating, pool, schedules, shutdown, testing);
+    pages!(databases, durability, jobs, migrating, pool, schedules, shutdown, testing);
 
     #[doc = include_str!("../README.md")]
     mod readme {}
