@@ -19,10 +19,18 @@ mod own_transaction;
 #[cfg(feature = "postgres")]
 mod pgbouncer;
 #[cfg(feature = "postgres")]
+mod postgres_connections;
+#[cfg(feature = "postgres")]
 mod postgres_server;
+#[cfg(feature = "postgres")]
+mod postgres_urls;
 mod processes;
 mod restarts;
 #[cfg(feature = "sqlite")]
 mod sqlite_file;
+#[cfg(feature = "sqlite")]
+mod sqlite_sharing;
+#[cfg(feature = "postgres-ring")]
+mod standbys;
 #[cfg(feature = "postgres-ring")]
 mod tls;

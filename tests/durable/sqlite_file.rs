@@ -11,7 +11,14 @@ fn a_url_as_people_write_it_opens_the_same_file() {
     let database = Database::sqlite();
     Replica::start(&database.url).submit("mail", "a");
     let path = database.path().display();
-    for url in [format!("sqlite://{path}"), format!(" SQLite: {path}\n")] {
+    for url in [
+        format!("sqlite://{path}"),
+        format!(" SQLite: {path}\n"),
+        format!("sqlite:{path}?mode=rwc"),
+        format!("sqlite:file:{path}?mode=rw&cache=private"),
+        format!("sqlite:file://{path}"),
+        database.url.replace("jobs.db", "%6Aobs.db"),
+    ] {
         assert_eq!(Replica::start(&url).status("mail").unwrap().waiting, 1, "{url}");
     }
 }
@@ -21,10 +28,29 @@ fn a_url_that_names_no_plain_file_is_refused() {
     let database = Database::sqlite();
     assert_refused("sqlite:", ErrorKind::InvalidConfig, "names no file");
     assert_refused("sqlite://", ErrorKind::InvalidConfig, "names no file");
-    assert_refused("sqlite::memory:", ErrorKind::InvalidConfig, "write `memory:`");
+    for url in ["sqlite::memory:", "sqlite:file::memory:", "sqlite:file:jobs?mode=memory"] {
+        assert_refused(url, ErrorKind::InvalidConfig, "write `memory:`");
+    }
+    assert_refused(&format!("{}?vfs=unix-none", database.url), ErrorKind::InvalidConfig, "`vfs`");
+    assert_refused(&format!("{}?mode=rw", database.url), ErrorKind::Store, "does not exist");
+    assert!(
+        Store::open_existing(&database.url).unwrap_err().to_string().contains("does not exist")
+    );
     assert_refused(&format!("{}?mode=ro", database.url), ErrorKind::InvalidConfig, "`mode=ro`");
     assert_refused(&format!("{}\0", database.url), ErrorKind::Store, "NUL");
     assert!(!database.path().exists());
+}
+
+#[test]
+fn a_path_is_decoded_unless_a_file_has_the_name_as_written() {
+    let database = Database::sqlite();
+    let beside = |name| database.path().with_file_name(name);
+    let url = format!("sqlite:{}", beside("my%20jobs.db").display());
+    assert!(Replica::start(&url).statuses().unwrap().is_empty());
+    assert!(beside("my jobs.db").exists() && !beside("my%20jobs.db").exists());
+
+    fs::write(beside("my%20jobs.db"), include_bytes!("../data/store-v1.sqlite")).unwrap();
+    assert_eq!(Replica::start(&url).status("mail").unwrap().successes, 1);
 }
 
 #[test]

@@ -8,7 +8,8 @@ use std::sync::LazyLock;
 use punctual::{ErrorKind, Store};
 
 use crate::harness::postgres::{Cluster, PASSWORD, give_to_server, psql, run};
-use crate::harness::{Replica, assert_refused};
+use crate::harness::{Replica, assert_refused, eventually};
+use crate::postgres_urls::{assert_like_psql, open_if_child};
 
 /// The only name in the server's certificate. No test looks a name up.
 const NAME: &str = "db.test";
@@ -22,7 +23,7 @@ const ACCESS: &str = "
 ";
 
 /// Writes `FILE.crt` and `FILE.key`. Without an issuer, the certificate is an authority's own.
-fn certify(folder: &Path, file: &str, issuer: Option<&str>) {
+pub fn certify(folder: &Path, file: &str, issuer: Option<&str>) {
     let mut openssl = Command::new("openssl");
     openssl
         .current_dir(folder)
@@ -180,4 +181,51 @@ fn a_certificate_without_extensions_encrypts_where_nothing_checks_it() {
     for options in ["sslmode=prefer", "sslmode=require", "channel_binding=require"] {
         server.accepts("encrypted", NAME, options);
     }
+}
+
+#[test]
+#[ignore = "starts a PostgreSQL cluster"]
+fn variables_fill_in_the_options_that_a_url_leaves_out() {
+    open_if_child();
+    let file = |name| SERVER.0.folder().join("data").join(name).display().to_string();
+    let (right, wrong) = (file("authority.crt"), file("stranger.crt"));
+    let url = |options| SERVER.url("tester", NAME, options);
+    let verify = |root| [("PGSSLMODE", "verify-full"), ("PGSSLROOTCERT", root)];
+    assert_like_psql(&url(""), &verify(&right), Ok(()));
+    assert_like_psql(&url(""), &verify(&wrong), Err("UnknownIssuer"));
+    assert_like_psql(&url("sslrootcert=FILES/authority.crt"), &verify(&wrong), Ok(()));
+    assert_like_psql(
+        &SERVER.url("tester", "other.test", ""),
+        &verify(&right),
+        Err("not valid for name"),
+    );
+}
+
+#[test]
+#[ignore = "starts a PostgreSQL cluster"]
+fn the_limits_on_the_protocol_version_hold() {
+    open_if_child();
+    let server = Server::start(Some("authority"));
+    server.0.set("ssl_max_protocol_version", "TLSv1.2");
+    let url =
+        |oldest| server.url("tester", NAME, &format!("ssl=true&ssl_min_protocol_version={oldest}"));
+    assert_like_psql(&url("TLSv1.2"), &[], Ok(()));
+    assert_like_psql(&url("TLSv1.3"), &[], Err("TLS handshake"));
+}
+
+#[test]
+#[ignore = "starts a PostgreSQL cluster"]
+fn rotated_certificates_are_used_without_a_restart() {
+    let server = Server::start(Some("authority"));
+    let options = "sslmode=verify-full&sslrootcert=FILES/authority.crt\
+        &sslcert=FILES/certified.crt&sslkey=FILES/certified.key";
+    let replica = Replica::start(&server.url("certified", NAME, options));
+
+    let data = server.0.folder().join("data");
+    certify(&data, "authority", None);
+    certify(&data, "server", Some("authority"));
+    certify(&data, "certified", Some("authority"));
+    server.0.crash();
+    server.0.restart();
+    eventually("it has reconnected", || replica.statuses().is_ok());
 }

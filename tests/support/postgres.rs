@@ -41,16 +41,34 @@ impl Cluster {
 
     /// `configure` may add files to the data folder, and returns more lines for `postgresql.conf`.
     pub fn start_with(configure: impl FnOnce(&Path) -> String) -> Self {
+        let initialize = |data: &Path| {
+            let password_file = data.with_file_name("password");
+            fs::write(&password_file, PASSWORD).unwrap();
+            give_to_server(&password_file);
+            run(server_command(program("initdb"))
+                .args(["--no-sync", "--auth=scram-sha-256", "--encoding=UTF8", "--locale=C"])
+                .args(["--username", USER, "--pwfile"])
+                .args([&password_file, data]));
+        };
+        Self::launch(initialize, configure)
+    }
+
+    /// An asynchronous standby of this cluster.
+    pub fn start_standby(&self) -> Self {
+        let copy = |data: &Path| {
+            run(server_command(program("pg_basebackup"))
+                .args(["--no-sync", "--checkpoint=fast", "--write-recovery-conf"])
+                .args(["--dbname", &self.url(), "--pgdata"])
+                .arg(data));
+        };
+        Self::launch(copy, |_| String::new())
+    }
+
+    fn launch(make_data: impl FnOnce(&Path), configure: impl FnOnce(&Path) -> String) -> Self {
         let folder = tempfile::Builder::new().prefix("punctual-pg-").tempdir().unwrap();
         let data = folder.path().join("data");
-        let password_file = folder.path().join("password");
-        fs::write(&password_file, PASSWORD).unwrap();
         give_to_server(folder.path());
-        give_to_server(&password_file);
-        run(server_command(program("initdb"))
-            .args(["--no-sync", "--auth=scram-sha-256", "--encoding=UTF8", "--locale=C"])
-            .args(["--username", USER, "--pwfile"])
-            .args([&password_file, &data]));
+        make_data(&data);
 
         let port = Port::reserve();
         let settings = format!(
@@ -85,6 +103,13 @@ impl Cluster {
     /// Starts a server that is not running, and returns once it accepts connections.
     pub fn restart(&self) {
         run(self.pg_ctl().args(["start", "--log"]).arg(self.folder.path().join("log")));
+    }
+
+    /// Changes a setting of the running server, and returns once new connections have it.
+    pub fn set(&self, name: &str, value: &str) {
+        psql(&self.url(), &format!("ALTER SYSTEM SET {name} = '{value}'"));
+        psql(&self.url(), "SELECT pg_reload_conf()");
+        while psql(&self.url(), &format!("SHOW {name}")) != value {}
     }
 
     pub fn port(&self) -> u16 {

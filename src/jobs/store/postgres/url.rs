@@ -156,7 +156,8 @@ impl Options {
     }
 
     fn complain(&self, name: &str, fault: &str) -> String {
-        let is_libpq_option = VARIABLES.iter().any(|(_, option)| *option == name);
+        let is_libpq_option =
+            name == "sslpassword" || VARIABLES.iter().any(|(_, option)| *option == name);
         if self.may_hold_password && !is_libpq_option {
             return format!("an option {fault}; in a password, write `&` as %26 and `?` as %3F");
         }
