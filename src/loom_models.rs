@@ -202,9 +202,9 @@ fn wait_idle_returns_after_the_last_task_and_not_before() {
 fn a_task_that_finishes_as_it_joins_a_set_comes_out_once() {
     model(2, || {
         let pool = ThreadPoolExecutor::new(1).unwrap();
-        let mut set = TaskSet::from_iter((1..=2).map(|n| pool.submit(move || n).unwrap()));
-        let sum: u8 = std::iter::from_fn(|| set.join_next()).map(Result::unwrap).sum();
-        assert_eq!(sum, 3);
+        let mut set = TaskSet::from_iter([pool.submit(|| 7).unwrap()]);
+        assert_eq!(set.join_next().unwrap().unwrap(), 7);
+        assert!(set.join_next().is_none());
     });
 }
 

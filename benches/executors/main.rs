@@ -52,8 +52,13 @@ fn compare(options: &Options) -> Fallible<()> {
         eprintln!("no executor case matches; --help lists them");
         return Ok(());
     }
-    let results = runner::run(options)?;
-    print!("{}", table::render(&options.cases, &results));
+    let mut results = runner::run(options)?;
+    if let Some(path) = &options.results {
+        results.merge_with(path).map_err(|error| format!("{}: {error}", path.display()))?;
+    }
+    let mut cases = cases::all();
+    cases.retain(|case| results.has(&case.name));
+    print!("{}", table::render(&cases, &results));
     if let Some(path) = &options.chart {
         fs::write(path, chart::render(&results)?)
             .map_err(|error| format!("cannot write {}: {error}", path.display()))?;

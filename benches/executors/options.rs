@@ -25,6 +25,7 @@ pub struct Options {
     pub cases: Vec<Case>,
     pub runs: usize,
     pub chart: Option<PathBuf>,
+    pub results: Option<PathBuf>,
 }
 
 impl Command {
@@ -33,7 +34,7 @@ impl Command {
             return Ok(Self::Nothing);
         }
         let mut args = args.into_iter().filter(|arg| arg != "--bench");
-        let mut options = Options { cases: cases::all(), runs: 5, chart: None };
+        let mut options = Options { cases: cases::all(), runs: 5, chart: None, results: None };
         let (mut prefixes, mut chosen) = (Vec::new(), Contender::ALL.to_vec());
         let (mut child, mut lead) = (None, Duration::from_secs(2));
         while let Some(arg) = args.next() {
@@ -46,6 +47,7 @@ impl Command {
                     options.runs = runs.map_err(|error| format!("--runs: {error}"))?.get();
                 }
                 "--chart" => options.chart = Some(value()?.into()),
+                "--results" => options.results = Some(value()?.into()),
                 "--child" => child = Some((value()?, value()?.parse()?)),
                 "--lead" => lead = humantime::parse_duration(&value()?)?,
                 _ if arg.starts_with('-') => return Err(format!("unknown option {arg}").into()),
@@ -97,6 +99,7 @@ cargo bench --bench executors -- [CASE...] [OPTIONS]
   --only A,B              run these contenders; `rust` and `java` name several
   --runs N                runs of each contender in each case (default: 5)
   --chart FILE            also write an SVG chart of lateness and throughput
+  --results FILE          add the figures to this file, and report all that it holds, to run in parts
   --child CASE CONTENDER  one run of a Rust contender in this process, for a profiler
   --lead TIME             with --child: time allowed for scheduling before a window opens (default: 2s)
 

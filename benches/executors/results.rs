@@ -1,8 +1,8 @@
 //! The figures of all runs.
 
-use std::collections::BTreeMap;
+use std::{collections::BTreeMap, fs, io, path::Path};
 
-use crate::contender::Contender;
+use crate::{Fallible, contender::Contender};
 
 #[derive(Default)]
 pub struct Results {
@@ -18,6 +18,30 @@ impl Results {
             runs.push(value);
             runs.sort_by(f64::total_cmp);
         }
+    }
+
+    /// Takes in the figures of `file`, if it exists, and writes them all back.
+    pub fn merge_with(&mut self, file: &Path) -> Fallible<()> {
+        let earlier = match fs::read_to_string(file) {
+            Err(error) if error.kind() == io::ErrorKind::NotFound => String::new(),
+            read => read?,
+        };
+        for line in earlier.lines() {
+            let [case, contender, metric, value] = line.split(' ').collect::<Vec<_>>()[..] else {
+                return Err(
+                    format!("`{line}` is not a case, a contender, a metric and a value").into()
+                );
+            };
+            self.record(case, contender.parse()?, metric, value.parse()?);
+        }
+        let lines = self.runs.iter().flat_map(|((case, contender, metric), values)| {
+            values.iter().map(move |value| format!("{case} {} {metric} {value}\n", contender.key()))
+        });
+        Ok(fs::write(file, lines.collect::<String>())?)
+    }
+
+    pub fn has(&self, case: &str) -> bool {
+        self.runs.keys().any(|(name, ..)| name == case)
     }
 
     pub fn median(&self, case: &str, contender: Contender, metric: &str) -> Option<f64> {
