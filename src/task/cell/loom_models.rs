@@ -3,7 +3,8 @@
 //! Loom reports any two accesses to an `UnsafeCell` that the cell's atomics do not order.
 
 use std::any::Any;
-use std::sync::atomic::AtomicU64;
+use std::sync::Arc;
+use std::sync::atomic::{AtomicBool, AtomicU64, Ordering::Relaxed};
 
 use loom::thread::spawn;
 
@@ -16,20 +17,25 @@ use crate::task::outcome::Cancellation;
 use crate::time::Deadline;
 
 /// Written on being dropped, so that loom sees the freeing of the cell as an access.
-struct Probe(UnsafeCell<u8>);
+struct Probe {
+    data: UnsafeCell<()>,
+    /// The cell contains a destructor's panic, and so loom's report. This then stays false.
+    is_dropped: Arc<AtomicBool>,
+}
 
-// SAFETY: no model writes to it except by dropping it, or while it holds the claim.
+// SAFETY: it holds no data, and loom checks that its accesses are ordered.
 unsafe impl Sync for Probe {}
 
 impl Probe {
     fn touch(&self) {
-        self.0.with_mut(|_| ());
+        self.data.with_mut(|_| ());
     }
 }
 
 impl Drop for Probe {
     fn drop(&mut self) {
         self.touch();
+        self.is_dropped.store(true, Relaxed);
     }
 }
 
@@ -56,7 +62,8 @@ impl ErasedTask for ModelCell {
 
 /// A cell whose stage is 0, and two references to it.
 fn new_cell() -> (TaskRef, TaskRef) {
-    ModelCell::allocate(0, Probe(UnsafeCell::new(0)), false).into_pair(TaskId::next())
+    let probe = Probe { data: UnsafeCell::new(()), is_dropped: Arc::default() };
+    ModelCell::allocate(0, probe, false).into_pair(TaskId::next())
 }
 
 fn cell(task: &TaskRef) -> &ModelCell {
@@ -100,12 +107,14 @@ fn a_finished_stage_is_visible_and_is_taken_once() {
 fn the_last_reference_frees_the_cell_after_every_use() {
     loom::model(|| {
         let (queued, held) = new_cell();
+        let is_dropped = Arc::clone(&cell(&held).mailbox.is_dropped);
         let worker = spawn(move || {
             cell(&queued).mailbox.touch();
             drop(queued);
         });
         drop(held);
         worker.join().unwrap();
+        assert!(is_dropped.load(Relaxed));
     });
 }
 
