@@ -174,7 +174,7 @@ impl Clauses {
         Some(self.minutes(minutes, rest))
     }
 
-    /// A bare number is an hour only after "at", or at the start of a range.
+    /// Bare numbers are hours only after "at", or in a range.
     fn take_times<'a>(&mut self, words: &'a [Word], follows_at: bool) -> Option<&'a [Word]> {
         let (first, rest) = take_time(words)?;
         let (mut times, mut rest) = (vec![first], rest);
@@ -187,7 +187,8 @@ impl Clauses {
             times.push(time);
             rest = after;
         }
-        let is_bare = times.len() == 1 && first.0.minute.is_none() && first.1.is_none();
+        let is_number = |(time, half): &SaidTime| time.minute.is_none() && half.is_none();
+        let is_bare = !self.is_time_range && times.iter().all(is_number);
         self.times.extend(times);
         self.note(Topic::Time);
         (follows_at || !is_bare).then_some(rest)

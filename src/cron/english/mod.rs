@@ -68,6 +68,14 @@ pub(crate) fn names_a_calendar_time(text: &str) -> bool {
 
 /// The cron text for tidy English: a macro, or five or six fields that every dialect reads alike.
 pub(super) fn translate(text: &str) -> Result<String, Cause> {
+    let is_numeric_date = |bytes: &[u8]| matches!(bytes, [b'0'..=b'9', b'/', b'0'..=b'9']);
+    if text.as_bytes().windows(3).any(is_numeric_date) {
+        return Err(
+            "numbers around a \"/\" are ambiguous: day and month, month and day, or a list; \
+                    name the month, like \"25 December\", or join them with \"and\""
+                .into(),
+        );
+    }
     let texts = words::split(text);
     if let [word] = &texts[..]
         && ["hourly", "daily", "weekly", "monthly", "yearly", "annually"].contains(&word.as_str())
@@ -240,6 +248,7 @@ fn month_field(clauses: &Clauses, cycle: Option<Unit>) -> Result<String, Cause> 
     let numbered = clauses.dates.iter().chain(&clauses.workdays).map(|&place| Some(place));
     let places: Vec<_> = numbered.chain(clauses.weekdays.iter().map(|&(place, _)| place)).collect();
     match places[..] {
+        [] => Ok("*".into()),
         [Some(DayInMonth::Nth(1))] => Ok(first.into()),
         [Some(DayInMonth::Last)] => Ok(last.into()),
         _ => {

@@ -53,8 +53,11 @@ fn resolve((time, own_half): SaidTime, clauses: &Clauses) -> Result<TimeOfDay, C
     let fits_both_halves = (1..=12).contains(&hour) && !time.is_padded;
     // Beside a time with am or pm, or before a lower hour, 5:00 may not be on the 24-hour clock.
     let is_twelve_hour_text = clauses.times.iter().any(|(_, half)| half.is_some())
-        || clauses.is_time_range && clauses.times[0].0.hour > hour;
-    let hour = match own_half.or(clauses.part_of_day.filter(|_| fits_both_halves)) {
+        || clauses.is_time_range && clauses.times[0].0.hour > hour
+        || clauses.part_of_day.is_some();
+    // Twelve in the morning or the evening may be noon or midnight.
+    let settles_it = |&half: &Half| fits_both_halves && (hour != 12 || half == Half::Night);
+    let hour = match own_half.or(clauses.part_of_day.filter(settles_it)) {
         Some(_) if !(1..=12).contains(&hour) => {
             return Err(format!(
                 "the hour {hour} does not go with am or pm; use 1-12, or leave that out"
@@ -124,6 +127,13 @@ fn repeating(
             return Err(
                 "hours past midnight are ambiguous with named days: early on those days, or on \
                         the next; make a schedule for each side of midnight"
+                    .into(),
+            );
+        }
+        [first, last] if first == last => {
+            return Err(
+                "the hours start and end together, which is ambiguous: one run, or all day; \
+                        give one time, or leave the hours out"
                     .into(),
             );
         }
