@@ -31,6 +31,9 @@ pub(super) struct Timeline<T> {
     scratch: Vec<Timer<T>>,
     /// No step is taken ahead of need before this.
     paused_until: T,
+    /// A bound that the slab had before its first two timers were taken. The next step ahead keeps
+    /// to it, or else each new timeout would need an earlier step than the last, and wake a worker.
+    former_bound: T,
 }
 
 /// A time at which a worker should call [`Timeline::sort_step`], though nothing may be due.
@@ -59,6 +62,7 @@ impl<T: Time> Timeline<T> {
             sorted: SortedTimers::new(),
             scratch: Vec::new(),
             paused_until: T::MIN,
+            former_bound: T::MAX,
         }
     }
 
@@ -106,7 +110,8 @@ impl<T: Time> Timeline<T> {
     /// When to sort ahead. `None` for so few timers that one step at the last moment will do.
     #[inline]
     pub(super) fn next_sort(&self) -> Option<SortTime<T>> {
-        self.sort_time_for(self.slab.lower_bound())
+        let bound = self.slab.lower_bound();
+        self.sort_time_for(bound.min(self.former_bound)).or_else(|| self.sort_time_for(bound))
     }
 
     /// When to sort ahead for the sake of a timer that is due at `due`.
@@ -127,9 +132,13 @@ impl<T: Time> Timeline<T> {
             let lead = self.sorting_nanos();
             let horizon = now.plus_nanos(2 * lead + EXTRA_HORIZON_NANOS);
             self.gather(Selection::Near(horizon));
+            self.former_bound = T::MAX;
             let is_done = self.slab.lower_bound() > horizon;
             self.paused_until = now.plus_nanos(if is_done { lead } else { NANOS_FOR_A_STEP } / 4);
         } else if unsorted < self.sorted.second_due() {
+            if unsorted < self.former_bound || self.sort_time_for(self.former_bound).is_none() {
+                self.former_bound = unsorted;
+            }
             self.gather(Selection::FirstTwo);
         }
     }

@@ -176,6 +176,22 @@ fn the_first_two_deadlines_become_exact() {
 }
 
 #[test]
+fn a_stream_of_timeouts_never_needs_an_earlier_wake_up_than_the_first() {
+    for (length, is_seen_waiting) in [(5000, true), (5000, false), (110, true)] {
+        let mut pair = Pair::new();
+        (0..200).for_each(|n| pair.push(1_000_000 + n));
+        pair.push(length);
+        let timeout = *pair.model.keys().next().unwrap();
+        if !is_seen_waiting {
+            pair.remove(timeout);
+        }
+        pair.sort_step(0);
+        let wake = pair.timeline.next_sort().unwrap().at;
+        assert!(wake <= pair.timeline.sort_time_for(length + 1).unwrap().latest, "{wake}");
+    }
+}
+
+#[test]
 fn a_mass_of_timers_is_sorted_before_it_is_due() {
     let mut pair = Pair::new();
     (0..2000).for_each(|n| pair.push(1_000_000 + n * 7919 % 10));
