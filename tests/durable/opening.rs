@@ -16,6 +16,7 @@ on_each_database![
     the_tables_join_those_of_the_application,
     a_newer_schema_is_refused_untouched,
     a_table_of_the_same_name_is_refused_untouched,
+    a_store_that_has_lost_a_table_is_refused,
     a_manual_clock_is_refused,
     every_call_and_drop_is_safe_inside_an_async_runtime,
 ];
@@ -64,6 +65,12 @@ fn a_table_of_the_same_name_is_refused_untouched(database: &Database) {
     assert!(error.to_string().contains("punctual_one_shots"), "{error}");
     assert_eq!(tables(database), "punctual_one_shots");
     assert_eq!(database.sql("SELECT note FROM punctual_one_shots"), "mine");
+}
+
+fn a_store_that_has_lost_a_table_is_refused(database: &Database) {
+    Store::open(&database.url).unwrap();
+    database.sql("DROP TABLE punctual_jobs");
+    assert_refused(&database.url, ErrorKind::Store, "punctual_jobs");
 }
 
 fn a_manual_clock_is_refused(database: &Database) {

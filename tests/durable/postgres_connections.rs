@@ -21,6 +21,7 @@ fn assert_only_the_blocked_wait(lock: &str, blocked: fn(&Replica) -> Result<(), 
     let database = Database::postgres();
     let replica = Replica::start(&database.url);
     replica.recurring("report", Schedule::fixed_rate(HOUR));
+    replica.recurring("sweep", Schedule::fixed_rate(HOUR));
     replica.submit("mail", "held");
     let application = Application::connect(&database);
     application.say(&format!("BEGIN; {lock}"));
@@ -31,6 +32,7 @@ fn assert_only_the_blocked_wait(lock: &str, blocked: fn(&Replica) -> Result<(), 
         eventually("a call waits for the row", || {
             database.sql(&waiting) != "0" || callers.iter().any(|caller| caller.is_finished())
         });
+        replica.pause("sweep").unwrap();
         replica.submit("mail", "free");
         assert!(replica.cancel("mail", "free").unwrap());
         assert_eq!(replica.status("mail").unwrap().waiting, 1);

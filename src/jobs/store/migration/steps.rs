@@ -32,6 +32,13 @@ macro_rules! step {
 }
 pub(crate) use step;
 
+impl Step {
+    pub fn new_tables(&self) -> impl Iterator<Item = &'static str> + use<> {
+        let definitions = self.sql.split("CREATE TABLE ").skip(1);
+        definitions.filter_map(|definition| definition.split([' ', '(']).next())
+    }
+}
+
 /// What a database says of itself.
 #[derive(Default)]
 pub(crate) struct Recorded {

@@ -15,12 +15,12 @@ use tokio_postgres::error::SqlState;
 
 use super::cancel::Route;
 use super::connection::Connection;
+use super::destination::{Destination, Endpoint};
 use super::errors::{describe, no_answer};
-use super::target::{Endpoint, Target};
 use super::tls::Tls;
 
 pub(super) struct Connector {
-    pub target: Target,
+    pub destination: Destination,
     /// The endpoint that last worked, so that a dead one ahead of it is waited for only once.
     first_choice: AtomicUsize,
     /// Each open socket holds a receiver.
@@ -28,15 +28,15 @@ pub(super) struct Connector {
 }
 
 impl Connector {
-    pub fn new(target: Target) -> Self {
-        Self { target, first_choice: AtomicUsize::new(0), open: watch::channel(()).0 }
+    pub fn new(destination: Destination) -> Self {
+        Self { destination, first_choice: AtomicUsize::new(0), open: watch::channel(()).0 }
     }
 
     pub async fn connect(&self) -> Result<Connection, String> {
-        let endpoints = &self.target.endpoints;
+        let endpoints = &self.destination.endpoints;
         let mut order = Vec::from_iter(0..endpoints.len());
         order.rotate_left(self.first_choice.load(Ordering::Relaxed));
-        if self.target.in_random_order {
+        if self.destination.in_random_order {
             fastrand::shuffle(&mut order);
         }
         let mut causes = Vec::new();
@@ -64,7 +64,7 @@ impl Connector {
             let route = Route::Unix(format!("{host}/.s.PGSQL.{port}"));
             return self.in_time(self.connect_by(endpoint, route, 1)).await;
         }
-        let options = self.target.tls.clone();
+        let options = self.destination.tls.clone();
         let tls = spawn_blocking(move || options.load()).await.map_err(|e| e.to_string())??;
         let addresses = self.in_time(addresses_of(endpoint)).await?;
         let mut causes = Vec::new();
@@ -80,7 +80,7 @@ impl Connector {
     }
 
     async fn in_time<T>(&self, step: impl Future<Output = Result<T, String>>) -> Result<T, String> {
-        let limit = self.target.connect_timeout;
+        let limit = self.destination.connect_timeout;
         timeout(limit, step).await.map_err(|_| no_answer(limit))?
     }
 
@@ -91,12 +91,12 @@ impl Connector {
         route: Route,
         addresses: usize,
     ) -> Result<Connection, String> {
-        let mut config = self.target.driver.clone();
+        let mut config = self.destination.driver.clone();
         config.host(&endpoint.host).port(endpoint.port);
         let (tls, (mode, second_mode)) = match &route {
             Route::Tcp { address, tls, .. } => {
                 config.hostaddr(address.ip());
-                (tls.clone(), self.target.tls.modes())
+                (tls.clone(), self.destination.tls.modes())
             }
             Route::Unix(_) => (Tls::default(), (SslMode::Disable, None)),
         };
@@ -109,7 +109,7 @@ impl Connector {
             (outcome, _) => outcome.map_err(|error| describe(&error))?,
         };
         let connection = Connection::start(halves, route, self.open.subscribe());
-        if self.target.endpoints.len() > 1 || addresses > 1 {
+        if self.destination.endpoints.len() > 1 || addresses > 1 {
             let read_only = "SELECT WHERE current_setting('transaction_read_only') = 'on'";
             let rows = connection.client.query_typed(read_only, &[]).await;
             if !rows.map_err(|error| describe(&error))?.is_empty() {

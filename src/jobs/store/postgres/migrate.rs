@@ -18,7 +18,7 @@ use super::connect::Connector;
 use super::connection::Connection;
 use super::errors::{describe, is_conflict, no_answer};
 use super::index_build::{self, IndexBuild};
-use super::migrations::{STEPS, new_tables, written_tables};
+use super::migrations::{STEPS, written_tables};
 use super::pooler::has_own_session;
 use super::rights;
 use super::settings::quote_name;
@@ -235,7 +235,7 @@ impl<'a> Migration<'a> {
 
     /// Whoever could use the store before a migration can use it afterwards.
     async fn copy_rights(&self, step: &Step) -> Result<(), Setback> {
-        for table in new_tables(step) {
+        for table in step.new_tables() {
             for row in self.query(rights::COPY, &[table, rights::model_for(table)]).await? {
                 self.execute(row.try_get(0)?).await?;
             }

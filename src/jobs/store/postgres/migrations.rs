@@ -24,10 +24,5 @@ pub(super) const BOOKKEEPING_TABLES: [&str; 2] = ["punctual_schema", "punctual_m
 
 /// All the other tables that the steps create.
 pub(super) fn written_tables() -> impl Iterator<Item = &'static str> {
-    STEPS.iter().flat_map(new_tables).filter(|name| !BOOKKEEPING_TABLES.contains(name))
-}
-
-pub(super) fn new_tables(step: &Step) -> impl Iterator<Item = &'static str> + use<> {
-    let definitions = step.sql.split("CREATE TABLE ").skip(1);
-    definitions.filter_map(|definition| definition.split([' ', '(']).next())
+    STEPS.iter().flat_map(Step::new_tables).filter(|name| !BOOKKEEPING_TABLES.contains(name))
 }

@@ -20,7 +20,7 @@ const LONGEST_IDLE: Duration = Duration::from_secs(60);
 const RECONNECT: BackOff = BackOff::between(Duration::from_millis(50), Duration::from_secs(1));
 const RETRY: BackOff = BackOff::between(Duration::from_millis(4), Duration::from_millis(250));
 
-pub(super) struct Pool {
+pub(super) struct ConnectionPool {
     pub connector: Connector,
     reports: Share,
     requests: Share,
@@ -28,7 +28,7 @@ pub(super) struct Pool {
     finishes: Share,
     renewals: Share,
     maintenance: Share,
-    state: Mutex<State>,
+    state: Mutex<Connections>,
 }
 
 /// The connections that one kind of call may use at once.
@@ -39,14 +39,14 @@ struct Share {
 }
 
 #[derive(Default)]
-struct State {
-    idle: Vec<Idle>,
+struct Connections {
+    idle: Vec<IdleConnection>,
     /// When a call last got no answer. Connections that were idle then may be silent too.
     last_timeout: Option<Instant>,
     outage: Option<Outage>,
 }
 
-struct Idle {
+struct IdleConnection {
     connection: Connection,
     since: Instant,
     /// Renewal keeps its connection, so that a busy or full server cannot cost a lease.
@@ -63,7 +63,7 @@ struct Outage {
 
 /// A permit and its connection, which is idle again when this is dropped.
 struct Loan {
-    pool: Arc<Pool>,
+    pool: Arc<ConnectionPool>,
     access: Access,
     connection: Option<Connection>,
     _permit: OwnedSemaphorePermit,
@@ -76,7 +76,7 @@ impl Share {
 }
 
 // An error here is its cause, as text.
-impl Pool {
+impl ConnectionPool {
     /// docs/databases.md states these numbers.
     pub fn new(connector: Connector) -> Self {
         Self {
@@ -158,7 +158,7 @@ impl Pool {
 
     /// Takes in the connection with which the store was opened.
     pub fn adopt(&self, connection: Connection) {
-        let idle = Idle { connection, since: Instant::now(), kept_for_renewal: false };
+        let idle = IdleConnection { connection, since: Instant::now(), kept_for_renewal: false };
         self.state.lock().idle.push(idle);
     }
 
@@ -233,9 +233,9 @@ impl Pool {
     }
 }
 
-impl State {
+impl Connections {
     /// The most recently used, so that those which a burst left behind grow old and are closed.
-    fn take_idle(&mut self, access: Access) -> Option<Idle> {
+    fn take_idle(&mut self, access: Access) -> Option<IdleConnection> {
         let now = Instant::now();
         self.idle
             .retain(|idle| !idle.connection.client.is_closed() && now - idle.since < LONGEST_IDLE);
@@ -249,7 +249,7 @@ impl Drop for Loan {
     fn drop(&mut self) {
         if let Some(connection) = self.connection.take() {
             let kept_for_renewal = self.access == Access::Renew;
-            let idle = Idle { connection, since: Instant::now(), kept_for_renewal };
+            let idle = IdleConnection { connection, since: Instant::now(), kept_for_renewal };
             self.pool.state.lock().idle.push(idle);
         }
     }

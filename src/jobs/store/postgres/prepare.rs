@@ -5,7 +5,7 @@ use tokio_postgres::Client;
 
 use super::errors::{describe, no_answer};
 use super::migrate::Migration;
-use super::pool::Pool;
+use super::pool::ConnectionPool;
 use crate::error::ErrorKind;
 use crate::jobs::store::backend::CALL_DEADLINE;
 use crate::jobs::store::migration::Migrate;
@@ -26,7 +26,10 @@ struct Description {
 }
 
 /// Returns the schema, or an error's kind and cause. It waits as long as `connect_timeout` says.
-pub(super) async fn prepare(pool: &Pool, migrate: Migrate) -> Result<String, (ErrorKind, String)> {
+pub(super) async fn prepare(
+    pool: &ConnectionPool,
+    migrate: Migrate,
+) -> Result<String, (ErrorKind, String)> {
     let failed = |cause| (ErrorKind::Store, cause);
     let connection = pool.connector.connect().await.map_err(failed)?;
     let answer = timeout(CALL_DEADLINE, read_description(&connection.client)).await;
@@ -40,7 +43,7 @@ pub(super) async fn prepare(pool: &Pool, migrate: Migrate) -> Result<String, (Er
         return Err(failed("the database is read-only; connect to the primary".into()));
     }
     let schema =
-        pool.connector.target.schema.resolve(database.found_schema, database.current_schema);
+        pool.connector.destination.schema.resolve(database.found_schema, database.current_schema);
     let schema = schema.map_err(|cause| (ErrorKind::InvalidConfig, cause))?;
     let migration =
         Migration::new(&pool.connector, &connection, &schema, &database.account, migrate);

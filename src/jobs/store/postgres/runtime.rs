@@ -6,6 +6,7 @@
 use std::io;
 use std::sync::mpsc;
 use std::thread::{self, ThreadId};
+use std::time::Duration;
 
 use tokio::runtime::{Builder, Handle};
 use tokio::sync::oneshot;
@@ -24,7 +25,10 @@ impl DriverThread {
         let (alive, dropped) = oneshot::channel();
         let (started, handle) = mpsc::sync_channel(1);
         let thread = thread::Builder::new().name("punctual-postgres".into()).spawn(move || {
-            match Builder::new_current_thread().enable_io().enable_time().build() {
+            let mut builder = Builder::new_current_thread();
+            // These threads look up names and read certificates.
+            builder.thread_name("punctual-connect").thread_keep_alive(Duration::from_secs(1));
+            match builder.enable_io().enable_time().build() {
                 Ok(runtime) => {
                     let _ = started.send(Ok(runtime.handle().clone()));
                     let _ = runtime.block_on(dropped);

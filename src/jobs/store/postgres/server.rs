@@ -10,12 +10,12 @@ use tokio_postgres::Client;
 
 use super::connect::Connector;
 use super::connection::GRACE;
+use super::destination::Destination;
 use super::notices::Notices;
-use super::pool::Pool;
+use super::pool::ConnectionPool;
 use super::prepare::prepare;
 use super::runtime::DriverThread;
 use super::settings::Begin;
-use super::target::Target;
 use crate::error::{Error, ErrorKind};
 use crate::jobs::store::migration::Migrate;
 use crate::jobs::store::sql::{Access, OnNotice, Subscription};
@@ -23,7 +23,7 @@ use crate::jobs::store::sql::{Access, OnNotice, Subscription};
 pub(super) struct Server {
     address: String,
     begin: Begin,
-    pool: Arc<Pool>,
+    pool: Arc<ConnectionPool>,
     notices: Arc<Notices>,
     sending_notices: Option<JoinHandle<()>>,
     listeners: Mutex<Vec<AbortHandle>>,
@@ -32,12 +32,12 @@ pub(super) struct Server {
 
 impl Server {
     pub fn open(url_after_scheme: &str, migrate: Migrate) -> Result<Self, Error> {
-        let target = Target::parse(url_after_scheme).map_err(invalid_url)?;
+        let destination = Destination::parse(url_after_scheme).map_err(invalid_url)?;
         // Each connection reads the files again, but a mistake in them is one of configuration.
-        target.tls.load().map_err(invalid_url)?;
-        let address = target.address();
-        let begin = Begin::new(target.schema.named());
-        let pool = Arc::new(Pool::new(Connector::new(target)));
+        destination.tls.load().map_err(invalid_url)?;
+        let address = destination.address();
+        let begin = Begin::new(destination.schema.named());
+        let pool = Arc::new(ConnectionPool::new(Connector::new(destination)));
         let thread = DriverThread::start().map_err(|cause| {
             store_error(&address, format_args!("no thread could start: {cause}"))
         })?;

@@ -16,7 +16,7 @@ use tokio_postgres::config::SslMode;
 use tokio_postgres::tls::{MakeTlsConnect, TlsConnect};
 use tokio_postgres_rustls::MakeRustlsConnect;
 
-use super::url::Options;
+use super::url::UrlOptions;
 use super::verifier::{Trust, Verifier};
 
 const NO_PROVIDER: &str = "TLS needs a rustls crypto provider: enable punctual's `postgres-ring` \
@@ -27,7 +27,7 @@ const VERSIONS: [(&str, u16); 4] =
     [("TLSv1", 0x301), ("TLSv1.1", 0x302), ("TLSv1.2", 0x303), ("TLSv1.3", 0x304)];
 
 #[derive(Clone, Copy, PartialEq, PartialOrd)]
-enum Mode {
+enum TlsMode {
     Disable,
     Allow,
     Prefer,
@@ -36,13 +36,13 @@ enum Mode {
     VerifyFull,
 }
 
-const MODES: [(&str, Mode); 6] = [
-    ("disable", Mode::Disable),
-    ("allow", Mode::Allow),
-    ("prefer", Mode::Prefer),
-    ("require", Mode::Require),
-    ("verify-ca", Mode::VerifyCa),
-    ("verify-full", Mode::VerifyFull),
+const MODES: [(&str, TlsMode); 6] = [
+    ("disable", TlsMode::Disable),
+    ("allow", TlsMode::Allow),
+    ("prefer", TlsMode::Prefer),
+    ("require", TlsMode::Require),
+    ("verify-ca", TlsMode::VerifyCa),
+    ("verify-full", TlsMode::VerifyFull),
 ];
 
 #[derive(Clone)]
@@ -53,7 +53,7 @@ enum Roots {
 
 #[derive(Clone)]
 pub(super) struct TlsOptions {
-    mode: Mode,
+    mode: TlsMode,
     roots: Option<Roots>,
     /// The files of the client's certificate and of its key.
     identity: Option<(String, String)>,
@@ -63,32 +63,34 @@ pub(super) struct TlsOptions {
 
 impl TlsOptions {
     /// libpq ignores the mode on a Unix socket, where no server offers TLS.
-    pub fn take(options: &mut Options, uses_tcp: bool) -> Result<Self, String> {
+    pub fn take(options: &mut UrlOptions, uses_tcp: bool) -> Result<Self, String> {
         let flag = [("0", false), ("1", true)];
         let roots = options.take_text("sslrootcert")?;
         let roots =
             roots.map(|path| if path == "system" { Roots::System } else { Roots::File(path) });
         let default_mode = match (&roots, options.take_choice("requiressl", &flag)?) {
-            (Some(Roots::System), _) => Mode::VerifyFull,
-            (_, Some(true)) => Mode::Require,
-            _ => Mode::Prefer,
+            (Some(Roots::System), _) => TlsMode::VerifyFull,
+            (_, Some(true)) => TlsMode::Require,
+            _ => TlsMode::Prefer,
         };
         let mode = options.take_choice("sslmode", &MODES)?.unwrap_or(default_mode);
-        let mode = if uses_tcp { mode } else { Mode::Disable };
+        let mode = if uses_tcp { mode } else { TlsMode::Disable };
         let roots = match (mode, roots) {
             _ if !uses_tcp => None,
-            (Mode::VerifyFull, roots) => roots.or(Some(Roots::System)),
+            (TlsMode::VerifyFull, roots) => roots.or(Some(Roots::System)),
             // Anyone can have a certificate from a public authority, for a name of their own.
             (_, Some(Roots::System)) => {
                 return Err("`sslrootcert=system` needs `sslmode=verify-full`".into());
             }
-            (Mode::VerifyCa, None) => return Err("`sslmode=verify-ca` needs `sslrootcert`".into()),
+            (TlsMode::VerifyCa, None) => {
+                return Err("`sslmode=verify-ca` needs `sslrootcert`".into());
+            }
             (_, roots) => roots,
         };
         let presents =
             options.take_choice("sslcertmode", &[("allow", true), ("disable", false)])?;
         let identity = match (options.take_text("sslcert")?, options.take_text("sslkey")?) {
-            _ if presents == Some(false) || mode == Mode::Disable => None,
+            _ if presents == Some(false) || mode == TlsMode::Disable => None,
             (Some(certificate), Some(key)) => Some((certificate, key)),
             (None, None) => None,
             _ => return Err("`sslcert` and `sslkey` must be given together".into()),
@@ -104,19 +106,19 @@ impl TlsOptions {
     /// How to connect, and what to try if the server refuses that.
     pub fn modes(&self) -> (SslMode, Option<SslMode>) {
         match self.mode {
-            Mode::Disable => (SslMode::Disable, None),
-            Mode::Allow => (SslMode::Disable, Some(SslMode::Require)),
-            Mode::Prefer => (SslMode::Prefer, Some(SslMode::Disable)),
-            Mode::Require | Mode::VerifyCa | Mode::VerifyFull => (SslMode::Require, None),
+            TlsMode::Disable => (SslMode::Disable, None),
+            TlsMode::Allow => (SslMode::Disable, Some(SslMode::Require)),
+            TlsMode::Prefer => (SslMode::Prefer, Some(SslMode::Disable)),
+            TlsMode::Require | TlsMode::VerifyCa | TlsMode::VerifyFull => (SslMode::Require, None),
         }
     }
 
     /// Reads the files that the options name. Each connection does, since certificates are rotated.
     pub fn load(&self) -> Result<Tls, String> {
         match provider() {
-            _ if self.mode == Mode::Disable => Ok(Tls::default()),
+            _ if self.mode == TlsMode::Disable => Ok(Tls::default()),
             Some(provider) => Ok(Tls(Some(MakeRustlsConnect::new(self.client_config(provider)?)))),
-            None if self.mode >= Mode::Require => Err(NO_PROVIDER.into()),
+            None if self.mode >= TlsMode::Require => Err(NO_PROVIDER.into()),
             None => Ok(Tls::default()),
         }
     }
@@ -128,7 +130,7 @@ impl TlsOptions {
         });
         let verifier = Verifier {
             trust: trusted.transpose()?.map(Trust::new),
-            check_name: self.mode == Mode::VerifyFull,
+            check_name: self.mode == TlsMode::VerifyFull,
             algorithms: provider.signature_verification_algorithms,
         };
         let mut versions = rustls::ALL_VERSIONS.to_vec();

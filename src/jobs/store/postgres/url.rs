@@ -33,7 +33,7 @@ const VARIABLES: [(&str, &str); 18] = [
 
 /// The options that nothing has taken yet. An error here is its cause, as text.
 #[derive(Default)]
-pub(super) struct Options {
+pub(super) struct UrlOptions {
     values: BTreeMap<String, Vec<u8>>,
     /// The variable behind each option that the URL did not give.
     variables: BTreeMap<&'static str, &'static str>,
@@ -41,7 +41,7 @@ pub(super) struct Options {
     may_hold_password: bool,
 }
 
-impl Options {
+impl UrlOptions {
     /// `url` is what follows the scheme. A later option replaces an earlier one.
     pub fn parse(url: &str) -> Result<Self, String> {
         let url = url.strip_prefix("//").ok_or(FORM)?;

@@ -173,3 +173,41 @@ fn read<T>(
 pub(super) fn error(path: &Path, cause: impl Display) -> Error {
     Error::new(ErrorKind::Store, format!("SQLite database {}: {cause}", path.display()))
 }
+
+#[cfg(test)]
+mod tests {
+    use std::sync::mpsc;
+
+    use super::*;
+
+    /// No public call makes a report that is slow on every machine.
+    #[test]
+    fn a_report_on_a_rollback_journal_gives_way_to_a_renewal_and_starts_again() {
+        let folder = tempfile::tempdir().unwrap();
+        let path = folder.path().join("jobs.db");
+        Connection::open(&path).unwrap().execute_batch("CREATE TABLE renewals (id)").unwrap();
+        let file = File::open(path.to_str().unwrap(), Migrate::UntilDone).unwrap();
+        let (reading, has_started) = mpsc::channel();
+        let endless_until_renewed = |reader: &Connection| {
+            if !reader.prepare("SELECT 1 FROM renewals")?.exists([])? {
+                let _ = reading.send(());
+                let endless = "WITH RECURSIVE n (i) AS (SELECT 0 UNION ALL SELECT 0 FROM n)
+                    SELECT count(*) FROM n";
+                reader.query_row(endless, [], |_| Ok(()))?;
+            }
+            Ok(())
+        };
+        thread::scope(|scope| {
+            let report = scope.spawn(|| file.transact(Access::Report, endless_until_renewed));
+            has_started.recv().unwrap();
+            let renew =
+                |writer: &Connection| writer.execute_batch("INSERT INTO renewals VALUES (1)");
+            let renewed = file.transact(Access::Renew, renew);
+            if renewed.is_err() {
+                file.interrupt_report.interrupt();
+            }
+            renewed.unwrap();
+            report.join().unwrap().unwrap();
+        });
+    }
+}

@@ -29,7 +29,8 @@ pub(super) fn open_migrated(
             let recorded = read_recorded(&transaction)?;
             let pending = recorded.pending(STEPS, migrate);
             match pending.as_deref() {
-                Ok([]) | Err(_) => return Ok(pending.map(|_| true)),
+                Err(refusal) => return Ok(Err(refusal.clone())),
+                Ok([]) => return check_tables(&transaction).map(|()| Ok(true)),
                 Ok([first, rest @ ..]) if recorded.formats.is_none() => {
                     transaction.execute_batch(first.sql)?;
                     rest.iter().try_for_each(|step| apply(&transaction, step))?;
@@ -55,6 +56,12 @@ fn apply(connection: &Connection, step: &Step) -> Result<()> {
     let record =
         "INSERT INTO punctual_migrations (name, oldest_release, applied_at) VALUES (?, ?, ?)";
     connection.execute(record, (step.name, step.oldest_release, now)).map(drop)
+}
+
+/// A table that someone has dropped should fail now, and not when the first job is due.
+fn check_tables(connection: &Connection) -> Result<()> {
+    let mut tables = STEPS.iter().flat_map(Step::new_tables);
+    tables.try_for_each(|table| connection.prepare(&format!("SELECT 1 FROM {table}")).map(drop))
 }
 
 fn read_recorded(connection: &Connection) -> Result<Recorded> {

@@ -19,9 +19,11 @@ impl OnDisk {
         let beside = |suffix: &str| {
             PathBuf::from(OsString::from_iter([target.as_os_str(), suffix.as_ref()]))
         };
-        let suffixes: &[_] = if has_log { &["", "-wal", "-shm"] } else { &[""] };
-        let identify = |path: PathBuf| file_id(&path).map(|id| (path, id));
-        let opened = suffixes.iter().map(|suffix| identify(beside(suffix)));
+        let mut paths = vec![path.to_owned()];
+        if has_log {
+            paths.extend(["-wal", "-shm"].map(beside));
+        }
+        let opened = paths.into_iter().map(|path| file_id(&path).map(|id| (path, id)));
         Ok(Self { opened: opened.collect::<io::Result<_>>()?, log: beside("-wal") })
     }
 

@@ -16,7 +16,7 @@ use tokio_postgres::types::Type;
 use super::back_off::BackOff;
 use super::connection::Connection;
 use super::errors::{describe, no_answer};
-use super::pool::Pool;
+use super::pool::ConnectionPool;
 use super::pooler::{backend_id, has_own_session};
 use super::settings::quote_name;
 use crate::jobs::store::backend::CALL_DEADLINE;
@@ -31,7 +31,7 @@ const RECONNECT: BackOff = BackOff::between(Duration::from_millis(50), Duration:
 const LONGEST_CHANNEL: usize = 63;
 
 pub(super) struct Notices {
-    pool: Arc<Pool>,
+    pool: Arc<ConnectionPool>,
     channel: String,
     /// Starts each payload, before the job's name, so that a store knows its own notices.
     sender: String,
@@ -46,7 +46,7 @@ struct Outbox {
 }
 
 impl Notices {
-    pub fn new(pool: Arc<Pool>, schema: &str) -> Self {
+    pub fn new(pool: Arc<ConnectionPool>, schema: &str) -> Self {
         let mut channel = format!("punctual.{schema}");
         while channel.len() > LONGEST_CHANNEL {
             channel.pop();
@@ -167,3 +167,6 @@ impl Notices {
         }
     }
 }
+
+#[cfg(all(test, unix))]
+mod tests;

@@ -9,7 +9,7 @@ use tokio_postgres::config::{ChannelBinding, SslNegotiation};
 
 use super::schema::SchemaChoice;
 use super::tls::TlsOptions;
-use super::url::{FORM, Options};
+use super::url::{FORM, UrlOptions};
 use crate::jobs::store::backend::CALL_DEADLINE;
 
 /// Short enough that a call's deadline leaves time for the next host.
@@ -17,7 +17,7 @@ const TIMEOUT_FOR_ONE_OF_SEVERAL: Duration = Duration::from_secs(3);
 /// The system's two hours would leave a migration waiting that long for a server that has gone.
 const KEEPALIVE_IDLE: Duration = Duration::from_secs(30);
 
-pub(super) struct Target {
+pub(super) struct Destination {
     pub endpoints: Vec<Endpoint>,
     pub in_random_order: bool,
     /// For each address, from its first packet until it is ready for a statement.
@@ -36,10 +36,10 @@ pub(super) struct Endpoint {
     pub port: u16,
 }
 
-impl Target {
+impl Destination {
     /// `url` is what follows the scheme. An error is its cause, as text.
     pub fn parse(url: &str) -> Result<Self, String> {
-        let mut options = Options::parse(url)?;
+        let mut options = UrlOptions::parse(url)?;
         let endpoints = take_endpoints(&mut options)?;
         let connect_timeout = match options.take_number("connect_timeout")? {
             Some(seconds @ 1..) => Duration::from_secs(seconds.into()),
@@ -78,7 +78,7 @@ impl fmt::Display for Endpoint {
     }
 }
 
-fn take_endpoints(options: &mut Options) -> Result<Vec<Endpoint>, String> {
+fn take_endpoints(options: &mut UrlOptions) -> Result<Vec<Endpoint>, String> {
     let mut take_list = |name| -> Result<Vec<String>, String> {
         let text = options.take_text(name)?;
         Ok(text.iter().flat_map(|text| text.split(',')).map(String::from).collect())
@@ -108,7 +108,7 @@ fn take_endpoints(options: &mut Options) -> Result<Vec<Endpoint>, String> {
     (0..count).map(endpoint).collect()
 }
 
-fn take_driver_options(options: &mut Options) -> Result<Config, String> {
+fn take_driver_options(options: &mut UrlOptions) -> Result<Config, String> {
     let mut config = Config::new();
     if let Some(user) = options.take_text("user")? {
         config.user(user);
