@@ -30,9 +30,9 @@ fn no_call_succeeds_on_a_file_that_was_deleted_moved_or_replaced() {
         rename(path);
         fs::copy(format!("{path}.old"), path).unwrap();
     };
-    let mishaps: [(&str, &dyn Fn(&str)); 4] =
-        [("", &delete), ("", &rename), ("", &replace), ("-wal", &delete)];
-    for (suffix, mishap) in mishaps {
+    for (suffix, mishap) in
+        [("", &delete as &dyn Fn(&str)), ("", &rename), ("", &replace), ("-wal", &delete)]
+    {
         let database = Database::sqlite();
         let replica = Replica::start(&database.url);
         replica.submit("mail", "a");
