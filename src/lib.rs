@@ -36,6 +36,7 @@
 //! |---|---|
 //! | `cron` (default) | `Cron`, `Dialect`, `schedule_cron`, and cron, English times and dates in [`Schedule`] |
 //! | `serde` | [`Schedule`] and `Cron` as strings; `Serialize` for [`Stats`] and [`JobStatus`] |
+//! | `json` | `TypedJob`, for payloads as JSON |
 //! | `tokio` | Async jobs |
 //! | `metrics` | Counters and histograms through the `metrics` facade |
 //! | `sqlite`, `sqlite-bundled` | The embedded store, on the system's SQLite or on one compiled in |
@@ -63,7 +64,13 @@ mod time;
 pub use self::cron::{Cron, Dialect};
 pub use clock::ManualClock;
 pub use error::{Error, ErrorKind};
-pub use jobs::{FailedOneShot, Job, JobResult, JobStatus, Jobs, OneShot, Retry, Run, Store};
+#[cfg(feature = "json")]
+pub use jobs::TypedJob;
+pub use jobs::{
+    ActiveRun, Cursor, FailedOneShot, Failure, Health, Instance, Job, JobHealth, JobResult,
+    JobStatus, Jobs, OneShot, OneShotState, OneShotStatus, Outcome, Page, Priority, Query, Retry,
+    Run, RunRecord, Store, Trigger, TriggerStatus,
+};
 pub use pool::{
     Builder, ExecutorService, PoolHandle, Rejected, RejectionPolicy, Stats, Terminated,
     ThreadPoolExecutor, WorkerThread,

@@ -1,29 +1,35 @@
-//! Named jobs: retries, timeouts, control and status, kept in a store.
+//! Named jobs: retries, timeouts, history, control and status, kept in a store.
 //!
-//! A call goes from `registry` to an `engine`, which claims and finishes runs through the `ledger`.
-//! The ledger applies the pure rules of `timer` and `retry` to what the `store` keeps.
+//! | Part | Its job |
+//! |---|---|
+//! | `api` | `Jobs`: checks each call and takes it to a store |
+//! | `model` | The values, and the pure rules of schedules, retries and health |
+//! | `runner` | Claims work and runs it. Its `core` is a pure step function. |
+//! | `maintenance` | Heartbeats, pruning and batched deletes |
+//! | `store` | Memory, SQLite and PostgreSQL, and in `client` the lease protocol over any of them |
 
-mod couriers;
-mod engine;
-mod job;
-mod ledger;
-mod lifecycle;
-mod limits;
-mod name_locks;
-mod one_shot;
-mod registry;
-mod retry;
-mod run;
-mod status;
+mod api;
+mod maintenance;
+#[cfg(feature = "metrics")]
+mod metrics;
+mod model;
+mod runner;
 mod store;
 mod telemetry;
-mod timer;
+mod threads;
 
-pub use job::{Job, JobResult};
-pub use one_shot::OneShot;
-pub use registry::Jobs;
-pub use retry::Retry;
-pub use run::Run;
-pub use status::JobStatus;
-pub use store::Store;
-pub use store::record::FailedOneShot;
+pub use api::jobs::Jobs;
+pub use model::cursor::Cursor;
+pub use model::failure::Failure;
+pub use model::health::{Health, JobHealth};
+pub use model::history::{ActiveRun, Instance, Outcome, RunRecord};
+pub use model::job::{Job, JobResult};
+pub use model::one_shot::{FailedOneShot, OneShot, OneShotState, OneShotStatus, Priority};
+pub use model::query::{Page, Query};
+pub use model::retry::Retry;
+pub use model::run::Run;
+pub use model::status::JobStatus;
+pub use model::trigger::{Trigger, TriggerStatus};
+#[cfg(feature = "json")]
+pub use model::typed::TypedJob;
+pub use store::settings::Store;

@@ -3,13 +3,18 @@
 use std::time::Duration;
 
 use tracing::Span;
+use tracing::subscriber::NoSubscriber;
 
-use super::Run;
-use super::store::record::{Report, Verdict};
-use crate::SchedulerHandle;
+#[cfg(feature = "metrics")]
+use super::metrics;
+use super::model::claim::{Claim, Completion, Verdict};
+use super::model::history::{Outcome, Record};
+use super::model::work::WorkId;
+use super::runner::core::event::Incident;
+use crate::scheduler::SchedulerHandle;
 use crate::sync::contain;
 
-/// A `tracing` event whose subscriber cannot unwind into the engine.
+/// A `tracing` event whose subscriber cannot unwind into the runner.
 macro_rules! log {
     ($level:ident, $($event:tt)+) => {
         $crate::sync::contain("a tracing subscriber", || {
@@ -19,109 +24,113 @@ macro_rules! log {
 }
 pub(super) use log;
 
-/// How an attempt ended.
-#[derive(Clone, Copy, Debug, PartialEq, Eq)]
-pub(super) enum Ending {
-    Success,
-    Error,
-    Panic,
-    Timeout,
-    /// It stopped when asked to, for another reason than its timeout.
-    Interrupted,
-}
-
-impl Ending {
-    fn label(self) -> &'static str {
-        match self {
-            Self::Success => "success",
-            Self::Error => "error",
-            Self::Panic => "panic",
-            Self::Timeout => "timeout",
-            Self::Interrupted => "interrupted",
-        }
-    }
-}
-
 /// Returns the run's span.
-pub(super) fn started(run: &Run, lateness: Duration) -> Span {
+pub(super) fn started(claim: &Claim, lateness: Duration) -> Span {
     let mut span = Span::none();
     contain("a tracing subscriber", || {
-        let (job, key, attempt) = (run.job(), run.key(), run.attempt());
+        let (job, key, attempt) = (&*claim.work.job, &*claim.work.key, claim.attempt);
         span = tracing::info_span!(target: "punctual::jobs", "job", job, key, attempt);
     });
     log!(debug, parent: &span, ?lateness, "the run started");
     #[cfg(feature = "metrics")]
-    contain("a metrics recorder", || recorder::started(run, lateness));
+    metrics::started(claim, lateness);
     span
 }
 
+/// `completion` is `None` for a run that had been abandoned.
 pub(super) fn ended(
     span: Span,
-    run: &Run,
-    ending: Ending,
-    report: &Report,
-    verdict: &Verdict,
+    completion: Option<&Completion>,
     #[cfg_attr(not(feature = "metrics"), expect(unused_variables))] executor: &SchedulerHandle,
 ) {
-    // The events repeat the name, since a filter that passes only warnings drops the span.
-    let (job, outcome) = (run.job(), ending.label());
-    let (duration, error) = (report.duration, report.error.as_deref());
-    match verdict {
-        Verdict::Done => log!(debug, parent: &span, ?duration, "the run succeeded"),
-        Verdict::Release => log!(info, parent: &span, job, error, "the run was interrupted"),
-        Verdict::Retry { wait, .. } => {
-            log!(warn, parent: &span, job, outcome, error, retry_in = ?wait, "the attempt failed");
+    if let Some(Completion { verdict, record: Some(record), .. }) = completion {
+        // The events repeat the name, since a filter that passes only warnings drops the span.
+        let (job, outcome) = (&*record.work.job, record.outcome.label());
+        let (duration, error) = (record.duration, record.error.as_deref());
+        match (verdict, record.outcome) {
+            (Verdict::Done, _) => log!(debug, parent: &span, ?duration, "the run succeeded"),
+            (Verdict::Retry { wait, .. }, Outcome::Snoozed) => {
+                log!(debug, parent: &span, ?wait, "the run snoozed");
+            }
+            (Verdict::Retry { wait, .. }, _) => {
+                log!(warn, parent: &span, job, outcome, error, retry_in = ?wait, "the attempt failed");
+            }
+            (Verdict::Fail { error: text, .. }, _) => {
+                log!(error, parent: &span, job, outcome, error, "the run failed");
+                print_if_unheard(&record.work, text);
+            }
+            _ => log!(info, parent: &span, job, error, "the run was interrupted"),
         }
-        Verdict::Fail { .. } => log!(error, parent: &span, job, outcome, error, "the run failed"),
+        #[cfg(feature = "metrics")]
+        metrics::ended(record, executor);
+    } else {
+        log!(info, parent: &span, "the abandoned run has ended");
     }
     contain("a tracing subscriber", || drop(span));
-    #[cfg(feature = "metrics")]
-    contain("a metrics recorder", || recorder::ended(run, ending, duration, executor));
 }
 
-#[cfg(feature = "metrics")]
-pub(super) mod recorder {
-    use std::sync::Arc;
-    use std::time::{Duration, UNIX_EPOCH};
-
-    use metrics::{Unit, counter, gauge, histogram};
-
-    use super::{Ending, Run};
-    use crate::SchedulerHandle;
-    use crate::prelude::*;
-
-    const RUNS: &str = "punctual_job_runs_total";
-    const DURATION: &str = "punctual_job_duration_seconds";
-    const LATENESS: &str = "punctual_job_lateness_seconds";
-    const LAST_SUCCESS: &str = "punctual_job_last_success_timestamp_seconds";
-    const THREADS: &str = "punctual_executor_threads";
-    const QUEUED: &str = "punctual_executor_queued_tasks";
-
-    pub fn describe() {
-        metrics::describe_counter!(RUNS, "Attempts that have ended, by job and outcome");
-        metrics::describe_histogram!(DURATION, Unit::Seconds, "How long attempts took");
-        metrics::describe_histogram!(LATENESS, Unit::Seconds, "How late first attempts started");
-        metrics::describe_gauge!(LAST_SUCCESS, Unit::Seconds, "The Unix time of the last success");
-        metrics::describe_gauge!(THREADS, "The executor's threads when a run last ended");
-        metrics::describe_gauge!(QUEUED, "The executor's waiting tasks when a run last ended");
+/// For each record that is in the store. Those that no body's end made are new here.
+pub(super) fn recorded(record: &Record) {
+    if record.outcome == Outcome::Lost {
+        let (job, key, instance) = (&*record.work.job, &*record.work.key, &*record.instance);
+        log!(warn, job, key, instance, "a lease expired, so the run is due again");
     }
+    #[cfg(feature = "metrics")]
+    if matches!(record.outcome, Outcome::Lost | Outcome::Skipped | Outcome::Abandoned) {
+        metrics::count(record);
+    }
+}
 
-    pub(super) fn started(run: &Run, lateness: Duration) {
-        if run.attempt() == 1 {
-            histogram!(LATENESS, "job" => Arc::clone(&run.facts().job)).record(lateness);
+pub(super) fn incident(incident: Incident) {
+    match incident {
+        Incident::StoreFailed(error, wait) => {
+            log!(warn, %error, retry_in = ?wait, "a call to the job store failed");
+        }
+        Incident::StoreRecovered => log!(info, "the job store is back"),
+        Incident::SlowClaim(took) => {
+            log!(warn, ?took, "a claim took most of its lease and goes back; raise the lease");
+        }
+        Incident::GaveUp(work, error, true) => {
+            log!(warn, job = &*work.job, key = &*work.key, error = &*error, "the attempt failed");
+        }
+        Incident::GaveUp(work, error, false) => {
+            log!(error, job = &*work.job, key = &*work.key, error = &*error, "gave up the run");
+            print_if_unheard(&work, &error);
+        }
+        Incident::Unreadable(work, error) => {
+            let (job, key, error) = (&*work.job, &*work.key, &*error);
+            log!(error, job, key, error, "this process cannot use the stored schedule");
+        }
+        Incident::Overran(WorkId { job, key, .. }, timeout) => {
+            log!(warn, job = &*job, key = &*key, ?timeout, "the run has overrun its timeout");
+        }
+        Incident::LeaseLapsed(WorkId { job, key, .. }) => {
+            log!(warn, job = &*job, key = &*key, "stopping a run whose lease could not be renewed");
+        }
+        Incident::Skipped(gaps, job) => {
+            let latest_job = &*job;
+            log!(
+                warn,
+                gaps,
+                latest_job,
+                "missed occurrences were skipped, after a stall or in an overload"
+            );
+        }
+        Incident::Unwritten(unwritten) => {
+            log!(error, unwritten, "shutting down without the store: these claims will run again");
         }
     }
+}
 
-    pub(super) fn ended(run: &Run, ending: Ending, duration: Duration, executor: &SchedulerHandle) {
-        let job = || Arc::clone(&run.facts().job);
-        counter!(RUNS, "job" => job(), "outcome" => ending.label()).increment(1);
-        histogram!(DURATION, "job" => job()).record(duration);
-        if ending == Ending::Success {
-            let now = executor.clock().wall().duration_since(UNIX_EPOCH).unwrap_or_default();
-            gauge!(LAST_SUCCESS, "job" => job()).set(now);
+/// With no subscriber a final failure would leave no trace, so it is printed as a panic would be.
+fn print_if_unheard(WorkId { job, key, .. }: &WorkId, error: &str) {
+    contain("printing to stderr", || {
+        if tracing::dispatcher::get_default(|dispatch| dispatch.is::<NoSubscriber>()) {
+            let key = if key.is_empty() { String::new() } else { format!(" (key {key:?})") };
+            eprintln!(
+                "punctual: job {job:?}{key} failed: {}",
+                error.replace(char::is_control, " ")
+            );
         }
-        let stats = executor.stats();
-        gauge!(THREADS).set(stats.threads as f64);
-        gauge!(QUEUED).set(stats.queued as f64);
-    }
+    });
 }

@@ -8,7 +8,6 @@ impl Schedule {
     ///
     /// `old_next` is the old schedule's next occurrence, not yet due, and `last` is the last one
     /// taken, if known. After a change of period the result may be overdue.
-    #[allow(dead_code)]
     pub(crate) fn due_after_edit(
         &self,
         old: &Schedule,

@@ -61,11 +61,18 @@ impl Schedule {
         self.missed_runs
     }
 
+    pub(crate) fn is_cron(&self) -> bool {
+        self.period().is_none()
+    }
+
+    pub(crate) fn has_first_delay(&self) -> bool {
+        self.first_after.is_some()
+    }
+
     pub(crate) fn is_fixed_delay(&self) -> bool {
         matches!(self.timing, Timing::FixedDelay(_))
     }
 
-    #[allow(dead_code)]
     pub(crate) fn can_repeat_within_a_second(&self) -> bool {
         self.period().is_some_and(|period| period < Duration::from_secs(1))
     }

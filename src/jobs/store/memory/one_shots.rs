@@ -1,148 +1,324 @@
 //! One job's one-shots in memory. Every change takes logarithmic time.
 
-use std::collections::{BTreeMap, HashMap};
+use std::collections::BTreeMap;
+use std::ops::Bound;
 use std::sync::Arc;
 
-use crate::jobs::store::record::{Claimed, Due, FailedOneShot, Leased, NewOneShot, Token, Verdict};
-use crate::jobs::store::time::{Now, Wake};
-use crate::jobs::store::timeline::{Dial, Place, Timeline};
+use super::leases::LeaseIndex;
+use crate::jobs::model::agenda::{Agenda, AgendaKey};
+use crate::jobs::model::claim::{Claim, Completion, Verdict};
+use crate::jobs::model::cursor::Position;
+use crate::jobs::model::one_shot::{NewOneShot, OneShotState, OneShotStatus, Priority};
+use crate::jobs::model::query::Filter;
+use crate::jobs::model::status::Backlog;
+use crate::jobs::model::time::{ClockKind, Now, ReadyAt, between, earlier};
+use crate::jobs::model::work::{Lease, LeasePhase, SUSPECT_LOST_LEASES, Token, WorkId};
+use crate::jobs::store::admin::{Listed, Scan, ScanIndex};
 use crate::time::{Moment, later, system_time_of};
 
 const FAILURES_KEPT: usize = 1000;
 
 #[derive(Default)]
 pub(super) struct OneShots {
-    rows: HashMap<Arc<str>, Box<Row>>,
-    /// The keys of the rows that can be claimed.
-    waiting: Timeline<Arc<str>>,
-    /// The keys of the rows that wait for the run that they replaced to end.
-    replacements: Timeline<Arc<str>>,
-    /// Keys and errors, in the order of failure.
-    failures: BTreeMap<u64, (Arc<str>, String)>,
+    rows: BTreeMap<Arc<str>, Box<OneShotRow>>,
+    indexes: Indexes,
 }
 
-struct Row {
+/// The keys of the rows, by what each is doing.
+#[derive(Default)]
+struct Indexes {
+    /// Indexed by priority.
+    waiting: [Agenda<Arc<str>>; 3],
+    /// Those of `waiting` that have used up an attempt.
+    retrying: Agenda<Arc<str>>,
+    leases: LeaseIndex,
+    failed: Agenda<Arc<str>>,
+}
+
+pub(super) struct OneShotRow {
     payload: Arc<[u8]>,
+    /// A wall time.
     due_at: Moment,
+    /// When it can next be claimed, or when it failed.
+    pub ready: AgendaKey,
+    pub priority: Priority,
     attempts: u32,
-    stage: Stage,
+    lost: u32,
+    error: Option<Arc<str>>,
+    pub lease: Option<Box<Lease>>,
+    is_replaced: bool,
+    has_failed: bool,
+    /// The bulk action that last retried it.
+    retried_by: i64,
 }
 
-#[derive(Clone, Copy)]
-enum Stage {
-    Waiting(Place),
-    Running(Token),
-    Replaced(Token, Place),
-    Failed(u64),
+impl Indexes {
+    fn insert(&mut self, key: &Arc<str>, row: &OneShotRow) {
+        match &row.lease {
+            Some(lease) => self.leases.insert(lease, key),
+            None => self.agendas(row).for_each(|it| it.insert(row.ready, Arc::clone(key))),
+        }
+    }
+
+    fn remove(&mut self, key: &Arc<str>, row: &OneShotRow) {
+        match &row.lease {
+            Some(lease) => self.leases.remove(lease, key),
+            None => self.agendas(row).for_each(|agenda| agenda.remove(row.ready)),
+        }
+    }
+
+    fn agendas(&mut self, row: &OneShotRow) -> impl Iterator<Item = &mut Agenda<Arc<str>>> {
+        let waiting = &mut self.waiting[row.priority as usize];
+        let retrying = (row.attempts > 0 && !row.has_failed).then_some(&mut self.retrying);
+        [if row.has_failed { &mut self.failed } else { waiting }].into_iter().chain(retrying)
+    }
+}
+
+impl OneShotRow {
+    fn state(&self, now: Now) -> OneShotState {
+        let is_leased = self.lease.as_ref().is_some_and(|lease| lease.until > now.monotonic);
+        OneShotState::of(self.has_failed, is_leased, self.attempts)
+    }
+
+    pub fn passes(&self, filter: &Filter, now: Now) -> bool {
+        filter.state.is_none_or(|state| state == self.state(now))
+            && filter.since.is_none_or(|since| self.due_at >= since)
+    }
+
+    pub fn ready_at(&self, now: Now) -> Moment {
+        now.to_wall(self.ready.clock, self.ready.at)
+    }
+
+    pub fn claim(&self, work: WorkId, token: Token, now: Now) -> Claim {
+        Claim {
+            work,
+            token,
+            payload: Arc::clone(&self.payload),
+            due_at: self.due_at,
+            attempt: self.attempts.saturating_add(1),
+            lost: self.lost,
+            lateness: between(self.due_at, now.wall),
+            on_request: false,
+            defect: None,
+        }
+    }
+
+    pub fn status(&self, work: &WorkId, now: Now) -> OneShotStatus {
+        let state = self.state(now);
+        let waits = matches!(state, OneShotState::Waiting | OneShotState::Retrying);
+        OneShotStatus {
+            job: work.job.to_string(),
+            key: work.key.to_string(),
+            payload: self.payload.to_vec(),
+            state,
+            priority: self.priority,
+            due_at: system_time_of(self.due_at),
+            next_run: (waits || self.is_replaced).then(|| system_time_of(self.ready_at(now))),
+            attempts: self.attempts,
+            error: self.error.as_deref().map(str::to_owned),
+        }
+    }
+
+    fn wait_until(&mut self, at: Moment) {
+        self.ready = AgendaKey { clock: ClockKind::Monotonic, at, ..self.ready };
+    }
 }
 
 impl OneShots {
-    pub fn enqueue(&mut self, new: &NewOneShot, now: Now) {
-        if new.if_absent && self.rows.contains_key(new.key.as_str()) {
+    pub fn get(&self, key: &str) -> Option<&OneShotRow> {
+        self.rows.get(key).map(Box::as_ref)
+    }
+
+    pub fn is_empty(&self) -> bool {
+        self.rows.is_empty()
+    }
+
+    pub fn edit<T>(
+        &mut self,
+        key: &Arc<str>,
+        edit: impl FnOnce(&mut OneShotRow) -> T,
+    ) -> Option<T> {
+        let row = self.rows.get_mut(key)?;
+        self.indexes.remove(key, row);
+        let value = edit(row);
+        self.indexes.insert(key, row);
+        Some(value)
+    }
+
+    pub fn remove(&mut self, key: &str) -> Option<(Arc<str>, Box<OneShotRow>)> {
+        self.rows.remove_entry(key).inspect(|(key, row)| self.indexes.remove(key, row))
+    }
+
+    pub fn enqueue(&mut self, new: &NewOneShot, place: i64, now: Now) {
+        if new.if_absent && self.get(&new.key).is_some_and(|row| !row.has_failed) {
             return;
         }
-        let (dial, ready_at, due_at) = match new.due {
-            Due::After(delay) => (Dial::Steady, later(now.steady, delay), later(now.wall, delay)),
-            Due::At(time) => (Dial::Wall, time, time),
+        let lease = self.remove(&new.key).and_then(|(_, old)| old.lease);
+        let (clock, at) = new.due.resolve(now);
+        let row = OneShotRow {
+            payload: Arc::clone(&new.payload),
+            due_at: if clock == ClockKind::Wall { at } else { now.wall + (at - now.monotonic) },
+            ready: AgendaKey { clock, at, serial: place },
+            priority: new.priority,
+            attempts: 0,
+            lost: 0,
+            error: None,
+            is_replaced: lease.is_some(),
+            lease,
+            has_failed: false,
+            retried_by: 0,
         };
-        let key = Arc::<str>::from(new.key.as_str());
-        let stage = match self.take(&key).map(|old| old.stage) {
-            Some(Stage::Running(token) | Stage::Replaced(token, _)) => {
-                Stage::Replaced(token, self.replacements.insert(dial, ready_at, Arc::clone(&key)))
-            }
-            _ => Stage::Waiting(self.waiting.insert(dial, ready_at, Arc::clone(&key))),
+        self.indexes.insert(&new.key, &row);
+        self.rows.insert(Arc::clone(&new.key), Box::new(row));
+    }
+
+    /// The key of the next to claim.
+    pub fn first_ready(&self, takes_suspects: bool, now: Now) -> Option<Arc<str>> {
+        let first_on = |agenda: &'_ Agenda<Arc<str>>, clock| {
+            let keys = agenda.starting_at(clock, (Moment::MIN, i64::MIN));
+            let rows = keys.map(|key| (key, &self.rows[key]));
+            let mut ready = rows.take_while(|(_, row)| row.ready.at <= now.on(clock));
+            let (key, row) =
+                ready.find(|(_, row)| takes_suspects || row.lost < SUSPECT_LOST_LEASES)?;
+            Some((row.ready_at(now), row.ready.serial, Arc::clone(key)))
         };
-        // The default allocates nothing.
-        let payload = if new.payload.is_empty() { Arc::default() } else { new.payload[..].into() };
-        self.rows.insert(key, Box::new(Row { payload, due_at, attempts: 0, stage }));
+        let first =
+            |agenda| ClockKind::BOTH.into_iter().filter_map(|it| first_on(agenda, it)).min();
+        self.indexes.waiting.iter().find_map(first).map(|(.., key)| key)
     }
 
-    pub fn cancel(&mut self, key: &str) -> bool {
-        self.take(key).is_some()
-    }
-
-    pub fn claim(&mut self, wanted: usize, token: Token, now: Now) -> Option<Claimed> {
-        let key = self.waiting.pop_due(now)?;
-        let row = self.rows.get_mut(&key)?;
-        row.stage = Stage::Running(token);
-        let payload = Arc::clone(&row.payload);
-        Some(Claimed { wanted, key, payload, due_at: row.due_at, attempts: row.attempts, lost: 0 })
-    }
-
-    pub fn is_held(&self, leased: &Leased) -> bool {
-        let stage = self.rows.get(&leased.key).map(|row| row.stage);
-        matches!(stage, Some(Stage::Running(token) | Stage::Replaced(token, _)) if token == leased.token)
-    }
-
-    /// Ends the lease on a row that is held.
-    pub fn finish(&mut self, key: &Arc<str>, verdict: &Verdict, now: Now) {
-        let Some(mut row) = self.take(key) else { return };
-        let mut wait_until = |dial, at| Stage::Waiting(self.waiting.insert(dial, at, key.clone()));
-        (row.stage, row.attempts) = match (row.stage, verdict) {
-            (Stage::Replaced(_, place), _) => (wait_until(place.dial, place.at), 0),
-            (_, Verdict::Done) => return,
-            (_, Verdict::Release) => (wait_until(Dial::Steady, now.steady), row.attempts),
-            (_, Verdict::Retry { attempts, wait }) => {
-                (wait_until(Dial::Steady, later(now.steady, *wait)), *attempts)
-            }
-            (_, Verdict::Fail { attempts, error }) => (self.add_failure(key, error), *attempts),
-        };
-        self.rows.insert(Arc::clone(key), row);
-    }
-
-    pub fn failed(&self, limit: usize) -> Vec<FailedOneShot> {
-        let describe = |(key, error): &(Arc<str>, String)| {
-            let row = &self.rows[key];
-            FailedOneShot {
-                key: key.to_string(),
-                payload: row.payload.to_vec(),
-                due_at: system_time_of(row.due_at),
-                attempts: row.attempts,
-                error: error.clone(),
-            }
-        };
-        self.failures.values().take(limit).map(describe).collect()
-    }
-
-    pub fn wake(&self) -> Wake {
-        self.waiting.wake()
-    }
-
-    pub fn running(&self) -> usize {
-        self.rows.len() - self.waiting.len() - self.failures.len()
-    }
-
-    pub fn waiting(&self) -> u64 {
-        (self.waiting.len() + self.replacements.len()) as u64
-    }
-
-    pub fn next_ready(&self, now: Now) -> Option<Moment> {
-        [&self.waiting, &self.replacements].iter().filter_map(|all| all.wake().on_wall(now)).min()
-    }
-
-    fn add_failure(&mut self, key: &Arc<str>, error: &str) -> Stage {
-        let serial = self.failures.keys().next_back().map_or(0, |last| last + 1);
-        self.failures.insert(serial, (Arc::clone(key), error.to_owned()));
-        let is_over = self.failures.len() > FAILURES_KEPT;
-        if let Some(oldest) = self.failures.first_entry().filter(|_| is_over) {
-            self.rows.remove(&oldest.remove().0);
+    /// Applies a completion to a row that has its token.
+    pub fn finish(&mut self, completion: &Completion, serial: i64, now: Now) {
+        let Completion { work: WorkId { key, .. }, verdict, report, .. } = completion;
+        if matches!(verdict, Verdict::Done) && self.get(key).is_some_and(|row| !row.is_replaced) {
+            self.remove(key);
+            return;
         }
-        Stage::Failed(serial)
+        self.edit(key, |row| {
+            if let (Verdict::Mark(phase), Some(lease)) = (verdict, &mut row.lease) {
+                lease.phase = *phase;
+                return;
+            }
+            row.lease = None;
+            if std::mem::take(&mut row.is_replaced) {
+                return;
+            }
+            row.error = report.as_ref().and_then(|it| it.error.clone()).or(row.error.take());
+            match *verdict {
+                Verdict::Retry { attempts, wait } => {
+                    (row.attempts, row.lost) = (attempts, 0);
+                    row.wait_until(later(now.monotonic, wait));
+                }
+                Verdict::Fail { attempts, .. } => {
+                    (row.attempts, row.has_failed) = (attempts, true);
+                    row.ready =
+                        AgendaKey { clock: ClockKind::Monotonic, at: now.monotonic, serial };
+                }
+                Verdict::Expire { lost } => row.lost = lost,
+                Verdict::Done | Verdict::Release | Verdict::Mark(_) => {}
+            }
+        });
+        if self.indexes.failed.len() > FAILURES_KEPT {
+            let oldest = self.indexes.failed.pop_due(now);
+            oldest.and_then(|key| self.rows.remove(&key));
+        }
     }
 
-    /// Removes a row, and its key from whichever order it is in.
-    fn take(&mut self, key: &str) -> Option<Box<Row>> {
-        let row = self.rows.remove(key)?;
-        match row.stage {
-            Stage::Waiting(place) => self.waiting.remove(place),
-            Stage::Replaced(_, place) => self.replacements.remove(place),
-            Stage::Failed(serial) => _ = self.failures.remove(&serial),
-            Stage::Running(_) => {}
+    /// False if it neither has failed nor waits for a retry.
+    pub fn retry(&mut self, key: &str, place: i64, action: i64, now: Now) -> bool {
+        let retry = |row: &mut OneShotRow| {
+            let is_troubled = row.lease.is_none() && (row.has_failed || row.attempts > 0);
+            let applies = is_troubled && std::mem::replace(&mut row.retried_by, action) != action;
+            if applies {
+                (row.attempts, row.lost, row.error, row.has_failed) = (0, 0, None, false);
+                row.ready.serial = place;
+                row.wait_until(now.monotonic);
+            }
+            applies
+        };
+        self.edit(&key.into(), retry) == Some(true)
+    }
+
+    pub fn leases(&self) -> &LeaseIndex {
+        &self.indexes.leases
+    }
+
+    pub fn valid_leases(&self, now: Now) -> usize {
+        self.leases().count_valid(now)
+    }
+
+    /// When the first that has no lease is ready.
+    pub fn next_start(&self) -> ReadyAt {
+        self.indexes.waiting.iter().map(Agenda::ready_at).fold(ReadyAt::default(), ReadyAt::or)
+    }
+
+    pub fn backlog(&self, now: Now) -> Backlog {
+        let mut backlog = Backlog {
+            waiting: self.indexes.waiting.iter().map(Agenda::len).sum::<usize>() as u64,
+            failed: self.indexes.failed.len() as u64,
+            next_run: self.next_start().to_wall(now),
+            ..Backlog::default()
+        };
+        for row in self.leases().keys().map(|key| &self.rows[key]) {
+            let valid = row.lease.as_ref().filter(|lease| lease.until > now.monotonic);
+            backlog.running += u64::from(valid.is_some());
+            backlog.is_stuck |= valid.is_some_and(|lease| lease.phase == LeasePhase::TimedOut);
+            if row.is_replaced || valid.is_none() {
+                backlog.waiting += 1;
+                backlog.next_run = earlier(backlog.next_run, Some(row.ready_at(now)));
+            }
         }
-        // Gives back the table's memory after a spike, at a constant cost for each row.
-        if self.rows.capacity() > 8 * self.rows.len().max(128) {
-            self.rows.shrink_to(2 * self.rows.len());
+        backlog
+    }
+
+    pub fn scan(&self, scan: &Scan<'_>, now: Now) -> Vec<Listed> {
+        let Scan { job, index, filter, from, skip, limit } = scan;
+        let is_by_key = *index == ScanIndex::OneShotsByKey;
+        let list = |key: &Arc<str>| {
+            let row = self.get(key).filter(|row| row.passes(filter, now))?;
+            let mut position =
+                Position { key: key.to_string(), job: (*job).to_owned(), ..Position::default() };
+            if !is_by_key {
+                position.is_failed = row.has_failed;
+                (position.at, position.serial) = (row.ready_at(now), row.ready.serial);
+            }
+            let bytes = row.payload.len() + row.error.as_ref().map_or(0, |error| error.len());
+            Some(Listed { position, bytes })
+        };
+        let order = |it: &Position| (it.at, it.serial, it.key.clone());
+        let is_reached =
+            |it: &Listed| from.as_ref().is_none_or(|from| order(&it.position) >= order(from));
+        let most = usize::try_from(*skip).unwrap_or(usize::MAX).saturating_add(*limit);
+        let along = |agenda: &Agenda<Arc<str>>| -> Vec<_> {
+            let on = |clock| {
+                let start = |from: &Position| (now.to_clock(clock, from.at), from.serial);
+                let keys = agenda.starting_at(clock, from.as_ref().map_or((Moment::MIN, 0), start));
+                keys.filter_map(list).filter(is_reached).take(most)
+            };
+            ClockKind::BOTH.into_iter().flat_map(on).collect()
+        };
+        let mut found = match index {
+            ScanIndex::Waiting(priority) => along(&self.indexes.waiting[*priority as usize]),
+            ScanIndex::Retrying => along(&self.indexes.retrying),
+            ScanIndex::FailedOldestFirst => along(&self.indexes.failed),
+            ScanIndex::Leased => self.leases().keys().filter_map(list).filter(is_reached).collect(),
+            ScanIndex::FailedNewestFirst => {
+                let keys = self.indexes.failed.starting_at(ClockKind::Monotonic, (Moment::MIN, 0));
+                keys.filter_map(list).filter(|it| from.is_none() || !is_reached(it)).collect()
+            }
+            ScanIndex::OneShotsByKey | ScanIndex::TriggersByKey => {
+                let range = (Bound::Included(scan.first_key()), Bound::Unbounded);
+                let keys = self.rows.range::<str, _>(range).map(|(key, _)| key);
+                keys.take_while(|key| filter.keys.contains(key))
+                    .filter_map(list)
+                    .take(most)
+                    .collect()
+            }
+        };
+        found.sort_by(|one, other| one.position.cmp(&other.position));
+        if *index == ScanIndex::FailedNewestFirst {
+            found.reverse();
         }
-        Some(row)
+        found.into_iter().take(most).skip(most - limit).collect()
     }
 }

@@ -22,7 +22,7 @@ use super::migrations::{STEPS, written_tables};
 use super::pooler::has_own_session;
 use super::rights;
 use super::settings::quote_name;
-use crate::jobs::store::backend::CALL_DEADLINE;
+use crate::jobs::store::access::CALL_DEADLINE;
 use crate::jobs::store::migration::Migrate;
 use crate::jobs::store::migration::steps::{
     Recorded, RecordedStep, Step, deadline_for, out_of_time,

@@ -13,7 +13,7 @@ use super::connect::Connector;
 use super::connection::{Connection, GRACE};
 use super::errors::{describe, is_conflict, leaves_connection_usable, no_answer};
 use super::settings::LOCK_TIMEOUT;
-use crate::jobs::store::sql::Access;
+use crate::jobs::store::access::Access;
 
 /// Routers forget a connection that is quiet for long, and tell neither end.
 const LONGEST_IDLE: Duration = Duration::from_secs(60);

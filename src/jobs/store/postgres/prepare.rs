@@ -7,7 +7,7 @@ use super::errors::{describe, no_answer};
 use super::migrate::Migration;
 use super::pool::ConnectionPool;
 use crate::error::ErrorKind;
-use crate::jobs::store::backend::CALL_DEADLINE;
+use crate::jobs::store::access::CALL_DEADLINE;
 use crate::jobs::store::migration::Migrate;
 
 const DESCRIBE: &str = "SELECT current_user::text, getdatabaseencoding()::text,

@@ -17,8 +17,9 @@ use super::prepare::prepare;
 use super::runtime::DriverThread;
 use super::settings::Begin;
 use crate::error::{Error, ErrorKind};
+use crate::jobs::store::access::Access;
 use crate::jobs::store::migration::Migrate;
-use crate::jobs::store::sql::{Access, OnNotice, Subscription};
+use crate::jobs::store::subscription::{OnNotice, Subscription};
 
 pub(super) struct Server {
     address: String,

@@ -3,7 +3,7 @@
 use std::sync::Arc;
 use std::time::Duration;
 
-use crate::jobs::store::sql::Access;
+use crate::jobs::store::access::Access;
 
 /// Long enough to wait for another call's commit, and too short to keep a connection from others.
 pub(super) const LOCK_TIMEOUT: Duration = Duration::from_millis(25);

@@ -1,102 +1,115 @@
-//! Running the shared statements on PostgreSQL: the whole transaction in one round trip.
+//! Running statements on PostgreSQL: the whole transaction in one round trip.
 //!
 //! Nothing here outlives the transaction, neither a setting nor a named statement, so it works
 //! through a pooler that gives each transaction another server connection.
 
+use std::fmt::Write;
+use std::future::poll_fn;
 use std::sync::Arc;
+use std::task::Poll;
 
-use futures_util::future::{try_join_all, try_join4};
-use tokio_postgres::types::{FromSql, ToSql, Type};
-use tokio_postgres::{Client, Error};
+use futures_util::future::{try_join4, try_maybe_done};
+use tokio_postgres::types::{ToSql, Type};
+use tokio_postgres::{Client, Error, Row};
 
 use super::settings::NOW;
-use crate::jobs::store::sql::{Answer, Cell, Column, Input, Row, with_input};
-use crate::time::{Moment, moment_of, system_time_of};
+use super::types::{array_type_of, type_of};
+use crate::jobs::model::time::Now;
+use crate::jobs::store::sql::database::Answer;
+use crate::jobs::store::sql::rows::Rows;
+use crate::jobs::store::sql::statement::{Statement, with_parameters};
+use crate::jobs::store::sql::value::Value;
+use crate::time::moment_of;
 
-/// From the Unix epoch to PostgreSQL's, the start of 2000.
-const EPOCH_MICROS: i64 = 946_684_800_000_000;
-
-type Parameter = (Box<dyn ToSql + Send + Sync>, Type);
+type Parameter<'a> = (&'a (dyn ToSql + Sync), Type);
 
 pub(super) struct Transaction {
-    begin: Arc<str>,
-    statements: Vec<String>,
-    parameters: Vec<Parameter>,
+    pub begin: Arc<str>,
+    pub statements: Vec<Statement>,
 }
 
 impl Transaction {
-    pub fn new(begin: Arc<str>, input: &Input, statements: &[&str]) -> Self {
-        let select = select_input(input);
-        let statements = statements.iter().map(|text| with_input(input, &select, text)).collect();
-        let positions: Parameter =
-            (Box::new(Vec::from_iter(0..input.len as i64)), Type::INT8_ARRAY);
-        let columns = input.columns.iter().map(|(_, column)| parameter(column.clone()));
-        Self { begin, statements, parameters: [positions].into_iter().chain(columns).collect() }
-    }
-
     pub async fn run(self: Arc<Self>, client: Arc<Client>) -> Result<Answer, Error> {
-        let parameters: Vec<_> =
-            self.parameters.iter().map(|(value, kind)| (&**value as _, kind.clone())).collect();
+        let query = async |statement: &Statement| {
+            if statement.has_nothing_to_do() {
+                return Ok(Rows::default());
+            }
+            let (text, parameters) = numbered(statement);
+            read(&client.query_typed(&text, &parameters).await?)
+        };
         // Each is sent when it is first polled, which is in this order. After an error, the
         // server ignores the rest and takes `COMMIT` for `ROLLBACK`.
         let ((), now, results, ()) = try_join4(
             client.batch_execute(&self.begin),
             client.query_typed_one(NOW, &[]),
-            try_join_all(self.statements.iter().map(|text| client.query_typed(text, &parameters))),
+            in_order(self.statements.iter().map(query).collect()),
             client.batch_execute("COMMIT"),
         )
         .await?;
-
-        let read = |row: &tokio_postgres::Row| -> Result<Row, Error> {
-            (0..row.len()).map(|index| row.try_get::<_, Cell>(index)).collect()
-        };
-        let rows = results.iter().map(|rows| rows.iter().map(read).collect());
-        Ok(Answer { now: moment_of(now.try_get(0)?), rows: rows.collect::<Result<_, _>>()? })
+        Ok(Answer { now: Now::single(moment_of(now.try_get(0)?)), results })
     }
 }
 
-/// `$1` holds the positions, and each later parameter one column.
-fn select_input(input: &Input) -> String {
-    let column = |(number, (_, column)): (usize, &(_, Column))| match column {
-        Column::Span(_) => format!(", unnest(${number}) * interval '1 microsecond'"),
-        _ => format!(", unnest(${number})"),
-    };
-    format!("SELECT unnest($1){}", (2..).zip(&input.columns).map(column).collect::<String>())
-}
-
-fn parameter(column: Column) -> Parameter {
-    match column {
-        Column::Bool(values) => (Box::new(values), Type::BOOL_ARRAY),
-        Column::Int(values) | Column::Span(values) => (Box::new(values), Type::INT8_ARRAY),
-        Column::Text(values) => (Box::new(values), Type::TEXT_ARRAY),
-        Column::Bytes(values) => (Box::new(values), Type::BYTEA_ARRAY),
-        Column::Time(values) => {
-            let time = |micros: Option<i64>| Some(system_time_of(Moment::from(micros?) * 1_000));
-            (Box::new(Vec::from_iter(values.into_iter().map(time))), Type::TIMESTAMPTZ_ARRAY)
+/// The statement's text with numbered parameters, and their values.
+fn numbered(statement: &Statement) -> (String, Vec<Parameter<'_>>) {
+    let mut parameters: Vec<Parameter<'_>> = Vec::new();
+    let mut numbers = Vec::new();
+    let text = with_parameters(statement.text, |name, sql| match name {
+        "now" => sql.push_str("now()"),
+        "now_micros" => sql.push_str("int8(date_part('epoch', now()) * 1000000)"),
+        "clock" => sql.push_str("clock_timestamp()"),
+        "row_id" => sql.push_str("ctid"),
+        "input" => {
+            let columns = statement.input.iter().flat_map(|input| &input.columns);
+            let (mut arrays, mut names) = (String::new(), String::new());
+            for (name, values) in columns {
+                parameters.push((values, array_type_of(values)));
+                _ = write!(arrays, ",${}", parameters.len());
+                _ = write!(names, "{name},");
+            }
+            _ = write!(sql, "unnest({}) WITH ORDINALITY AS input({names}position)", &arrays[1..]);
         }
-    }
+        name => {
+            let known =
+                numbers.iter().find(|&&(other, _)| other == name).map(|&(_, number)| number);
+            let number = known.unwrap_or_else(|| {
+                let array = statement.arrays.iter().find(|(other, _)| *other == name);
+                parameters.push(match (statement.parameter(name), array) {
+                    (Some(value), _) => (value, type_of(value)),
+                    (_, Some((_, values))) => (values, array_type_of(values)),
+                    (None, None) => unreachable!("the parameter {name} is not bound"),
+                });
+                numbers.push((name, parameters.len()));
+                parameters.len()
+            });
+            _ = write!(sql, "${number}");
+        }
+    });
+    (text, parameters)
 }
 
-type DecodeError = Box<dyn std::error::Error + Send + Sync>;
+fn read(rows: &[Row]) -> Result<Rows, Error> {
+    let names =
+        rows.first().into_iter().flat_map(Row::columns).map(|column| column.name().to_owned());
+    let values =
+        rows.iter().flat_map(|row| (0..row.len()).map(|index| row.try_get::<_, Value>(index)));
+    Ok(Rows { names: names.collect(), values: values.collect::<Result<_, _>>()? })
+}
 
-impl FromSql<'_> for Cell {
-    fn from_sql(kind: &Type, raw: &[u8]) -> Result<Self, DecodeError> {
-        Ok(match *kind {
-            Type::BOOL => Self::Int(bool::from_sql(kind, raw)?.into()),
-            Type::INT4 => Self::Int(i32::from_sql(kind, raw)?.into()),
-            Type::INT8 => Self::Int(i64::from_sql(kind, raw)?),
-            Type::TIMESTAMPTZ => Self::Int(i64::from_sql(kind, raw)?.saturating_add(EPOCH_MICROS)),
-            Type::TEXT => Self::Text(String::from_sql(kind, raw)?),
-            Type::BYTEA => Self::Bytes(raw.to_vec()),
-            _ => return Err(format!("no `punctual_` table has a column of type {kind}").into()),
-        })
-    }
-
-    fn from_sql_null(_: &Type) -> Result<Self, DecodeError> {
-        Ok(Self::Null)
-    }
-
-    fn accepts(_: &Type) -> bool {
-        true
-    }
+/// Polls every query, in order, each time. `try_join_all` may leave some of many unpolled at first,
+/// and `COMMIT` would overtake them.
+async fn in_order<F>(queries: Vec<F>) -> Result<Vec<Rows>, Error>
+where
+    F: Future<Output = Result<Rows, Error>>,
+{
+    let mut queries: Vec<_> = queries.into_iter().map(|it| Box::pin(try_maybe_done(it))).collect();
+    poll_fn(|context| {
+        let mut is_done = true;
+        for query in &mut queries {
+            is_done &= query.as_mut().poll(context)?.is_ready();
+        }
+        if is_done { Poll::Ready(Ok(())) } else { Poll::Pending }
+    })
+    .await?;
+    Ok(queries.iter_mut().filter_map(|query| query.as_mut().take_output()).collect())
 }

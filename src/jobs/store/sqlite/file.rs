@@ -14,9 +14,9 @@ use super::migrate::open_migrated;
 use super::on_disk::OnDisk;
 use super::url::Location;
 use crate::error::{Error, ErrorKind};
-use crate::jobs::store::backend::CALL_DEADLINE;
+use crate::jobs::store::access::Access;
+use crate::jobs::store::access::CALL_DEADLINE;
 use crate::jobs::store::migration::Migrate;
-use crate::jobs::store::sql::Access;
 
 /// Left alone, SQLite keeps its write-ahead log to about a quarter of this.
 const LARGE_LOG: u64 = 16 << 20;
@@ -65,10 +65,6 @@ impl File {
             renewals_waiting: AtomicUsize::new(0),
             pinned_log: AtomicU64::new(0),
         })
-    }
-
-    pub fn path(&self) -> &Path {
-        &self.path
     }
 
     /// Runs `work` in a transaction, and again if the file was busy.

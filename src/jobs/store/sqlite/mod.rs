@@ -8,14 +8,14 @@ mod on_disk;
 mod transaction;
 mod url;
 
-use std::fmt::Display;
-
 use self::file::File;
+use super::access::Access;
 use super::backend::Backend;
 use super::migration::Migrate;
-use super::sql::statements::{add_tally, apply_verdict, claimable, claimed, fence, take_lease};
-use super::sql::{Access, Answer, Database, Input, SqlStore};
-use crate::Error;
+use super::sql::database::{Answer, Database, OwnStatements};
+use super::sql::statement::Statement;
+use super::sql::store::SqlStore;
+use crate::error::Error;
 
 /// `rest` is what follows `sqlite:` in the URL.
 pub(super) fn open(rest: &str, migrate: Migrate) -> Result<impl Backend + use<>, Error> {
@@ -24,63 +24,31 @@ pub(super) fn open(rest: &str, migrate: Migrate) -> Result<impl Backend + use<>,
 
 // A writer has the whole file to itself, so no row is ever locked by another.
 impl Database for File {
-    const LOCK_JOBS: &str = "SELECT 1 WHERE false";
+    const STATEMENTS: OwnStatements = OwnStatements {
+        enqueue: include_str!("statements/enqueue.sql"),
+        find_recurring: Some(include_str!("statements/find_recurring.sql")),
+        claim_one_shots: include_str!("statements/claim_one_shots.sql"),
+        seize_expired: include_str!("statements/seize_expired.sql"),
+        lock_one_shots: include_str!("statements/lock_one_shots.sql"),
+        finish_successes: &[
+            include_str!("statements/find_unfinished.sql"),
+            include_str!("statements/record_successes.sql"),
+            include_str!("statements/count_successes.sql"),
+            include_str!("statements/delete_successes.sql"),
+        ],
+        lock_limited_job: None,
+        find_locked: None,
+        rename_key: Some(include_str!("statements/rename_key.sql")),
+    };
 
-    const CLAIM: &str = concat!(
-        "UPDATE punctual_one_shots SET ",
-        take_lease!(),
-        " FROM input
-         WHERE punctual_one_shots.rowid IN (",
-        claimable!("rowid", "(SELECT job FROM input)", "LIMIT (SELECT most FROM input)"),
-        ") RETURNING (SELECT position FROM input), ",
-        claimed!()
-    );
-
-    const RENEW: &str = concat!(
-        "UPDATE punctual_one_shots AS shot SET lease_until = now() + lease FROM input
-         WHERE ",
-        fence!(),
-        " RETURNING (SELECT position FROM input), true"
-    );
-
-    const FINISH: &[&str] = &[
-        concat!("SELECT position, true FROM input JOIN punctual_one_shots AS shot ON ", fence!()),
-        concat!(
-            "UPDATE punctual_jobs SET ",
-            add_tally!(),
-            " FROM input JOIN punctual_one_shots AS shot ON ",
-            fence!(),
-            " WHERE name = input.job"
-        ),
-        concat!(
-            "DELETE FROM punctual_one_shots WHERE rowid = (
-                 SELECT shot.rowid FROM input JOIN punctual_one_shots AS shot ON ",
-            fence!(),
-            "
-                 WHERE done AND NOT replaced)"
-        ),
-        concat!(
-            "UPDATE punctual_one_shots AS shot SET ",
-            apply_verdict!(),
-            " FROM input WHERE ",
-            fence!()
-        ),
-    ];
-
-    fn try_run(
-        &self,
-        access: Access,
-        input: &Input,
-        statements: &[&str],
-    ) -> Result<Option<Answer>, Error> {
-        self.run(access, input, statements).map(Some)
+    fn try_run(&self, access: Access, statements: Vec<Statement>) -> Result<Option<Answer>, Error> {
+        self.run(access, statements).map(Some)
     }
 
-    fn run(&self, access: Access, input: &Input, statements: &[&str]) -> Result<Answer, Error> {
-        self.transact(access, |connection| transaction::run(connection, input, statements))
-    }
-
-    fn error(&self, cause: impl Display) -> Error {
-        file::error(self.path(), cause)
+    fn run(&self, access: Access, statements: Vec<Statement>) -> Result<Answer, Error> {
+        // A transaction that may write waits for the file's lock, which a read has no need of.
+        let only_reads = statements.iter().all(transaction::only_reads);
+        let access = if only_reads && access != Access::Report { Access::Poll } else { access };
+        self.transact(access, |connection| transaction::run(connection, &statements))
     }
 }

@@ -1,64 +1,102 @@
-//! Running the shared statements on SQLite: once for each row of the input.
+//! Running statements on SQLite: once for each row of their input.
 
+use std::fmt::Write;
+use std::sync::Arc;
 use std::time::SystemTime;
 
 use rusqlite::types::ValueRef;
-use rusqlite::{Connection, Result, Statement};
+use rusqlite::{Connection, Error, Result};
 
-use crate::jobs::store::sql::{Answer, Cell, Column, Input, Row, with_input};
+use crate::jobs::model::time::Now;
+use crate::jobs::store::sql::database::Answer;
+use crate::jobs::store::sql::rows::Rows;
+use crate::jobs::store::sql::statement::{Statement, with_parameters};
+use crate::jobs::store::sql::value::Value;
 use crate::time::{Moment, moment_of};
 
-/// The parameters are the time, the position and then the columns.
-const FIRST_COLUMN: usize = 3;
+pub(super) fn only_reads(statement: &Statement) -> bool {
+    let first_line = statement.text.lines().find(|line| !line.starts_with("--"));
+    statement.has_nothing_to_do() || first_line.is_some_and(|line| line.starts_with("SELECT"))
+}
 
 /// `connection` is in a transaction.
-pub(super) fn run(connection: &Connection, input: &Input, statements: &[&str]) -> Result<Answer> {
+pub(super) fn run(connection: &Connection, statements: &[Statement]) -> Result<Answer> {
     // Every process that shares the file is on this host, so its clock is the database's.
     let now = moment_of(SystemTime::now()).div_euclid(1_000) as i64;
-    let columns: String =
-        (0..input.columns.len()).map(|index| format!(", ?{}", FIRST_COLUMN + index)).collect();
-    let select = format!("SELECT ?2{columns}");
+    let (mut results, mut is_stopped) = (Vec::new(), false);
+    for statement in statements {
+        let is_skipped = is_stopped || statement.has_nothing_to_do();
+        let rows = if is_skipped { Rows::default() } else { run_one(connection, statement, now)? };
+        is_stopped |= statement.is_guard && !rows.values.is_empty();
+        results.push(rows);
+    }
+    Ok(Answer { now: Now::single(Moment::from(now) * 1_000), results })
+}
 
-    let run_one = |text: &&str| {
-        let text = with_input(input, &select, text).replace("now()", "?1");
-        let mut statement = connection.prepare_cached(&text)?;
-        let width = statement.column_count();
-        let mut rows = Vec::new();
-        statement.raw_bind_parameter(1, now)?;
-        for position in 0..input.len {
-            bind(&mut statement, input, position)?;
-            let mut cursor = statement.raw_query();
-            while let Some(row) = cursor.next()? {
-                rows.push((0..width).map(|i| row.get_ref(i).map(cell)).collect::<Result<Row>>()?);
+fn run_one(connection: &Connection, statement: &Statement, now: i64) -> Result<Rows> {
+    let columns = statement.input.as_ref().map_or(&[][..], |input| &input.columns);
+    let text = with_parameters(statement.text, |name, sql| match name {
+        "row_id" => sql.push_str("rowid"),
+        "now" | "now_micros" | "clock" => sql.push_str(":now"),
+        "input" => {
+            sql.push_str("(SELECT ");
+            columns.iter().for_each(|(name, _)| _ = write!(sql, ":{name} AS {name}, "));
+            sql.push_str(":position AS position) AS input");
+        }
+        name => sql.extend([":", name]),
+    });
+    let mut prepared = connection.prepare_cached(&text)?;
+
+    let (mut position, mut of_each_row) = (None, Vec::new());
+    for number in 1..=prepared.parameter_count() {
+        let name = prepared.parameter_name(number).unwrap_or_default().trim_start_matches(':');
+        match (name, statement.parameter(name), columns.iter().find(|(other, _)| *other == name)) {
+            ("now", ..) => prepared.raw_bind_parameter(number, now)?,
+            ("position", ..) => position = Some(number),
+            (_, Some(value), _) => bind(&mut prepared, number, value)?,
+            (_, _, Some((_, values))) => of_each_row.push((number, values)),
+            (name, ..) => return Err(Error::InvalidParameterName(name.to_owned())),
+        }
+    }
+
+    let mut values = Vec::new();
+    for index in 0..statement.input.as_ref().map_or(1, |input| input.len) {
+        position.map(|number| prepared.raw_bind_parameter(number, index as i64 + 1)).transpose()?;
+        for (number, column) in &of_each_row {
+            bind(&mut prepared, *number, &column[index])?;
+        }
+        let mut rows = prepared.raw_query();
+        while let Some(row) = rows.next()? {
+            for column in 0..row.as_ref().column_count() {
+                values.push(read(row.get_ref(column)?));
             }
         }
-        Ok(rows)
-    };
-    let rows = statements.iter().map(run_one).collect::<Result<_>>()?;
-    Ok(Answer { now: Moment::from(now) * 1_000, rows })
-}
-
-fn bind(statement: &mut Statement<'_>, input: &Input, position: usize) -> Result<()> {
-    statement.raw_bind_parameter(2, position as i64)?;
-    for (index, (_, column)) in (FIRST_COLUMN..).zip(&input.columns) {
-        match column {
-            Column::Bool(values) => statement.raw_bind_parameter(index, values[position]),
-            Column::Int(values) | Column::Time(values) | Column::Span(values) => {
-                statement.raw_bind_parameter(index, values[position])
-            }
-            Column::Text(values) => statement.raw_bind_parameter(index, &values[position]),
-            Column::Bytes(values) => statement.raw_bind_parameter(index, &values[position]),
-        }?;
     }
-    Ok(())
+    // Read last, since running a statement prepares it again if the schema has changed.
+    Ok(Rows { names: prepared.column_names().into_iter().map(str::to_owned).collect(), values })
 }
 
-fn cell(value: ValueRef<'_>) -> Cell {
+fn bind(prepared: &mut rusqlite::Statement<'_>, number: usize, value: &Value) -> Result<()> {
     match value {
-        ValueRef::Null => Cell::Null,
-        ValueRef::Integer(int) => Cell::Int(int),
-        ValueRef::Real(real) => Cell::Int(real as i64),
-        ValueRef::Text(text) => Cell::Text(String::from_utf8_lossy(text).into_owned()),
-        ValueRef::Blob(bytes) => Cell::Bytes(bytes.to_vec()),
+        Value::Bool(value) => prepared.raw_bind_parameter(number, *value),
+        Value::Int(int) | Value::Time(int) | Value::Span(int) => {
+            prepared.raw_bind_parameter(number, *int)
+        }
+        Value::Text(text) => prepared.raw_bind_parameter(number, text.as_deref()),
+        Value::Bytes(bytes) => prepared.raw_bind_parameter(number, bytes.as_deref()),
+    }
+}
+
+fn read(value: ValueRef<'_>) -> Value {
+    match value {
+        ValueRef::Null => Value::Int(None),
+        ValueRef::Integer(int) => Value::Int(Some(int)),
+        ValueRef::Real(real) => Value::Int(Some(real as i64)),
+        ValueRef::Text(text) => match str::from_utf8(text) {
+            Ok(text) => Value::Text(Some(text.into())),
+            Err(_) => Value::Bytes(Some(text.into())),
+        },
+        ValueRef::Blob([]) => Value::Bytes(Some(Arc::default())),
+        ValueRef::Blob(bytes) => Value::Bytes(Some(bytes.into())),
     }
 }

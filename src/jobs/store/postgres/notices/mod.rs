@@ -19,8 +19,9 @@ use super::errors::{describe, no_answer};
 use super::pool::ConnectionPool;
 use super::pooler::{backend_id, has_own_session};
 use super::settings::quote_name;
-use crate::jobs::store::backend::CALL_DEADLINE;
-use crate::jobs::store::sql::{Access, OnNotice};
+use crate::jobs::store::access::Access;
+use crate::jobs::store::access::CALL_DEADLINE;
+use crate::jobs::store::subscription::OnNotice;
 
 /// The least time between two sends. `NOTIFY` takes a lock on the whole server.
 const DEBOUNCE: Duration = Duration::from_millis(4);

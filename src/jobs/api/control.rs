@@ -1,0 +1,115 @@
+//! Pausing, resuming, running on request and rescheduling.
+
+use std::sync::Arc;
+
+use super::jobs::Jobs;
+use super::route::Route;
+use crate::error::Error;
+use crate::jobs::model::history::Record;
+use crate::jobs::model::limits::{invalid, unknown_job};
+use crate::jobs::model::recurrence::state::Recurrence;
+use crate::jobs::model::time::Now;
+use crate::jobs::model::work::WorkId;
+use crate::jobs::runner::core::event::{Change, Selection};
+use crate::jobs::store::queue::Save;
+use crate::schedule::Schedule;
+
+impl Jobs {
+    /// Starts no more runs or retries of a job, in any process, until it is resumed. Another
+    /// process may still start what it has just claimed.
+    ///
+    /// # Errors
+    ///
+    /// `UnknownJob` if the store does not know it.
+    pub fn pause(&self, job: &str) -> Result<(), Error> {
+        let route = self.control(job, |save, _| {
+            save.recurrence.paused = true;
+            Ok(())
+        })?;
+        route.tell_runner(job, || Change::Outdated(Selection::All));
+        Ok(())
+    }
+
+    /// Ends a pause. [`MissedRuns`](crate::MissedRuns) decides on the occurrences that it covered:
+    /// `Skip` drops them all.
+    ///
+    /// # Errors
+    ///
+    /// `UnknownJob` if the store does not know it.
+    pub fn resume(&self, job: &str) -> Result<(), Error> {
+        let instance = &self.route(job)?.client.instance_name;
+        let route = self.control(job, |save, now| {
+            resume(save, instance, now);
+            Ok(())
+        })?;
+        route.announce(job);
+        Ok(())
+    }
+
+    /// Adds one run of a recurring job, even if it is paused, and leaves its schedule alone.
+    ///
+    /// Calls during a run queue one more between them. The run takes the place of a waiting retry,
+    /// except under `catch-up`, where that occurrence gets its attempts afterwards.
+    ///
+    /// # Errors
+    ///
+    /// `UnknownJob` if the store does not know it, and `InvalidInput` if it is on demand.
+    pub fn run_now(&self, job: &str) -> Result<(), Error> {
+        let route = self.control(job, |save, now| {
+            check_recurs(job, &save.recurrence)?;
+            save.recurrence.request_run(now);
+            Ok(())
+        })?;
+        route.announce(job);
+        Ok(())
+    }
+
+    /// Puts a recurring job on another schedule, from now. An occurrence that is due or running is
+    /// kept. In a database the change lasts until the code declares a different schedule.
+    ///
+    /// # Errors
+    ///
+    /// Those of [`run_now`](Self::run_now), and `InvalidSchedule` for a zero period or a schedule
+    /// with no run left.
+    pub fn reschedule(&self, job: &str, schedule: Schedule) -> Result<(), Error> {
+        let schedule = Arc::new(schedule);
+        let route = self.control(job, |save, now| {
+            check_recurs(job, &save.recurrence)?;
+            save.recurrence.reschedule(&schedule, now)
+        })?;
+        route.announce(job);
+        Ok(())
+    }
+
+    /// Changes the row of any job that the store knows. One that has only work gets a row.
+    fn control(
+        &self,
+        job: &str,
+        edit: impl Fn(&mut Save, Now) -> Result<(), Error>,
+    ) -> Result<&Route, Error> {
+        let (route, id) = (self.route_to_change(job)?, WorkId::job(job));
+        let saved = route.client.update_one(&id, |stored, now| {
+            if stored.is_none() && route.client.health(Some(job))?.is_empty() {
+                return Err(unknown_job(job));
+            }
+            let mut save = Save::new(id.clone(), stored.unwrap_or_default());
+            edit(&mut save, now)?;
+            Ok(Some(save))
+        })?;
+        saved.inspect(|save| self.0.listeners.tell(&save.records));
+        Ok(route)
+    }
+}
+
+/// Ends the pause of a job or a trigger, and records the occurrences that this drops.
+pub(super) fn resume(save: &mut Save, instance: &Arc<str>, now: Now) {
+    let gap = save.recurrence.resume(now);
+    save.records.extend(gap.map(|due_at| Record::skipped(&save.work, due_at, now.wall, instance)));
+}
+
+fn check_recurs(job: &str, recurrence: &Recurrence) -> Result<(), Error> {
+    if recurrence.schedule.is_some() {
+        return Ok(());
+    }
+    Err(invalid(format!("job {job:?} is on demand and has no schedule; enqueue a one-shot")))
+}

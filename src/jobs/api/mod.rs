@@ -1,0 +1,16 @@
+//! [`jobs::Jobs`], with a file for each group of calls. Only `add` needs a runner.
+
+mod blocking_pool;
+mod control;
+mod declare;
+mod enqueue;
+mod enqueue_batcher;
+mod inspect;
+pub(super) mod jobs;
+mod lists;
+mod name_locks;
+mod repair;
+mod reply;
+mod route;
+mod scans;
+mod triggers;

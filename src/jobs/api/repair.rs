@@ -1,0 +1,123 @@
+//! Retrying and cancelling in bulk, and abandoning a stuck run.
+
+use std::time::SystemTime;
+
+use super::enqueue::cancel_keys;
+use super::jobs::Jobs;
+use super::scans::{for_each_batch, one_shot_indexes};
+use crate::error::Error;
+use crate::jobs::model::limits::check_key;
+use crate::jobs::model::one_shot::OneShotState;
+use crate::jobs::model::query::Query;
+use crate::jobs::model::retry::Retry;
+use crate::jobs::model::time::between;
+use crate::jobs::model::verdict::Started;
+use crate::jobs::model::work::{Fenced, LeasePhase, WorkId, WorkKind};
+use crate::jobs::runner::core::event::Change;
+use crate::jobs::store::access::Access;
+use crate::jobs::store::admin::ScanIndex;
+use crate::jobs::telemetry::log;
+use crate::time::moment_of;
+
+impl Jobs {
+    /// Makes the matching one-shots that have failed, or wait for a retry, due now with fresh
+    /// attempts, and returns how many. Their `due_at` stays. It works in batches, at any size.
+    ///
+    /// # Errors
+    ///
+    /// `InvalidInput` for a query with no job, or with a limit or a cursor. After a `Store` error
+    /// some may have been retried.
+    pub fn retry(&self, query: &Query) -> Result<u64, Error> {
+        let (job, query) = query.checked_for_bulk("retry")?;
+        let route = self.route_to_change(job)?;
+        let indexes: &[_] = match query.filter.state {
+            Some(OneShotState::Waiting | OneShotState::Running) => &[],
+            _ if query.is_by_key => &[ScanIndex::OneShotsByKey],
+            Some(OneShotState::Retrying) => &[ScanIndex::Retrying],
+            Some(OneShotState::Failed) => &[ScanIndex::FailedOldestFirst],
+            None => &[ScanIndex::FailedOldestFirst, ScanIndex::Retrying],
+        };
+        // So that one which fails again meanwhile is not retried twice.
+        let (action, mut retried) = ((moment_of(SystemTime::now()) / 1000) as i64, 0);
+        for &index in indexes {
+            for_each_batch(route, job, index, &query.filter, |keys| {
+                retried += route.store().retry_one_shots(job, keys, action)?;
+                route.announce(job);
+                Ok(())
+            })?;
+        }
+        Ok(retried)
+    }
+
+    /// Does [`cancel`](Self::cancel) for each match, and returns how many. It works in batches, at
+    /// any size.
+    ///
+    /// # Errors
+    ///
+    /// Those of [`retry`](Self::retry).
+    pub fn cancel_all(&self, query: &Query) -> Result<u64, Error> {
+        let (job, query) = query.checked_for_bulk("cancel_all")?;
+        let route = self.route_to_change(job)?;
+        // A one-shot that runs moves between the other indexes, and could slip past.
+        let by_key = vec![ScanIndex::OneShotsByKey];
+        let indexes = if query.filter.state.is_some() { one_shot_indexes(&query) } else { by_key };
+        let mut cancelled = 0;
+        for index in indexes {
+            for_each_batch(route, job, index, &query.filter, |keys| {
+                cancelled += cancel_keys(route, job, keys, &query.filter)?;
+                Ok(())
+            })?;
+        }
+        Ok(cancelled)
+    }
+
+    /// Fails a stuck run's attempt and takes its lease away, so that the job goes on. False if
+    /// nothing was running.
+    ///
+    /// The key is a one-shot's or a trigger's, or empty for a recurring job. The old body is asked
+    /// to stop but may still be running: its outcome is ignored, and its process claims no more of
+    /// that recurring job until it returns.
+    ///
+    /// # Errors
+    ///
+    /// Only those that every call has.
+    pub fn abandon(&self, job: &str, key: &str) -> Result<bool, Error> {
+        let route = self.route_to_change(job)?;
+        let kinds: &[_] = match key {
+            "" => &[WorkKind::Occurrence],
+            key => check_key(key).map(|()| &[WorkKind::OneShot, WorkKind::Trigger])?,
+        };
+        let mut held = Vec::new();
+        for &kind in kinds {
+            held.extend(route.client.valid_claim(&WorkId::new(kind, job, key))?);
+        }
+        // If a one-shot and a trigger share the key, the one that is past its timeout is meant.
+        let stuck =
+            held.into_iter().min_by_key(|(_, lease, _)| lease.phase != LeasePhase::TimedOut);
+        let Some((claim, lease, now)) = stuck else { return Ok(false) };
+
+        let retry = match route.spec(job) {
+            Some(spec) => spec.retry.clone(),
+            None => {
+                let latest = route.store().declarations(job)?.1.into_iter().next();
+                latest.map_or_else(Retry::once, |declaration| declaration.retry)
+            }
+        };
+        let at = lease.claimed_at.unwrap_or(now.wall);
+        let started = Started {
+            claim: &claim,
+            at,
+            duration: between(at, now.wall),
+            instance: &lease.holder(),
+        };
+        let mut completion = [started.abandoned(&retry)];
+        if route.client.finish(Access::Request, &mut completion)?[0].result != Fenced::Applied {
+            return Ok(false);
+        }
+        log!(warn, job, key, "abandoned the run");
+        route.tell_runner(job, || Change::Abandoned(claim.work, claim.token));
+        route.store().announce(job);
+        self.0.listeners.tell(completion[0].record.as_slice());
+        Ok(true)
+    }
+}

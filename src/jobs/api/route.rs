@@ -1,0 +1,81 @@
+//! The way from a call to one store, and to whoever must hear of what it changed.
+
+use std::collections::BTreeMap;
+use std::sync::Arc;
+use std::time::Duration;
+
+use crate::jobs::model::job::Spec;
+use crate::jobs::model::one_shot::NewOneShot;
+use crate::jobs::model::time::{Now, ReadyAt};
+use crate::jobs::model::work::WorkKind;
+use crate::jobs::runner::core::event::{Change, Event, Selection};
+use crate::jobs::runner::driver::Runner;
+use crate::jobs::store::backend::Backend;
+use crate::jobs::store::client::StoreClient;
+use crate::jobs::store::settings::DEFAULT_POLL_INTERVAL;
+use crate::time::later;
+
+#[derive(Clone)]
+pub(super) struct Route {
+    pub client: Arc<StoreClient>,
+    /// `None` in a client.
+    pub runner: Option<Arc<Runner>>,
+    /// `None` for the memory store.
+    pub poll_interval: Option<Duration>,
+}
+
+impl Route {
+    pub fn store(&self) -> &dyn Backend {
+        &*self.client.store
+    }
+
+    pub fn is_memory(&self) -> bool {
+        self.poll_interval.is_none()
+    }
+
+    /// The job, if this process has added it to this store.
+    pub fn spec(&self, job: &str) -> Option<Arc<Spec>> {
+        self.runner.as_ref()?.declared.get(job)
+    }
+
+    /// Lets this process act at once on a change that it has made in the store.
+    pub fn tell_runner(&self, job: &str, change: impl FnOnce() -> Change) {
+        if let Some((runner, spec)) = self.runner.as_ref().zip(self.spec(job)) {
+            runner.handle(Event::Changed(Arc::clone(&spec.name), change()));
+        }
+    }
+
+    /// For one-shots that were committed at `now`.
+    pub fn note_enqueued(&self, one_shots: &[NewOneShot], now: Now) {
+        let mut by_job: BTreeMap<&str, (ReadyAt, Vec<Arc<str>>)> = BTreeMap::new();
+        for NewOneShot { job, key, due, if_absent, .. } in one_shots {
+            let ((clock, at), (ready_at, replaced)) =
+                (due.resolve(now), by_job.entry(job).or_default());
+            *ready_at = ready_at.or(ReadyAt::at(clock, Some(at)));
+            replaced.extend((!if_absent).then(|| Arc::clone(key)));
+        }
+        for (job, (ready_at, replaced)) in by_job {
+            if !replaced.is_empty() {
+                self.tell_runner(job, || {
+                    Change::Outdated(Selection::keys(WorkKind::OneShot, replaced))
+                });
+            }
+            self.note_ready(job, WorkKind::OneShot, ready_at, now);
+        }
+    }
+
+    /// Other processes are told only of what their next poll would find too late.
+    pub fn note_ready(&self, job: &str, kind: WorkKind, ready_at: ReadyAt, now: Now) {
+        self.tell_runner(job, || Change::Ready(kind, ready_at, now));
+        let next_poll = self.poll_interval.map(|it| later(now.wall, it.max(DEFAULT_POLL_INTERVAL)));
+        if ready_at.to_wall(now).is_some_and(|at| Some(at) <= next_poll) {
+            self.store().announce(job);
+        }
+    }
+
+    /// The job may have work that is ready, for this process or another.
+    pub fn announce(&self, job: &str) {
+        self.tell_runner(job, || Change::Unknown);
+        self.store().announce(job);
+    }
+}

@@ -1,0 +1,54 @@
+//! Which indexes answer a query, and walking one in batches.
+
+use super::route::Route;
+use crate::error::Error;
+use crate::jobs::maintenance::batches::in_batches;
+use crate::jobs::model::one_shot::{OneShotState, Priority};
+use crate::jobs::model::query::{CheckedQuery, Filter};
+use crate::jobs::store::admin::{Scan, ScanIndex};
+
+pub(super) const WAITING: [ScanIndex; 3] = [
+    ScanIndex::Waiting(Priority::High),
+    ScanIndex::Waiting(Priority::Normal),
+    ScanIndex::Waiting(Priority::Low),
+];
+
+/// The indexes that between them hold each one-shot that the query matches, once. All ascend.
+pub(super) fn one_shot_indexes(query: &CheckedQuery) -> Vec<ScanIndex> {
+    use ScanIndex::{FailedOldestFirst, Leased, OneShotsByKey, Retrying};
+    // A one-shot whose lease has expired waits again, but is still among the leased.
+    match query.filter.state {
+        _ if query.is_by_key => vec![OneShotsByKey],
+        None => [&WAITING[..], &[Leased, FailedOldestFirst]].concat(),
+        Some(OneShotState::Waiting) => [&WAITING[..], &[Leased]].concat(),
+        Some(OneShotState::Retrying) => vec![Retrying, Leased],
+        Some(OneShotState::Running) => vec![Leased],
+        Some(OneShotState::Failed) => vec![FailedOldestFirst],
+    }
+}
+
+/// The job that the query names, or else every job in the store that has work.
+pub(super) fn jobs_of(route: &Route, query: &CheckedQuery) -> Result<Vec<String>, Error> {
+    query.job.clone().map_or_else(|| route.store().jobs_with_work(), |job| Ok(vec![job]))
+}
+
+/// Gives `act` the keys along an ascending index, a batch at a time.
+pub(super) fn for_each_batch(
+    route: &Route,
+    job: &str,
+    index: ScanIndex,
+    filter: &Filter,
+    mut act: impl FnMut(&[String]) -> Result<(), Error>,
+) -> Result<(), Error> {
+    let mut from = None;
+    in_batches(|limit| {
+        let scan = Scan { job, index, filter, from: from.take(), skip: 0, limit };
+        let listed = route.store().scan(&[scan])?.pop().unwrap_or_default();
+        from = listed.last().map(|last| last.position.next());
+        let keys: Vec<_> = listed.into_iter().map(|it| it.position.key).collect();
+        if !keys.is_empty() {
+            act(&keys)?;
+        }
+        Ok(keys.len())
+    })
+}

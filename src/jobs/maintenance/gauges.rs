@@ -1,0 +1,47 @@
+//! Gauges that are read from the store, so that they hold on any replica and after a restart.
+
+use std::collections::BTreeSet;
+use std::time::{Duration, Instant};
+
+use crate::error::Error;
+use crate::jobs::metrics;
+use crate::jobs::store::client::StoreClient;
+
+/// With many jobs the interval stretches, so that reading them takes this small a share of the time.
+const SHARE_OF_TIME: u32 = 200;
+
+#[derive(Default)]
+pub(super) struct Gauges {
+    next_refresh: Option<Instant>,
+    jobs: BTreeSet<String>,
+}
+
+impl Gauges {
+    pub fn refresh_if_due(
+        &mut self,
+        client: &StoreClient,
+        interval: Duration,
+    ) -> Result<(), Error> {
+        let began = Instant::now();
+        if self.next_refresh.is_some_and(|at| at > began) {
+            return Ok(());
+        }
+        self.next_refresh = Some(began + interval);
+        let all = client.health(None)?;
+        all.iter().for_each(metrics::set_gauges);
+        let jobs: BTreeSet<_> = all.into_iter().map(|health| health.name).collect();
+        self.jobs.difference(&jobs).for_each(|removed| metrics::clear_gauges(removed));
+        // One slow reply must not leave a few gauges stale for long.
+        let longest =
+            Duration::from_millis(10).saturating_mul(jobs.len().try_into().unwrap_or(u32::MAX));
+        self.next_refresh =
+            Some(began + interval.max(longest.min(began.elapsed() * SHARE_OF_TIME)));
+        self.jobs = jobs;
+        Ok(())
+    }
+
+    /// So that its gauges are cleared even if another process removes it before the next refresh.
+    pub fn watch(&mut self, job: &str) {
+        self.jobs.insert(job.to_owned());
+    }
+}

@@ -1,0 +1,108 @@
+//! Telling the store that this process is live, and what it is running.
+
+use std::collections::BTreeSet;
+use std::time::{Duration, Instant};
+
+use super::process::Maintained;
+use crate::error::Error;
+use crate::jobs::model::time::LARGEST_STEP_BACK;
+use crate::jobs::model::work::Token;
+use crate::jobs::store::access::Access;
+use crate::jobs::store::client::StoreClient;
+use crate::jobs::store::queue::LARGEST_BATCH;
+use crate::time::Moment;
+
+/// Keeps `last_seen` fresh under a long lease.
+const LONGEST_INTERVAL: Duration = Duration::from_secs(10);
+
+#[derive(Default)]
+pub(super) struct Heartbeat {
+    last_beat: Option<Instant>,
+    live: Vec<Token>,
+    store_time: Option<Moment>,
+    /// Another process may have deleted this one's rows while it seemed dead.
+    must_register_again: bool,
+    runs_version: u64,
+    published: BTreeSet<u64>,
+    /// Ids that a failed call may have written.
+    maybe_published: BTreeSet<u64>,
+}
+
+/// What a heartbeat found.
+#[derive(Clone, Copy, Default)]
+pub(super) struct FleetNews {
+    /// A process has come or gone.
+    pub peers_changed: bool,
+    pub clock_was_corrected: bool,
+    pub has_departed: bool,
+}
+
+pub(super) fn interval(lease: Duration) -> Duration {
+    LONGEST_INTERVAL.min(lease / 3)
+}
+
+impl Heartbeat {
+    pub fn beat_if_due(
+        &mut self,
+        client: &StoreClient,
+        process: &dyn Maintained,
+    ) -> Result<FleetNews, Error> {
+        let is_due = self.last_beat.is_none_or(|at| at.elapsed() >= interval(client.lease));
+        if !is_due || (self.last_beat.is_none() && process.jobs_after("", 1).is_empty()) {
+            return Ok(FleetNews::default());
+        }
+        let began = Instant::now();
+        let peers =
+            client.store.register(Access::Maintain, &client.registration(process.age(), &[]))?;
+        self.must_register_again |= !peers.live.contains(&client.instance);
+        if self.must_register_again {
+            self.register_again(client, process)?;
+        }
+        self.last_beat = Some(began);
+        let before = self.store_time.replace(peers.now.wall);
+        Ok(FleetNews {
+            peers_changed: std::mem::replace(&mut self.live, peers.live) != self.live,
+            clock_was_corrected: before.is_some_and(|it| it - peers.now.wall > LARGEST_STEP_BACK),
+            has_departed: peers.has_departed,
+        })
+    }
+
+    fn register_again(
+        &mut self,
+        client: &StoreClient,
+        process: &dyn Maintained,
+    ) -> Result<(), Error> {
+        let mut jobs = process.jobs_after("", LARGEST_BATCH);
+        while let Some(last) = jobs.last() {
+            client.store.register(Access::Maintain, &client.registration(process.age(), &jobs))?;
+            jobs = process.jobs_after(&last.name, LARGEST_BATCH);
+        }
+        self.maybe_published.append(&mut self.published);
+        (self.runs_version, self.must_register_again) = (0, false);
+        Ok(())
+    }
+
+    /// Writes the difference since last time, so a run that starts and ends in between costs nothing.
+    pub fn publish_runs(
+        &mut self,
+        client: &StoreClient,
+        process: &dyn Maintained,
+    ) -> Result<(), Error> {
+        let mut version = self.runs_version;
+        let Some(mut runs) = process.runs_since(&mut version) else { return Ok(()) };
+        let running: BTreeSet<_> = runs.iter().map(|run| run.id).collect();
+        let stored = self.published.union(&self.maybe_published);
+        let ended: Vec<_> = stored.filter(|id| !running.contains(id)).copied().collect();
+        runs.retain(|run| !self.published.contains(&run.id));
+        self.maybe_published.extend(runs.iter().map(|run| run.id));
+        for started in runs.chunks(LARGEST_BATCH) {
+            client.store.publish_runs(client.instance, started, &[])?;
+        }
+        for ended in ended.chunks(LARGEST_BATCH) {
+            client.store.publish_runs(client.instance, &[], ended)?;
+        }
+        (self.published, self.maybe_published, self.runs_version) =
+            (running, BTreeSet::new(), version);
+        Ok(())
+    }
+}

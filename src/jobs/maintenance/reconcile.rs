@@ -1,0 +1,103 @@
+//! Checking stored schedules against this process's declarations and the clock.
+//!
+//! A few are checked at a time, round and round, which costs the same with any number of them. All
+//! are checked at once when there is a reason to expect a change.
+
+use std::sync::Arc;
+
+use super::process::Maintained;
+use crate::error::Error;
+use crate::jobs::model::cursor::Position;
+use crate::jobs::model::query::Filter;
+use crate::jobs::model::work::{WorkId, WorkKind};
+use crate::jobs::store::admin::{Scan, ScanIndex};
+use crate::jobs::store::client::StoreClient;
+use crate::jobs::store::queue::LARGEST_BATCH;
+
+const ROUTINE_BATCH: usize = 50;
+
+#[derive(Default)]
+pub(super) struct Reconciler {
+    jobs: Round,
+    triggers: Round,
+    /// Within the job that follows `triggers.after`.
+    next_trigger: Option<Position>,
+}
+
+#[derive(Default)]
+struct Round {
+    /// The last job that was checked.
+    after: Arc<str>,
+    is_hurried: bool,
+}
+
+impl Round {
+    fn batch(&self) -> usize {
+        if self.is_hurried { LARGEST_BATCH } else { ROUTINE_BATCH }
+    }
+}
+
+impl Reconciler {
+    pub fn hurry_jobs(&mut self) {
+        self.jobs = Round { after: Arc::default(), is_hurried: true };
+    }
+
+    pub fn hurry_triggers(&mut self) {
+        (self.triggers, self.next_trigger) =
+            (Round { after: Arc::default(), is_hurried: true }, None);
+    }
+
+    pub fn is_hurried(&self) -> bool {
+        self.jobs.is_hurried || self.triggers.is_hurried
+    }
+
+    /// Checks one batch of jobs and one of triggers.
+    pub fn check(
+        &mut self,
+        client: &StoreClient,
+        process: &Arc<dyn Maintained>,
+    ) -> Result<(), Error> {
+        let specs = process.jobs_after(&self.jobs.after, self.jobs.batch());
+        for job in client.reconcile(&specs)? {
+            Arc::clone(process).note_changed(&job);
+            client.store.announce(&job);
+        }
+        match specs.last().filter(|_| specs.len() == self.jobs.batch()) {
+            Some(last) => self.jobs.after = Arc::clone(&last.name),
+            None => self.jobs = Round::default(),
+        }
+        self.check_triggers(client, process)
+    }
+
+    fn check_triggers(
+        &mut self,
+        client: &StoreClient,
+        process: &Arc<dyn Maintained>,
+    ) -> Result<(), Error> {
+        let specs = process.jobs_after(&self.triggers.after, LARGEST_BATCH);
+        let Some(spec) = specs.iter().find(|spec| !spec.recurs()) else {
+            match specs.last().filter(|_| specs.len() == LARGEST_BATCH) {
+                Some(last) => self.triggers.after = Arc::clone(&last.name),
+                None => self.triggers = Round::default(),
+            }
+            return Ok(());
+        };
+        let (job, limit, filter) = (&spec.name, self.triggers.batch(), &Filter::default());
+        let from = self.next_trigger.clone();
+        let scan = Scan { job, index: ScanIndex::TriggersByKey, filter, from, skip: 0, limit };
+        let listed = client.store.scan(&[scan])?.concat();
+        let id = |key: &str| WorkId::new(WorkKind::Trigger, Arc::clone(job), key);
+        let ids: Vec<_> = listed.iter().map(|it| id(&it.position.key)).collect();
+        if client.reconcile_triggers(&ids)? {
+            // Whatever moved one has probably moved many.
+            self.triggers.is_hurried = true;
+            Arc::clone(process).note_changed(job);
+        }
+        self.next_trigger =
+            listed.last().filter(|_| listed.len() == limit).map(|it| it.position.next());
+        if self.next_trigger.is_none() {
+            self.triggers.after = Arc::clone(job);
+        }
+        Ok(())
+    }
+}

@@ -1,0 +1,216 @@
+//! The threads that do maintenance, from a runner's first job until it has drained.
+
+use std::collections::HashMap;
+use std::mem;
+use std::sync::Arc;
+use std::time::{Duration, Instant};
+
+use parking_lot::{Condvar, Mutex};
+
+#[cfg(feature = "metrics")]
+use super::gauges::Gauges;
+use super::heartbeat::{self, FleetNews, Heartbeat};
+use super::process::Maintained;
+use super::pruning::Pruner;
+use super::reconcile::Reconciler;
+use crate::error::Error;
+#[cfg(feature = "metrics")]
+use crate::jobs::metrics;
+use crate::jobs::model::history::Record;
+use crate::jobs::store::client::StoreClient;
+use crate::jobs::telemetry::log;
+use crate::jobs::threads::spawn_named;
+use crate::pool::Hold;
+
+/// The longest between two rounds of either thread.
+const LONGEST_TICK: Duration = Duration::from_secs(1);
+const SHORTEST_TICK: Duration = Duration::from_millis(2);
+
+pub(crate) struct Maintenance(Arc<Service>);
+
+struct Service {
+    client: Arc<StoreClient>,
+    /// `None` for the memory store, which needs only its gauges refreshed.
+    poll_interval: Option<Duration>,
+    inbox: Mutex<Inbox>,
+    stopped: Condvar,
+}
+
+#[derive(Default)]
+struct Inbox {
+    has_started: bool,
+    is_stopped: bool,
+    recorded: HashMap<Arc<str>, usize>,
+    /// Jobs that this process has stopped running without removing them.
+    retired: Vec<Arc<str>>,
+    #[cfg(feature = "metrics")]
+    added: Vec<Arc<str>>,
+    news: FleetNews,
+}
+
+impl Maintenance {
+    pub fn new(client: Arc<StoreClient>, poll_interval: Option<Duration>) -> Self {
+        Self(Arc::new(Service {
+            client,
+            poll_interval,
+            inbox: Mutex::default(),
+            stopped: Condvar::new(),
+        }))
+    }
+
+    /// Starts the threads, which keep `hold` until they end. False if they had started.
+    pub fn start(
+        &self,
+        process: Arc<dyn Maintained>,
+        hold: Option<Arc<Hold>>,
+    ) -> Result<bool, Error> {
+        let mut inbox = self.0.inbox.lock();
+        if inbox.has_started || inbox.is_stopped {
+            return Ok(false);
+        }
+        let spawn = |name, work: fn(&Service, &Arc<dyn Maintained>)| {
+            let (service, process, hold) =
+                (Arc::clone(&self.0), Arc::clone(&process), hold.clone());
+            spawn_named(name, move || {
+                work(&service, &process);
+                drop((service, process, hold));
+            })
+        };
+        if self.0.poll_interval.is_some() || cfg!(feature = "metrics") {
+            spawn("punctual-upkeep", Service::keep_up)?;
+        }
+        if self.0.poll_interval.is_some() {
+            spawn("punctual-heartbeat", Service::beat)?;
+        }
+        inbox.has_started = true;
+        Ok(true)
+    }
+
+    pub fn stop(&self) {
+        self.0.inbox.lock().is_stopped = true;
+        self.0.stopped.notify_all();
+    }
+
+    pub fn note_recorded(&self, records: &[Record]) {
+        if self.0.poll_interval.is_none() || !self.0.client.retention.is_on() {
+            return;
+        }
+        let recorded = &mut self.0.inbox.lock().recorded;
+        for same_job in records.chunk_by(|one, other| one.work.job == other.work.job) {
+            *recorded.entry(Arc::clone(&same_job[0].work.job)).or_default() += same_job.len();
+        }
+    }
+
+    /// Creates the job's series.
+    #[cfg(feature = "metrics")]
+    pub fn note_added(&self, job: &Arc<str>) {
+        metrics::added(job);
+        // The next refresh makes up for a failure.
+        self.0.client.health(Some(job)).iter().flatten().for_each(metrics::set_gauges);
+        self.0.inbox.lock().added.push(Arc::clone(job));
+    }
+
+    #[cfg(feature = "tokio")]
+    pub fn note_retired(&self, job: &Arc<str>) {
+        match self.0.poll_interval {
+            Some(_) => self.0.inbox.lock().retired.push(Arc::clone(job)),
+            None => _ = self.0.client.store.unregister(self.0.client.instance, job),
+        }
+    }
+}
+
+impl Service {
+    /// False once it is time to stop.
+    fn wait(&self, tick: Duration) -> bool {
+        let mut inbox = self.inbox.lock();
+        self.stopped.wait_while_for(&mut inbox, |inbox| !inbox.is_stopped, tick);
+        !inbox.is_stopped
+    }
+
+    fn tick(&self) -> Duration {
+        let interval = self.poll_interval.unwrap_or(LONGEST_TICK).min(self.client.lease / 3);
+        interval.clamp(SHORTEST_TICK, LONGEST_TICK)
+    }
+
+    fn beat(&self, process: &Arc<dyn Maintained>) {
+        let (client, mut heartbeat) = (&*self.client, Heartbeat::default());
+        let mut is_failing = false;
+        // Twice in a poll interval, so that a run shows within one.
+        while self.wait(self.tick() / 2) {
+            let round = heartbeat.beat_if_due(client, &**process).and_then(|news| {
+                let mut inbox = self.inbox.lock();
+                inbox.news.peers_changed |= news.peers_changed;
+                inbox.news.clock_was_corrected |= news.clock_was_corrected;
+                inbox.news.has_departed |= news.has_departed;
+                let retired = inbox.retired.last().cloned();
+                drop(inbox);
+                if let Some(job) = retired {
+                    if !process.is_running(&job) {
+                        client.store.unregister(client.instance, &job)?;
+                    }
+                    self.inbox.lock().retired.retain(|other| *other != job);
+                }
+                heartbeat.publish_runs(client, &**process)
+            });
+            log_first_failure(&mut is_failing, round, "the heartbeat failed");
+        }
+        // In an outage it would only delay termination, and the row expires by itself.
+        if !is_failing {
+            log_first_failure(
+                &mut is_failing,
+                client.store.leave(client.instance),
+                "the last heartbeat failed",
+            );
+        }
+    }
+
+    fn keep_up(&self, process: &Arc<dyn Maintained>) {
+        let client = &*self.client;
+        let (mut reconciler, mut pruner) = (Reconciler::default(), Pruner::default());
+        #[cfg(feature = "metrics")]
+        let mut gauges = Gauges::default();
+        let is_stopped = || self.inbox.lock().is_stopped;
+        let mut round = || -> Result<(), Error> {
+            #[cfg(feature = "metrics")]
+            {
+                mem::take(&mut self.inbox.lock().added).iter().for_each(|job| gauges.watch(job));
+                gauges.refresh_if_due(client, self.tick())?;
+            }
+            if self.poll_interval.is_none() {
+                return Ok(());
+            }
+            let mut inbox = self.inbox.lock();
+            let (news, recorded) = (mem::take(&mut inbox.news), mem::take(&mut inbox.recorded));
+            drop(inbox);
+            recorded.into_iter().for_each(|(job, records)| pruner.note_recorded(job, records));
+            if news.peers_changed || news.clock_was_corrected {
+                reconciler.hurry_jobs();
+            }
+            if news.clock_was_corrected {
+                reconciler.hurry_triggers();
+            }
+            // A long task takes turns with the others.
+            let began = Instant::now();
+            let has_time = || began.elapsed() < heartbeat::interval(client.lease) && !is_stopped();
+            reconciler.check(client, process)?;
+            while reconciler.is_hurried() && has_time() {
+                reconciler.check(client, process)?;
+            }
+            while news.has_departed && !is_stopped() && client.store.forget_departed()? {}
+            if client.retention.is_on() {
+                pruner.prune(client, &**process, is_stopped)?;
+            }
+            Ok(())
+        };
+        let mut is_failing = false;
+        while self.wait(self.tick()) {
+            log_first_failure(&mut is_failing, round(), "upkeep of the job store failed");
+        }
+    }
+}
+
+fn log_first_failure(is_failing: &mut bool, result: Result<(), Error>, message: &str) {
+    if let (false, Err(error)) = (mem::replace(is_failing, result.is_err()), result) {
+        log!(warn, %error, "{message}");
+    }
+}

@@ -1,0 +1,116 @@
+//! Series for the `metrics` facade. A recorder is user code, so its panics are contained.
+
+use std::sync::Arc;
+use std::time::{Duration, UNIX_EPOCH};
+
+use metrics::{
+    Unit, counter, describe_counter, describe_gauge, describe_histogram, gauge, histogram,
+};
+
+use super::model::claim::Claim;
+use super::model::health::{Health, JobHealth};
+use super::model::history::{Outcome, Record};
+use crate::pool::ExecutorService;
+use crate::scheduler::SchedulerHandle;
+use crate::sync::contain;
+
+/// Prometheus keeps `job` for the scrape target, and would rename a label of that name.
+const JOB: &str = "job_name";
+
+const RUNS: &str = "punctual_job_runs_total";
+const DURATION: &str = "punctual_job_duration_seconds";
+const LATENESS: &str = "punctual_job_lateness_seconds";
+const LAST_SUCCESS: &str = "punctual_job_last_success_timestamp_seconds";
+const OVERDUE: &str = "punctual_job_overdue_seconds";
+const WAITING: &str = "punctual_job_waiting_one_shots";
+const FAILED: &str = "punctual_job_failed_one_shots";
+const RUNNERS: &str = "punctual_job_runners";
+const STUCK: &str = "punctual_job_stuck";
+const THREADS: &str = "punctual_executor_threads";
+const QUEUED: &str = "punctual_executor_queued_tasks";
+
+const FROM_THE_STORE: [&str; 6] = [LAST_SUCCESS, OVERDUE, WAITING, FAILED, RUNNERS, STUCK];
+
+fn record(write: impl FnOnce()) {
+    contain("a metrics recorder", write);
+}
+
+pub(super) fn describe() {
+    record(|| {
+        describe_counter!(RUNS, "Attempts that have ended, by job and outcome");
+        describe_histogram!(DURATION, Unit::Seconds, "How long attempts took");
+        describe_histogram!(LATENESS, Unit::Seconds, "How late first attempts started");
+        describe_gauge!(LAST_SUCCESS, Unit::Seconds, "The Unix time of the last success, or zero");
+        describe_gauge!(OVERDUE, Unit::Seconds, "How long the oldest due work has waited");
+        describe_gauge!(WAITING, "One-shots that wait, counted up to 1,000");
+        describe_gauge!(FAILED, "One-shots that have failed for good, counted up to 1,000");
+        describe_gauge!(RUNNERS, "Live processes that have added the job");
+        describe_gauge!(STUCK, "1 while a run is past its timeout");
+        describe_gauge!(THREADS, "The executor's threads when a run last ended");
+        describe_gauge!(QUEUED, "The executor's waiting tasks when a run last ended");
+    });
+}
+
+/// Creates a job's series, so that `increase` sees its first run.
+pub(super) fn added(job: &str) {
+    let label = Arc::<str>::from(job);
+    record(|| {
+        for outcome in Outcome::ALL {
+            counter!(RUNS, JOB => Arc::clone(&label), "outcome" => outcome.label()).increment(0);
+        }
+        _ = [DURATION, LATENESS].map(|name| histogram!(name, JOB => Arc::clone(&label)));
+    });
+}
+
+pub(super) fn started(claim: &Claim, lateness: Duration) {
+    if claim.attempt == 1 {
+        record(|| histogram!(LATENESS, JOB => Arc::clone(&claim.work.job)).record(lateness));
+    }
+}
+
+pub(super) fn count(ended: &Record) {
+    let (job, outcome) = (Arc::clone(&ended.work.job), ended.outcome.label());
+    record(|| counter!(RUNS, JOB => job, "outcome" => outcome).increment(1));
+}
+
+pub(super) fn ended(ended: &Record, executor: &SchedulerHandle) {
+    count(ended);
+    record(|| {
+        let job = || Arc::clone(&ended.work.job);
+        histogram!(DURATION, JOB => job()).record(ended.duration);
+        if ended.outcome == Outcome::Success {
+            let now = executor.clock().wall().duration_since(UNIX_EPOCH).unwrap_or_default();
+            gauge!(LAST_SUCCESS, JOB => job()).set(now);
+        }
+        let stats = executor.stats();
+        gauge!(THREADS).set(stats.threads as f64);
+        gauge!(QUEUED).set(stats.queued as f64);
+    });
+}
+
+pub(super) fn set_gauges(health: &JobHealth) {
+    let last_success = health.last_success.and_then(|at| at.duration_since(UNIX_EPOCH).ok());
+    let values = [
+        last_success.unwrap_or_default().as_secs_f64(),
+        health.overdue.unwrap_or_default().as_secs_f64(),
+        health.waiting as f64,
+        health.failed as f64,
+        health.runners as f64,
+        f64::from(health.state == Health::Stuck),
+    ];
+    write_gauges(&health.name, values);
+}
+
+/// The facade cannot delete a series, but no comparison with NaN is true, so no alert fires on it.
+pub(super) fn clear_gauges(job: &str) {
+    write_gauges(job, [f64::NAN; 6]);
+}
+
+fn write_gauges(job: &str, values: [f64; 6]) {
+    let job = Arc::<str>::from(job);
+    record(|| {
+        for (name, value) in FROM_THE_STORE.into_iter().zip(values) {
+            gauge!(name, JOB => Arc::clone(&job)).set(value);
+        }
+    });
+}

@@ -1,0 +1,159 @@
+//! What a process gets when it claims work, and what it writes back.
+
+use std::sync::Arc;
+use std::time::Duration;
+
+use super::history::{Outcome, Record};
+use super::one_shot::NewOneShot;
+use super::work::{LeasePhase, MOST_LOST_LEASES, SUSPECT_LOST_LEASES, Token, WorkId};
+use crate::time::Moment;
+
+/// The right to make one attempt.
+#[derive(Clone, Debug)]
+pub(crate) struct Claim {
+    pub work: WorkId,
+    pub token: Token,
+    pub payload: Arc<[u8]>,
+    /// A wall time.
+    pub due_at: Moment,
+    /// From 1.
+    pub attempt: u32,
+    /// Leases on it that have expired in a row.
+    pub lost: u32,
+    /// How long it had been due, jitter aside, when it was claimed.
+    pub lateness: Duration,
+    /// It was asked for by `run_now`.
+    pub on_request: bool,
+    /// What is wrong with its row, if that was edited to something impossible.
+    pub defect: Option<String>,
+}
+
+impl Claim {
+    pub fn is_suspect(&self) -> bool {
+        self.lost >= SUSPECT_LOST_LEASES
+    }
+
+    /// Whether one more lost lease would give it up.
+    pub fn is_last_try(&self) -> bool {
+        self.lost + 1 == MOST_LOST_LEASES
+    }
+
+    /// A write for this claim that neither counts nor records an attempt.
+    pub fn completion(&self, verdict: Verdict) -> Completion {
+        Completion {
+            work: self.work.clone(),
+            token: self.token,
+            on_request: self.on_request,
+            verdict,
+            report: None,
+            record: None,
+            follow_ups: Vec::new(),
+        }
+    }
+
+    /// The history record of this attempt, with no error and no retry.
+    pub fn record(
+        &self,
+        outcome: Outcome,
+        started_at: Moment,
+        duration: Duration,
+        instance: &Arc<str>,
+    ) -> Record {
+        Record {
+            work: self.work.clone(),
+            due_at: self.due_at,
+            attempt: self.attempt,
+            started_at,
+            duration,
+            outcome,
+            error: None,
+            will_retry: false,
+            instance: Arc::clone(instance),
+        }
+    }
+}
+
+/// A write under a lease. All of it commits together, and none of it if the token has changed.
+#[derive(Clone, Debug)]
+pub(crate) struct Completion {
+    pub work: WorkId,
+    pub token: Token,
+    pub on_request: bool,
+    pub verdict: Verdict,
+    /// For the job's counters.
+    pub report: Option<Report>,
+    /// For the history.
+    pub record: Option<Record>,
+    pub follow_ups: Vec<NewOneShot>,
+}
+
+/// What becomes of leased work.
+#[derive(Clone, Debug)]
+pub(crate) enum Verdict {
+    Done,
+    /// Run it again after `wait`, with `attempts` used up.
+    Retry {
+        attempts: u32,
+        wait: Duration,
+    },
+    /// Give it up.
+    Fail {
+        attempts: u32,
+        error: Arc<str>,
+    },
+    /// End the lease and change nothing else, so that it is due again at once.
+    Release,
+    /// End another process's lease, which has expired, and set the count of lost leases.
+    Expire {
+        lost: u32,
+    },
+    /// Keep the lease, in a new phase.
+    Mark(LeasePhase),
+}
+
+impl Verdict {
+    pub fn ends_lease(&self) -> bool {
+        !matches!(self, Self::Mark(_))
+    }
+}
+
+/// An attempt, as the job's counters see it.
+#[derive(Clone, Debug)]
+pub(crate) struct Report {
+    pub duration: Duration,
+    /// `None` for a success.
+    pub error: Option<Arc<str>>,
+}
+
+/// The sum of a job's reports.
+#[derive(Clone, Debug, Default)]
+pub(crate) struct Counters {
+    pub successes: u64,
+    pub failures: u64,
+    pub consecutive_failures: u64,
+    pub last_success: Option<Moment>,
+    pub last_failure: Option<Moment>,
+    /// A success does not clear it.
+    pub last_error: Option<Arc<str>>,
+    pub last_duration: Option<Duration>,
+}
+
+impl Counters {
+    /// Adds a report at the wall time `now`. A failure that `was_counted` when its timeout passed
+    /// only brings its final error and duration.
+    pub fn add(&mut self, report: &Report, was_counted: bool, now: Moment) {
+        self.last_duration = Some(report.duration);
+        let Some(error) = &report.error else {
+            self.successes += 1;
+            self.consecutive_failures = 0;
+            self.last_success = Some(now);
+            return;
+        };
+        self.last_error = Some(Arc::clone(error));
+        if !was_counted {
+            self.failures += 1;
+            self.consecutive_failures += 1;
+            self.last_failure = Some(now);
+        }
+    }
+}

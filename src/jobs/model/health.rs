@@ -1,0 +1,106 @@
+//! Whether a job needs attention.
+
+use std::time::{Duration, SystemTime};
+
+#[cfg(feature = "serde")]
+use super::serialize;
+use super::status::JobSummary;
+use super::time::{Now, between, earlier};
+use super::work::LeasePhase;
+use crate::schedule::Schedule;
+use crate::time::system_time_of;
+
+/// Where [`JobHealth`] stops counting, so that it costs the same at any size.
+pub(crate) const MOST_COUNTED: u64 = 1000;
+const OVERDUE_AFTER: Duration = Duration::from_secs(60);
+
+/// A job's condition, from [`Jobs::health`](crate::Jobs::health).
+#[derive(Clone, Debug, PartialEq, Eq)]
+#[cfg_attr(feature = "serde", derive(serde::Serialize))]
+#[non_exhaustive]
+pub struct JobHealth {
+    /// The job's name.
+    pub name: String,
+    /// The verdict.
+    pub state: Health,
+    /// The schedule in force. `None` for an on-demand job, or if this build cannot read it.
+    pub schedule: Option<Schedule>,
+    /// When the next run or retry is due. `None` while paused or if there is none.
+    #[cfg_attr(feature = "serde", serde(serialize_with = "serialize::time"))]
+    pub next_run: Option<SystemTime>,
+    /// How long the oldest due work has waited. `None` while paused or if nothing is due.
+    #[cfg_attr(feature = "serde", serde(serialize_with = "serialize::seconds"))]
+    pub overdue: Option<Duration>,
+    /// Live processes that have added the job.
+    pub runners: usize,
+    /// One-shots that wait. It stops counting at 1,000; [`Jobs::status`](crate::Jobs::status) has
+    /// the exact number.
+    pub waiting: u64,
+    /// One-shots that have failed for good. It stops counting at 1,000 too.
+    pub failed: u64,
+    /// When an attempt last succeeded.
+    #[cfg_attr(feature = "serde", serde(serialize_with = "serialize::time"))]
+    pub last_success: Option<SystemTime>,
+    /// When an attempt last failed.
+    #[cfg_attr(feature = "serde", serde(serialize_with = "serialize::time"))]
+    pub last_failure: Option<SystemTime>,
+    /// The latest error, with its chain of causes. A success does not clear it.
+    pub last_error: Option<String>,
+}
+
+/// A job's condition: the first of these that applies.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
+#[cfg_attr(feature = "serde", derive(serde::Serialize), serde(rename_all = "snake_case"))]
+#[non_exhaustive]
+pub enum Health {
+    /// It has been paused.
+    Paused,
+    /// It has a schedule or work, and no live process has added it. Its name may be misspelt.
+    NoRunner,
+    /// A run is past its timeout.
+    Stuck,
+    /// Work has been due for over a minute.
+    Overdue,
+    /// The last attempt failed, it has failed one-shots, or its row cannot be read.
+    Failing,
+    /// None of the above.
+    Healthy,
+}
+
+impl JobHealth {
+    pub(crate) fn of(summary: JobSummary, now: Now) -> Self {
+        let (next_run, last_error) = (summary.next_run(now), summary.last_error());
+        let JobSummary { name, recurrence, counters, backlog, runners } = summary;
+        let overdue = earlier(recurrence.waiting_since(now), backlog.next_run)
+            .filter(|&since| since <= now.wall && !recurrence.paused)
+            .map(|since| between(since, now.wall));
+        let has_work = recurrence.schedule.is_some()
+            || backlog.waiting > 0
+            || backlog.triggers > 0
+            || backlog.running > 0;
+        let phase = recurrence.valid_lease(now).map(|lease| lease.phase);
+        let is_failing =
+            counters.consecutive_failures > 0 || backlog.failed > 0 || recurrence.defect.is_some();
+        let conditions = [
+            (Health::Paused, recurrence.paused),
+            (Health::NoRunner, has_work && runners == 0),
+            (Health::Stuck, backlog.is_stuck || phase == Some(LeasePhase::TimedOut)),
+            (Health::Overdue, overdue > Some(OVERDUE_AFTER)),
+            (Health::Failing, is_failing),
+        ];
+        let first = conditions.into_iter().find(|&(_, applies)| applies);
+        Self {
+            name,
+            state: first.map_or(Health::Healthy, |(state, _)| state),
+            schedule: recurrence.readable_schedule().map(|schedule| Schedule::clone(schedule)),
+            next_run: next_run.map(system_time_of),
+            overdue,
+            runners,
+            waiting: backlog.waiting.min(MOST_COUNTED),
+            failed: backlog.failed.min(MOST_COUNTED),
+            last_success: counters.last_success.map(system_time_of),
+            last_failure: counters.last_failure.map(system_time_of),
+            last_error,
+        }
+    }
+}

@@ -1,0 +1,74 @@
+//! What names, keys and payloads may be. Every store can hold whatever passes here.
+
+use std::sync::Arc;
+
+use crate::error::{Error, ErrorKind};
+
+const LONGEST_NAME: usize = 255;
+const LARGEST_PAYLOAD: usize = 1 << 20;
+/// The most of an error's text that is kept, in bytes.
+pub(crate) const LONGEST_ERROR: usize = 4096;
+
+pub(crate) fn check_name(name: &str) -> Result<(), Error> {
+    check_text("a job's name", name)
+}
+
+pub(crate) fn check_key(key: &str) -> Result<(), Error> {
+    check_text("a key", key)
+}
+
+pub(crate) fn check_payload(payload: &[u8]) -> Result<(), Error> {
+    if payload.len() <= LARGEST_PAYLOAD {
+        return Ok(());
+    }
+    Err(invalid(format!(
+        "the payload is {} bytes, over the limit of 1 MiB; keep the data elsewhere and enqueue its id",
+        payload.len()
+    )))
+}
+
+pub(crate) fn check_text(what: &str, text: &str) -> Result<(), Error> {
+    if !(1..=LONGEST_NAME).contains(&text.len()) {
+        return Err(invalid(format!(
+            "{what} must be 1 to {LONGEST_NAME} bytes, not {}",
+            text.len()
+        )));
+    }
+    if text.contains('\0') {
+        return Err(invalid(format!("{what} must not hold a NUL, as {text:?} does")));
+    }
+    Ok(())
+}
+
+/// Text that sorts after every name and key that starts with `prefix`, and before all later ones.
+pub(crate) fn after_all_with_prefix(prefix: &str) -> String {
+    prefix.chars().chain([char::MAX; LONGEST_NAME / 4 + 1]).collect()
+}
+
+/// The least name or key that sorts after `text`. None holds a NUL.
+pub(crate) fn successor(text: &str) -> String {
+    format!("{text}\u{1}")
+}
+
+/// An error's text, cut to its limit and without NUL.
+pub(crate) fn storable_error(text: &str) -> Arc<str> {
+    let fits = text.char_indices().take_while(|(at, c)| at + c.len_utf8() <= LONGEST_ERROR);
+    fits.map(|(_, c)| if c == '\0' { ' ' } else { c }).collect::<String>().into()
+}
+
+pub(crate) fn invalid(message: impl Into<String>) -> Error {
+    Error::new(ErrorKind::InvalidInput, message)
+}
+
+pub(crate) fn unknown_job(job: &str) -> Error {
+    Error::new(ErrorKind::UnknownJob, format!("no job is named {job:?}; add it first"))
+}
+
+/// For a one-shot or a trigger that names a recurring job.
+pub(crate) fn job_recurs(job: &str) -> Error {
+    invalid(format!("job {job:?} recurs, so it takes no one-shots or triggers; use run_now"))
+}
+
+pub(crate) fn shut_down() -> Error {
+    Error::new(ErrorKind::Shutdown, "the executor has shut down, and its jobs with it")
+}

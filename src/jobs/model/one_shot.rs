@@ -1,0 +1,240 @@
+//! One run of an on-demand job: as it is requested, stored and listed.
+
+use std::fmt;
+use std::sync::Arc;
+use std::time::{Duration, SystemTime};
+
+use super::limits::{check_key, check_name, check_payload};
+#[cfg(feature = "serde")]
+use super::serialize;
+use super::time::{ClockKind, Now};
+use super::work::random_bits;
+use crate::error::Error;
+use crate::time::{Moment, later, moment_of};
+
+/// One run of an on-demand job, for [`Jobs::enqueue`](crate::Jobs::enqueue).
+///
+/// By default it is due now, has a fresh key, and replaces a one-shot that has the same key.
+///
+/// ```
+/// use punctual::{Job, Jobs, OneShot, ScheduledThreadPoolExecutor};
+/// use std::time::Duration;
+///
+/// let executor = ScheduledThreadPoolExecutor::new(2)?;
+/// let jobs = Jobs::new(&executor);
+/// jobs.add(Job::on_demand("expire-cart", |_| Ok(())))?;
+///
+/// // Each visit moves the cart's expiry; it does not add another.
+/// let expiry = OneShot::new("expire-cart").key("cart-7").after(Duration::from_secs(1800));
+/// jobs.enqueue(expiry.clone())?;
+/// jobs.enqueue(expiry)?;
+/// assert_eq!(jobs.status("expire-cart")?.waiting, 1);
+/// # Ok::<(), punctual::Error>(())
+/// ```
+#[derive(Clone)]
+#[must_use = "a one-shot does nothing until it is enqueued"]
+pub struct OneShot {
+    job: String,
+    key: Option<String>,
+    payload: Vec<u8>,
+    due: DueTime,
+    priority: Priority,
+    if_absent: bool,
+}
+
+impl OneShot {
+    /// A run of the job with this name.
+    pub fn new(job: impl Into<String>) -> Self {
+        let (due, priority) = (DueTime::After(Duration::ZERO), Priority::Normal);
+        Self { job: job.into(), key: None, payload: Vec::new(), due, priority, if_absent: false }
+    }
+
+    /// Makes it due this long after it is enqueued.
+    pub fn after(self, delay: Duration) -> Self {
+        Self { due: DueTime::After(delay), ..self }
+    }
+
+    /// Makes it due at a wall time. A time in the past means now.
+    pub fn at(self, time: impl Into<SystemTime>) -> Self {
+        Self { due: DueTime::At(moment_of(time.into())), ..self }
+    }
+
+    /// Names it among its job's one-shots, with 1 to 255 bytes.
+    ///
+    /// If one with this key is running, the replacement runs after it has ended.
+    pub fn key(self, key: impl Into<String>) -> Self {
+        Self { key: Some(key.into()), ..self }
+    }
+
+    /// Up to 1 MiB for the run to read with [`Run::payload`](crate::Run::payload).
+    pub fn payload(self, payload: impl Into<Vec<u8>>) -> Self {
+        Self { payload: payload.into(), ..self }
+    }
+
+    /// Leaves a waiting or running one-shot with the same key as it is: deduplication. One that has
+    /// failed for good does not count, just as one that succeeded does not.
+    pub fn if_absent(self) -> Self {
+        Self { if_absent: true, ..self }
+    }
+
+    /// A job's due one-shots start by priority, then by due time, then in the order of enqueueing.
+    pub fn priority(self, priority: Priority) -> Self {
+        Self { priority, ..self }
+    }
+
+    /// Checks the limits and settles the key.
+    pub(crate) fn checked(self) -> Result<NewOneShot, Error> {
+        let Self { job, key, payload, due, priority, if_absent } = self;
+        check_name(&job)?;
+        check_payload(&payload)?;
+        // A fresh key replaces nothing, and saying so makes a repeated write harmless.
+        let if_absent = if_absent || key.is_none();
+        let key = key.unwrap_or_else(fresh_key);
+        check_key(&key)?;
+        // The default allocates nothing.
+        let payload = if payload.is_empty() { Arc::default() } else { payload.into() };
+        Ok(NewOneShot { job: job.into(), key: key.into(), payload, due, priority, if_absent })
+    }
+}
+
+/// The time and then 64 random bits, so that keys which are made together are stored together.
+fn fresh_key() -> String {
+    format!("{:016x}{:016x}", moment_of(SystemTime::now()) as u64, random_bits())
+}
+
+impl fmt::Debug for OneShot {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        f.debug_struct("OneShot")
+            .field("job", &self.job)
+            .field("key", &self.key)
+            .field("payload_bytes", &self.payload.len())
+            .field("due", &self.due)
+            .field("priority", &self.priority)
+            .field("if_absent", &self.if_absent)
+            .finish()
+    }
+}
+
+/// Which of a job's due one-shots start first.
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Hash)]
+#[cfg_attr(feature = "serde", derive(serde::Serialize), serde(rename_all = "snake_case"))]
+#[non_exhaustive]
+pub enum Priority {
+    /// Before all others.
+    High,
+    /// The default.
+    #[default]
+    Normal,
+    /// Only when no other is due.
+    Low,
+}
+
+impl Priority {
+    /// In the order in which they start.
+    pub(crate) const ALL: [Self; 3] = [Self::High, Self::Normal, Self::Low];
+}
+
+/// A one-shot within its limits, on its way to a store.
+#[derive(Clone, Debug)]
+pub(crate) struct NewOneShot {
+    pub job: Arc<str>,
+    pub key: Arc<str>,
+    pub payload: Arc<[u8]>,
+    pub due: DueTime,
+    pub priority: Priority,
+    pub if_absent: bool,
+}
+
+impl NewOneShot {
+    /// What it counts for against a limit in bytes.
+    pub fn size(&self) -> usize {
+        self.job.len() + self.key.len() + self.payload.len()
+    }
+}
+
+#[derive(Clone, Copy, Debug)]
+pub(crate) enum DueTime {
+    /// From the store's present time.
+    After(Duration),
+    /// A wall time, perhaps long past or before 1970.
+    At(Moment),
+}
+
+impl DueTime {
+    /// The clock that it follows, and the moment on that clock.
+    pub fn resolve(self, now: Now) -> (ClockKind, Moment) {
+        match self {
+            Self::After(delay) => (ClockKind::Monotonic, later(now.monotonic, delay)),
+            Self::At(time) => (ClockKind::Wall, time),
+        }
+    }
+}
+
+/// A stored one-shot, from [`Jobs::one_shots`](crate::Jobs::one_shots).
+#[derive(Clone, Debug, PartialEq, Eq)]
+#[cfg_attr(feature = "serde", derive(serde::Serialize))]
+#[non_exhaustive]
+pub struct OneShotStatus {
+    /// Its job's name.
+    pub job: String,
+    /// Its key.
+    pub key: String,
+    /// Its payload.
+    pub payload: Vec<u8>,
+    /// What it is doing.
+    pub state: OneShotState,
+    /// Its priority.
+    pub priority: Priority,
+    /// When its first attempt was due.
+    #[cfg_attr(feature = "serde", serde(serialize_with = "serialize::time"))]
+    pub due_at: SystemTime,
+    /// When its next attempt is due. `None` while it runs, and once it has failed.
+    #[cfg_attr(feature = "serde", serde(serialize_with = "serialize::time"))]
+    pub next_run: Option<SystemTime>,
+    /// How many attempts have failed.
+    pub attempts: u32,
+    /// The error of the last attempt that failed, with its chain of causes.
+    pub error: Option<String>,
+}
+
+/// What a stored one-shot is doing. One that succeeds is deleted.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
+#[cfg_attr(feature = "serde", derive(serde::Serialize), serde(rename_all = "snake_case"))]
+#[non_exhaustive]
+pub enum OneShotState {
+    /// It waits for its time or for a worker, and no attempt has failed.
+    Waiting,
+    /// A process holds its lease.
+    Running,
+    /// An attempt has failed, and it waits for the next.
+    Retrying,
+    /// It has failed for good: a dead letter.
+    Failed,
+}
+
+impl OneShotState {
+    pub(crate) fn of(has_failed: bool, is_leased: bool, attempts: u32) -> Self {
+        match (has_failed, is_leased, attempts) {
+            (true, ..) => Self::Failed,
+            (_, true, _) => Self::Running,
+            (.., 0) => Self::Waiting,
+            _ => Self::Retrying,
+        }
+    }
+}
+
+/// A one-shot that used up its attempts. It is kept until it is retried, cancelled or replaced.
+#[derive(Clone, Debug, PartialEq, Eq)]
+#[non_exhaustive]
+pub struct FailedOneShot {
+    /// Its key, with which to cancel it or enqueue it again.
+    pub key: String,
+    /// Its payload.
+    pub payload: Vec<u8>,
+    /// When its first attempt was due.
+    pub due_at: SystemTime,
+    /// How many attempts failed.
+    pub attempts: u32,
+    /// The last error, with its chain of causes.
+    pub error: String,
+}

@@ -1,0 +1,224 @@
+//! One filter for every list and every bulk action.
+
+use std::time::SystemTime;
+
+use super::cursor::{Cursor, Position, fingerprint};
+use super::limits::{after_all_with_prefix, check_key, check_name, check_text, invalid};
+use super::one_shot::OneShotState;
+use crate::error::Error;
+use crate::time::{Moment, moment_of};
+
+const DEFAULT_LIMIT: usize = 100;
+const LARGEST_LIMIT: usize = 1000;
+/// A page ends here, but has at least one item.
+pub(crate) const LARGEST_PAGE_BYTES: usize = 16 << 20;
+
+/// Which runs, one-shots or triggers to list, retry or cancel. An item must pass every filter.
+///
+/// ```
+/// use punctual::{Job, Jobs, OneShot, Query, ScheduledThreadPoolExecutor};
+/// use std::time::Duration;
+///
+/// let executor = ScheduledThreadPoolExecutor::new(1)?;
+/// let jobs = Jobs::new(&executor);
+/// jobs.add(Job::on_demand("remind", |_| Ok(())))?;
+/// for key in ["user-7/a", "user-7/b", "user-7/c", "user-8/a"] {
+///     jobs.enqueue(OneShot::new("remind").key(key).after(Duration::from_secs(3600)))?;
+/// }
+///
+/// let query = Query::job("remind").key_prefix("user-7/").limit(2);
+/// let first = jobs.one_shots(&query)?;
+/// let second = jobs.one_shots(&query.after(first.next.unwrap()))?;
+/// assert_eq!((first.items.len(), second.items.len(), second.next), (2, 1, None));
+/// # Ok::<(), punctual::Error>(())
+/// ```
+#[derive(Clone, Debug)]
+#[must_use]
+pub struct Query {
+    job: Option<String>,
+    key: Option<String>,
+    key_prefix: Option<String>,
+    failed: bool,
+    state: Option<OneShotState>,
+    since: Option<Moment>,
+    limit: Option<usize>,
+    after: Option<Cursor>,
+}
+
+/// Part of a list.
+#[derive(Clone, Debug, PartialEq, Eq)]
+#[cfg_attr(feature = "serde", derive(serde::Serialize))]
+#[non_exhaustive]
+pub struct Page<T> {
+    /// The items, in the list's order.
+    pub items: Vec<T>,
+    /// For [`Query::after`]. `None` on the last page.
+    pub next: Option<Cursor>,
+}
+
+impl Query {
+    /// Matches everything, of every job.
+    pub fn all() -> Self {
+        Self {
+            job: None,
+            key: None,
+            key_prefix: None,
+            failed: false,
+            state: None,
+            since: None,
+            limit: None,
+            after: None,
+        }
+    }
+
+    /// Matches everything of one job.
+    pub fn job(name: impl Into<String>) -> Self {
+        Self { job: Some(name.into()), ..Self::all() }
+    }
+
+    /// Only this key.
+    pub fn key(self, key: impl Into<String>) -> Self {
+        Self { key: Some(key.into()), ..self }
+    }
+
+    /// Only keys that start with this. It is plain text, not a pattern.
+    pub fn key_prefix(self, prefix: impl Into<String>) -> Self {
+        Self { key_prefix: Some(prefix.into()), ..self }
+    }
+
+    /// Only attempts that failed or were lost, one-shots that failed for good, or triggers whose
+    /// last run failed.
+    pub fn failed(self) -> Self {
+        Self { failed: true, ..self }
+    }
+
+    /// Only one-shots in this state. The other lists refuse it.
+    pub fn state(self, state: OneShotState) -> Self {
+        Self { state: Some(state), ..self }
+    }
+
+    /// Only runs that started, or one-shots and triggers that are due, at or after this time.
+    pub fn since(self, time: impl Into<SystemTime>) -> Self {
+        Self { since: Some(moment_of(time.into())), ..self }
+    }
+
+    /// The most items on a page, from 1 to 1,000. Default: 100. A page also ends at 16 MiB.
+    pub fn limit(self, items: usize) -> Self {
+        Self { limit: Some(items), ..self }
+    }
+
+    /// The page after the one that gave this cursor. The filters must be the same.
+    pub fn after(self, cursor: Cursor) -> Self {
+        Self { after: Some(cursor), ..self }
+    }
+
+    /// Checks it for use on `list`.
+    pub(crate) fn checked(&self, list: List) -> Result<CheckedQuery, Error> {
+        let Self { job, key, key_prefix, failed, state, since, limit, after } = self;
+        job.as_deref().map(check_name).transpose()?;
+        // A recurring job's records have the empty key.
+        let is_exempt = |key: &&str| key.is_empty() && list == List::History;
+        key.as_deref().filter(|key| !is_exempt(key)).map(check_key).transpose()?;
+        let prefix = key_prefix.as_deref().filter(|prefix| !prefix.is_empty());
+        prefix.map(|prefix| check_text("a key prefix", prefix)).transpose()?;
+        let limit = limit.unwrap_or(DEFAULT_LIMIT);
+        if !(1..=LARGEST_LIMIT).contains(&limit) {
+            return Err(invalid(format!("a query's limit must be 1 to 1,000, not {limit}")));
+        }
+        match (list, state) {
+            (_, None) => {}
+            (List::OneShots, Some(state)) if !failed || *state == OneShotState::Failed => {}
+            (List::OneShots, Some(state)) => {
+                return Err(invalid(format!("no one-shot is both failed and {state:?}")));
+            }
+            _ => return Err(invalid("only one-shots have a state; leave it out of this query")),
+        }
+        let described =
+            format!("{list:?} {job:?} {key:?} {key_prefix:?} {failed} {state:?} {since:?}");
+        let fingerprint = fingerprint(described.as_bytes());
+        let after = after.as_ref().map(|cursor| cursor.position_in(fingerprint)).transpose()?;
+
+        let prefix = prefix.unwrap_or_default();
+        let mut keys = KeyRange::with_prefix(prefix);
+        if let Some(key) = key {
+            keys =
+                KeyRange { first: keys.first.max(key.clone()), last: keys.last.min(key.clone()) };
+        }
+        let filter = Filter {
+            keys,
+            failed: *failed,
+            state: state.or(failed.then_some(OneShotState::Failed)),
+            since: *since,
+        };
+        let is_by_key = key.is_some() || key_prefix.is_some();
+        Ok(CheckedQuery { job: job.clone(), filter, is_by_key, limit, after, fingerprint })
+    }
+
+    /// Checks it for `action`, which acts on every match. Gives the job's name too.
+    pub(crate) fn checked_for_bulk(&self, action: &str) -> Result<(&str, CheckedQuery), Error> {
+        let Some(job) = &self.job else {
+            return Err(invalid(format!("{action} needs a job; start the query with Query::job")));
+        };
+        if self.limit.is_some() || self.after.is_some() {
+            let message = format!("{action} acts on every match, so it takes no limit or cursor");
+            return Err(invalid(message));
+        }
+        Ok((job, self.checked(List::OneShots)?))
+    }
+}
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub(crate) enum List {
+    History,
+    OneShots,
+    Triggers,
+}
+
+#[derive(Clone, Debug)]
+pub(crate) struct CheckedQuery {
+    pub job: Option<String>,
+    pub filter: Filter,
+    /// It names a key or a prefix.
+    pub is_by_key: bool,
+    pub limit: usize,
+    pub after: Option<Position>,
+    pub fingerprint: u64,
+}
+
+/// What a store tests each row against.
+#[derive(Clone, Debug, Default)]
+pub(crate) struct Filter {
+    pub keys: KeyRange,
+    /// For history and triggers.
+    pub failed: bool,
+    /// For one-shots.
+    pub state: Option<OneShotState>,
+    pub since: Option<Moment>,
+}
+
+/// Inclusive at both ends. The default holds every key.
+#[derive(Clone, Debug)]
+pub(crate) struct KeyRange {
+    pub first: String,
+    pub last: String,
+}
+
+impl KeyRange {
+    pub fn only(key: &str) -> Self {
+        Self { first: key.to_owned(), last: key.to_owned() }
+    }
+
+    fn with_prefix(prefix: &str) -> Self {
+        Self { first: prefix.to_owned(), last: after_all_with_prefix(prefix) }
+    }
+
+    pub fn contains(&self, key: &str) -> bool {
+        (self.first.as_str()..=self.last.as_str()).contains(&key)
+    }
+}
+
+impl Default for KeyRange {
+    fn default() -> Self {
+        Self::with_prefix("")
+    }
+}

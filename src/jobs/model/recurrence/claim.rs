@@ -1,0 +1,152 @@
+//! Claiming an occurrence, and ending its lease.
+
+use std::sync::Arc;
+
+use super::state::{Current, Occurrence, Recurrence, clock_of};
+use crate::jobs::model::claim::Verdict;
+use crate::jobs::model::time::Now;
+use crate::jobs::model::work::Lease;
+use crate::schedule::{Schedule, Turn};
+use crate::time::{Moment, later};
+
+/// What came of trying to claim a recurrence that was ready.
+#[derive(Default)]
+pub(crate) struct Taken {
+    /// What is to run. `None` if it was skipped.
+    pub run: Option<Current>,
+    pub on_request: bool,
+    /// The wall time of the first occurrence that was dropped.
+    pub skipped_from: Option<Moment>,
+}
+
+impl Recurrence {
+    /// Ends a lease that has expired, so that its occurrence is due again. Gives both.
+    pub fn expire_lease(&mut self, now: Now) -> Option<(Lease, Current)> {
+        let lease = self.lease.take_if(|lease| lease.until <= now.monotonic)?;
+        let current = self.current.as_mut()?;
+        current.lost = lease.count_as_lost(current.lost);
+        current.ready_at = current.ready_at.min(now.monotonic);
+        Some((lease, *current))
+    }
+
+    /// Chooses what is to run, once [`Recurrence::ready_at`] has come and no lease is left. The
+    /// caller leases it.
+    pub fn take(&mut self, schedule: &Schedule, now: Now) -> Taken {
+        // A retry gives way to other runs, but an attempt that never ended does not.
+        let is_ready = |current: &Current| current.ready_at <= now.monotonic;
+        let is_unfinished = |current: &Current| current.attempts == 0 || current.lost > 0;
+        let is_owed = self.current.as_ref().is_some_and(|it| is_ready(it) && is_unfinished(it));
+        let mut taken = Taken::default();
+        if is_owed && !self.paused {
+            // It runs as it is.
+        } else if self.requested > 0 {
+            self.take_request(is_owed || self.catches_up(), schedule, now);
+            taken.on_request = true;
+        } else if self.current.is_none() || !self.catches_up() {
+            let is_due = self.next.is_some_and(|next| next.start <= now.on(clock_of(schedule)));
+            if is_due {
+                taken.skipped_from = self.take_next(schedule, now);
+            }
+        }
+        taken.run = self.current.filter(is_ready);
+        taken
+    }
+
+    /// The run takes the place of `current`, which goes back on the schedule if it is to be kept.
+    fn take_request(&mut self, keeps_current: bool, schedule: &Schedule, now: Now) {
+        if let (true, Some(Current { grid: Some(due), ready_at, .. })) =
+            (keeps_current, self.current)
+        {
+            let ready_at = now.to_clock(clock_of(schedule), ready_at + now.skew);
+            self.next = Some(Occurrence { due, start: ready_at.max(due) });
+        }
+        let asked_at = self.requested_at.map_or(now.monotonic, |at| at.min(now.monotonic));
+        self.current = Some(Current::unattempted(asked_at + now.skew, None, asked_at));
+        self.requested -= 1;
+        self.requested_at = (self.requested > 0).then_some(now.monotonic);
+    }
+
+    /// Makes the next occurrence current or skips it, as `MissedRuns` decides. Gives the wall time
+    /// of the first that it drops.
+    pub(super) fn take_next(&mut self, schedule: &Schedule, now: Now) -> Option<Moment> {
+        let clock = clock_of(schedule);
+        let time = now.on(clock);
+        self.undo_correction(schedule, time);
+        let next = self.next.filter(|next| next.due <= time)?;
+        let jitter = next.start.min(time) - next.due;
+        let (ran, following) = match schedule.turn(next.due, time - jitter) {
+            Turn::Run { due } => {
+                let ready_at = now.monotonic - (time - jitter - due);
+                let due_at = now.to_wall(clock, due);
+                self.current = Some(Current::unattempted(due_at, Some(due), ready_at));
+                (Some(due), schedule.next_due(due.max(self.aligned(schedule, due)), time))
+            }
+            Turn::Skip { next: following } => {
+                self.current = None;
+                self.last_due = Some(now.to_wall(clock, schedule.latest_due(next.due, time)));
+                (None, following)
+            }
+        };
+        self.next = following.map(|due| Occurrence::with_jitter(schedule, due));
+        if let Some(previous) = &mut self.previous {
+            previous.due_at = None;
+        }
+        (ran != Some(next.due)).then(|| now.to_wall(clock, next.due))
+    }
+
+    /// Applies the verdict of whoever holds the lease.
+    pub fn complete(&mut self, verdict: &Verdict, on_request: bool, now: Now) {
+        if let (Verdict::Mark(phase), Some(lease)) = (verdict, &mut self.lease) {
+            lease.phase = *phase;
+            return;
+        }
+        self.lease = None;
+        let Some(current) = self.current.take() else { return };
+        match *verdict {
+            Verdict::Release | Verdict::Expire { .. } | Verdict::Mark(_) => {
+                return self.put_back(current, on_request, now);
+            }
+            Verdict::Retry { attempts, wait } => {
+                let ready_at = later(now.monotonic, wait);
+                self.current = Some(Current { ready_at, attempts, lost: 0, ..current });
+            }
+            Verdict::Done | Verdict::Fail { .. } => {}
+        }
+        let (Some(schedule), Some(due)) = (self.readable_schedule().map(Arc::clone), current.grid)
+        else {
+            return;
+        };
+        self.last_due = Some(current.due_at);
+        if schedule.is_fixed_delay() {
+            let next = schedule.next_due(due, now.on(clock_of(&schedule)));
+            self.next = next.map(|due| Occurrence::with_jitter(&schedule, due));
+        }
+    }
+
+    /// Whether the waiting retry comes before the occurrence that would replace it.
+    pub fn will_retry(&self, now: Now) -> bool {
+        let (Some(current), Some(schedule)) = (self.current, self.readable_schedule()) else {
+            return false;
+        };
+        let next = self.next.map(|next| now.to_wall(clock_of(schedule), next.start));
+        self.catches_up() || next.is_none_or(|next| current.ready_at + now.skew < next)
+    }
+
+    /// Undoes a claim, so that a pause or `MissedRuns` can still decide on what never ran.
+    fn put_back(&mut self, current: Current, on_request: bool, now: Now) {
+        match current {
+            _ if on_request => self.add_request(current.due_at - now.skew),
+            Current { grid: Some(due), attempts: 0, lost: 0, .. } => {
+                self.next = Some(Occurrence { due, start: due });
+            }
+            _ => self.current = Some(current),
+        }
+    }
+
+    /// `at` is on the monotonic clock.
+    pub(super) fn add_request(&mut self, at: Moment) {
+        let waiting_since = self.requested_at.filter(|_| self.requested > 0);
+        self.requested_at = Some(waiting_since.map_or(at, |since| since.min(at)));
+        self.requested = self.requested.saturating_add(1);
+    }
+}

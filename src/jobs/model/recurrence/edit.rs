@@ -1,0 +1,163 @@
+//! Deploys, edits and controls. None of them loses or repeats an occurrence.
+
+use std::sync::Arc;
+
+use super::state::{Displaced, Occurrence, Recurrence, StoredSchedule, clock_of};
+use crate::error::Error;
+use crate::jobs::model::time::Now;
+use crate::schedule::{MissedRuns, Schedule};
+use crate::time::Moment;
+
+impl Recurrence {
+    /// Puts a declaration in force. False if it was already, so nothing moves.
+    ///
+    /// It `has_stayed_live` if a process has declared it all the while that another was in force.
+    /// It then comes back as it was, with its timer and any `reschedule`.
+    pub fn declare(
+        &mut self,
+        schedule: Option<&Arc<Schedule>>,
+        has_stayed_live: bool,
+        now: Now,
+    ) -> bool {
+        let declared: Option<Arc<str>> = schedule.map(|schedule| schedule.to_string().into());
+        if declared == self.declared {
+            return false;
+        }
+        let comes_back =
+            |it: &Displaced| has_stayed_live && Some(&it.declared) == declared.as_ref();
+        let displaced = self.as_displaced(now);
+        let returning =
+            std::mem::replace(&mut self.previous, displaced).filter(|it| comes_back(it));
+        self.declared = declared;
+        match (schedule, returning) {
+            (Some(declared), Some(returning)) => self.restore(declared, &returning, now),
+            (Some(declared), None) => {
+                if self.schedule.is_none() && !has_stayed_live {
+                    (self.requested, self.last_due) = (0, None);
+                }
+                self.edit(declared, now);
+            }
+            // A run, a retry and a request stay, in case the schedule comes back.
+            (None, _) => (self.schedule, self.next) = (None, None),
+        }
+        true
+    }
+
+    fn as_displaced(&self, now: Now) -> Option<Box<Displaced>> {
+        let clock = self.readable_schedule().map(|schedule| clock_of(schedule));
+        Some(Box::new(Displaced {
+            declared: self.declared.clone()?,
+            schedule: self.schedule.as_ref()?.text(),
+            due_at: self.next.zip(clock).map(|(next, clock)| now.to_wall(clock, next.due)),
+        }))
+    }
+
+    fn restore(&mut self, declared: &Arc<Schedule>, displaced: &Displaced, now: Now) {
+        let schedule = displaced.schedule.parse().map_or_else(|_| Arc::clone(declared), Arc::new);
+        let Some(due_at) = displaced.due_at else { return self.edit(&schedule, now) };
+        let due = now.to_clock(clock_of(&schedule), due_at);
+        // If its own occurrence is due, that stands for the other declaration's.
+        if due_at > now.wall {
+            self.keep_due_occurrence(now);
+        }
+        self.start(&schedule, Some(due));
+    }
+
+    /// Changes the schedule as a deploy does. A change of modifiers moves no due time, and a
+    /// changed period counts from the last occurrence.
+    pub fn edit(&mut self, schedule: &Arc<Schedule>, now: Now) {
+        let clock = clock_of(schedule);
+        let Some(old) = self.readable_schedule().map(Arc::clone) else {
+            let first = match self.last_due.map(|last| now.to_clock(clock, last)) {
+                // Only a period has a grid for the last occurrence to fix.
+                Some(last) if !schedule.is_cron() => schedule.next_due(last, last),
+                _ => schedule.first_occurrence(now.on(clock)),
+            };
+            return self.start(schedule, first);
+        };
+        let old_next = |this: &Self| {
+            this.next.map(|next| now.to_clock(clock, now.to_wall(clock_of(&old), next.due)))
+        };
+        let new_next = |this: &Self| {
+            let claimed = this.current.filter(|it| it.grid.is_some()).map(|it| it.due_at);
+            let last = claimed.or(this.last_due).map(|last| now.to_clock(clock, last));
+            schedule.due_after_edit(&old, old_next(this), last, now.on(clock))
+        };
+        let Some(unmoved) = old_next(self).filter(|&due| new_next(self) == Some(due)) else {
+            self.keep_due_occurrence(now);
+            return self.start(schedule, new_next(self));
+        };
+        if clock != clock_of(&old) {
+            return self.start(schedule, Some(unmoved));
+        }
+        if unmoved > now.on(clock) {
+            self.next = Some(Occurrence::with_jitter(schedule, unmoved));
+        }
+        (self.schedule, self.defect) = (Some(StoredSchedule::Readable(Arc::clone(schedule))), None);
+    }
+
+    /// Starts `schedule` from now. An occurrence of the old one that is due or running is kept.
+    pub fn reschedule(&mut self, schedule: &Arc<Schedule>, now: Now) -> Result<(), Error> {
+        let first = schedule.first_due(now.on(clock_of(schedule)))?;
+        self.keep_due_occurrence(now);
+        self.start(schedule, Some(first));
+        self.last_due = None;
+        Ok(())
+    }
+
+    fn start(&mut self, schedule: &Arc<Schedule>, first: Option<Moment>) {
+        if let Some(current) = &mut self.current {
+            self.last_due = current.grid.take().map(|_| current.due_at).or(self.last_due);
+        }
+        self.next = first.map(|due| Occurrence::with_jitter(schedule, due));
+        self.schedule = Some(StoredSchedule::Readable(Arc::clone(schedule)));
+        (self.abandoned_due, self.defect) = (None, None);
+    }
+
+    /// Takes the next occurrence off the schedule if it is due, even in its jitter.
+    fn keep_due_occurrence(&mut self, now: Now) {
+        let Some(schedule) = self.readable_schedule().map(Arc::clone) else { return };
+        let clock = clock_of(&schedule);
+        let Some(next) = self.next.filter(|next| next.due <= now.on(clock)) else { return };
+        let is_waiting_to_run = |attempts| attempts == 0 || self.catches_up();
+        if self.lease.is_none() && !self.current.is_some_and(|it| is_waiting_to_run(it.attempts)) {
+            self.take_next(&schedule, now);
+        } else if !self.paused && !schedule.is_fixed_delay() {
+            // Only one occurrence can be current, so this one waits as a request does.
+            let due_at = now.to_wall(clock, schedule.latest_due(next.due, now.on(clock)));
+            self.add_request(due_at - now.skew);
+            self.last_due = Some(due_at);
+            self.current.iter_mut().for_each(|current| current.grid = None);
+        }
+    }
+
+    /// Adds one run. Requests that are made during a run add one between them.
+    pub fn request_run(&mut self, now: Now) {
+        if self.requested == 0 || self.valid_lease(now).is_none() {
+            self.add_request(now.monotonic);
+        }
+    }
+
+    /// Ends a pause. Gives the wall time of the first occurrence that it drops.
+    pub fn resume(&mut self, now: Now) -> Option<Moment> {
+        if !std::mem::take(&mut self.paused) {
+            return None;
+        }
+        self.resumed_at = Some(now.wall);
+        self.drop_covered_by_pause(now.wall, now)
+    }
+
+    /// Under `skip`, drops the occurrences up to the wall time at which a pause ended.
+    pub fn drop_covered_by_pause(&mut self, resumed_at: Moment, now: Now) -> Option<Moment> {
+        let schedule = Arc::clone(self.readable_schedule()?);
+        let clock = clock_of(&schedule);
+        // A time ahead of the clock was read before the clock was corrected.
+        let until = Some(now.to_clock(clock, resumed_at)).filter(|_| resumed_at <= now.wall)?;
+        let skips = schedule.missed_runs_policy() == MissedRuns::Skip;
+        let first = self.next.filter(|next| skips && next.due <= until)?.due;
+        self.last_due = Some(now.to_wall(clock, schedule.latest_due(first, until)));
+        let next = schedule.next_after(first, until);
+        self.next = next.map(|due| Occurrence::with_jitter(&schedule, due));
+        Some(now.to_wall(clock, first))
+    }
+}

@@ -1,0 +1,181 @@
+//! What a store keeps of a schedule and its progress.
+
+use std::sync::Arc;
+
+use crate::jobs::model::claim::Claim;
+use crate::jobs::model::time::{ClockKind, Now, ReadyAt, between, earlier};
+use crate::jobs::model::work::{Lease, Token, WorkId};
+use crate::schedule::{MissedRuns, Schedule};
+use crate::time::{Moment, later};
+
+/// A job's settings and timer, or a trigger's. An on-demand job's has no schedule.
+#[derive(Clone, Debug, Default)]
+pub(crate) struct Recurrence {
+    /// New with each save. Zero if it has never been saved.
+    pub revision: Token,
+    /// The text of the declaration in force. A trigger has none.
+    pub declared: Option<Arc<str>>,
+    /// `declared`, unless the job was rescheduled since.
+    pub schedule: Option<StoredSchedule>,
+    /// What was in force before `declared`, in case a process that declares it outlives a rollout.
+    pub previous: Option<Box<Displaced>>,
+    pub paused: bool,
+    /// The wall time at which the job's last pause ended.
+    pub resumed_at: Option<Moment>,
+    /// Calls of `run_now` whose runs have not been claimed.
+    pub requested: u32,
+    /// When the first of those was made, on the monotonic clock.
+    pub requested_at: Option<Moment>,
+    /// The wall time of the last occurrence that ran or was skipped.
+    pub last_due: Option<Moment>,
+    /// The first occurrence that has not been claimed.
+    pub next: Option<Occurrence>,
+    /// What `next` was when the clock went back, in case it comes forward again.
+    pub abandoned_due: Option<Moment>,
+    /// The occurrence that is running or waits for an attempt.
+    pub current: Option<Current>,
+    /// The claim on `current`.
+    pub lease: Option<Lease>,
+    /// Keeps it from being claimed until then, or until its next save. On the monotonic clock.
+    pub put_off_until: Option<Moment>,
+    /// Why this build cannot use the row as it was loaded.
+    pub defect: Option<Arc<str>>,
+}
+
+#[derive(Clone, Debug)]
+pub(crate) enum StoredSchedule {
+    Readable(Arc<Schedule>),
+    /// Kept as it is, for a build that can read it.
+    #[cfg_attr(not(any(feature = "sqlite", feature = "postgres")), expect(dead_code))]
+    Unreadable(Arc<str>),
+}
+
+impl StoredSchedule {
+    pub fn text(&self) -> Arc<str> {
+        match self {
+            Self::Readable(schedule) => schedule.to_string().into(),
+            Self::Unreadable(text) => Arc::clone(text),
+        }
+    }
+}
+
+/// A declaration that another has replaced, and how its timer stood.
+#[derive(Clone, Debug)]
+pub(crate) struct Displaced {
+    pub declared: Arc<str>,
+    pub schedule: Arc<str>,
+    /// Its next occurrence as a wall time, until the other declaration has had one.
+    pub due_at: Option<Moment>,
+}
+
+/// A point of a schedule, on the clock that the schedule follows.
+#[derive(Clone, Copy, Debug)]
+pub(crate) struct Occurrence {
+    pub due: Moment,
+    /// `due` plus its jitter.
+    pub start: Moment,
+}
+
+impl Occurrence {
+    pub fn with_jitter(schedule: &Schedule, due: Moment) -> Self {
+        Self { due, start: later(due, schedule.draw_jitter(due)) }
+    }
+}
+
+/// An occurrence that has left the schedule and has not ended.
+#[derive(Clone, Copy, Debug)]
+pub(crate) struct Current {
+    /// The wall time that its runs see.
+    pub due_at: Moment,
+    /// Its place on the schedule in force. `None` for a run on request or from an earlier schedule.
+    pub grid: Option<Moment>,
+    /// When its next attempt may start, on the monotonic clock.
+    pub ready_at: Moment,
+    /// Attempts that have failed.
+    pub attempts: u32,
+    /// Leases in a row that expired.
+    pub lost: u32,
+}
+
+impl Current {
+    pub fn unattempted(due_at: Moment, grid: Option<Moment>, ready_at: Moment) -> Self {
+        Self { due_at, grid, ready_at, attempts: 0, lost: 0 }
+    }
+
+    /// A claim on its next attempt, with no payload.
+    pub fn claim(&self, work: &WorkId, token: Token, now: Now) -> Claim {
+        Claim {
+            work: work.clone(),
+            token,
+            payload: Arc::default(),
+            due_at: self.due_at,
+            attempt: self.attempts.saturating_add(1),
+            lost: self.lost,
+            lateness: between(self.ready_at, now.monotonic),
+            on_request: false,
+            defect: None,
+        }
+    }
+}
+
+pub(super) fn clock_of(schedule: &Schedule) -> ClockKind {
+    if schedule.follows_wall_clock() { ClockKind::Wall } else { ClockKind::Monotonic }
+}
+
+impl Recurrence {
+    pub fn readable_schedule(&self) -> Option<&Arc<Schedule>> {
+        match &self.schedule {
+            Some(StoredSchedule::Readable(schedule)) => Some(schedule),
+            _ => None,
+        }
+    }
+
+    pub fn valid_lease(&self, now: Now) -> Option<&Lease> {
+        self.lease.as_ref().filter(|lease| lease.until > now.monotonic)
+    }
+
+    /// When it can next be claimed. A database keeps this beside the rest, in an index.
+    pub fn ready_at(&self) -> ReadyAt {
+        if self.schedule.is_none() || (self.paused && self.requested == 0) {
+            return ReadyAt::default();
+        }
+        let lease_end = self.lease.as_ref().map(|lease| lease.until);
+        match self.put_off_until.or(lease_end) {
+            Some(until) => ReadyAt::monotonic(Some(until)),
+            None => self.next_start(self.current),
+        }
+    }
+
+    /// The wall time of the next run or retry.
+    pub fn next_run(&self, now: Now) -> Option<Moment> {
+        self.schedule.as_ref()?;
+        let next_run = self.next_start(self.current.filter(|_| self.lease.is_none())).to_wall(now);
+        // 0.1.0 does not write when a run was requested.
+        if self.requested > 0 && self.requested_at.is_none() { Some(now.wall) } else { next_run }
+    }
+
+    /// The wall time from which a run is, or will be, kept waiting.
+    pub fn waiting_since(&self, now: Now) -> Option<Moment> {
+        let Some(lease) = &self.lease else { return self.next_run(now) };
+        // A fixed delay has no next time until its run has ended.
+        let is_delay = self.readable_schedule().is_some_and(|schedule| schedule.is_fixed_delay());
+        earlier(self.next_run(now).filter(|_| !is_delay), Some(lease.until + now.skew))
+    }
+
+    /// Under `catch-up` each occurrence gets all its attempts before the next starts.
+    pub(super) fn catches_up(&self) -> bool {
+        self.readable_schedule().is_some_and(|it| it.missed_runs_policy() == MissedRuns::CatchUp)
+    }
+
+    fn next_start(&self, waiting: Option<Current>) -> ReadyAt {
+        let request = (self.requested > 0).then(|| self.requested_at.unwrap_or(0));
+        if self.paused {
+            return ReadyAt::monotonic(request);
+        }
+        // Unreadable text comes from a database, whose two clocks are one.
+        let clock = self.readable_schedule().map_or(ClockKind::Wall, |it| clock_of(it));
+        let next = self.next.filter(|_| waiting.is_none() || !self.catches_up());
+        ReadyAt::monotonic(earlier(request, waiting.map(|current| current.ready_at)))
+            .or(ReadyAt::at(clock, next.map(|next| next.start)))
+    }
+}

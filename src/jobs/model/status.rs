@@ -1,0 +1,153 @@
+//! What a job has done and will do.
+
+use std::fmt;
+use std::time::{Duration, SystemTime};
+
+use super::claim::Counters;
+use super::recurrence::state::{Recurrence, StoredSchedule};
+#[cfg(feature = "serde")]
+use super::serialize;
+use super::time::{Now, printable};
+use crate::schedule::Schedule;
+use crate::time::{Moment, system_time_of};
+
+/// A job's state and counters. With a database it covers every process.
+///
+/// `Display` prints one line. With the `serde` feature it serializes with times in RFC 3339 and
+/// the duration in seconds.
+#[derive(Clone, Debug, PartialEq, Eq)]
+#[cfg_attr(feature = "serde", derive(serde::Serialize))]
+#[non_exhaustive]
+pub struct JobStatus {
+    /// The job's name.
+    pub name: String,
+    /// The schedule in force. `None` for an on-demand job, or if this build cannot read it.
+    pub schedule: Option<Schedule>,
+    /// Whether new runs are held back.
+    pub paused: bool,
+    /// Runs in progress. With a database, those claimed and about to start count too.
+    pub running: usize,
+    /// One-shots that wait for their time, a worker or a retry.
+    pub waiting: u64,
+    /// One-shots that have failed for good and are kept: the dead letters.
+    pub failed: u64,
+    /// The job's triggers.
+    pub triggers: u64,
+    /// When the next run or retry is due, jitter included. `None` while paused or if there is none.
+    #[cfg_attr(feature = "serde", serde(serialize_with = "serialize::time"))]
+    pub next_run: Option<SystemTime>,
+    /// When an attempt last succeeded.
+    #[cfg_attr(feature = "serde", serde(serialize_with = "serialize::time"))]
+    pub last_success: Option<SystemTime>,
+    /// When an attempt last failed.
+    #[cfg_attr(feature = "serde", serde(serialize_with = "serialize::time"))]
+    pub last_failure: Option<SystemTime>,
+    /// The latest error, with its chain of causes. A success does not clear it.
+    pub last_error: Option<String>,
+    /// How long the latest attempt took.
+    #[cfg_attr(feature = "serde", serde(serialize_with = "serialize::seconds"))]
+    pub last_duration: Option<Duration>,
+    /// Attempts that succeeded.
+    pub successes: u64,
+    /// Attempts that failed.
+    pub failures: u64,
+    /// Attempts that have failed since the last success.
+    pub consecutive_failures: u64,
+    #[cfg_attr(feature = "serde", serde(skip))]
+    unreadable_schedule: Option<String>,
+}
+
+/// A job's one-shots and triggers, in sum. Times are wall times.
+#[derive(Clone, Debug, Default)]
+pub(crate) struct Backlog {
+    /// Valid leases.
+    pub running: u64,
+    /// One-shots that wait for their time, a worker or a retry.
+    pub waiting: u64,
+    pub failed: u64,
+    pub triggers: u64,
+    /// Whether any is past its timeout.
+    pub is_stuck: bool,
+    /// When the first that is not running is due.
+    pub next_run: Option<Moment>,
+}
+
+/// All that a store knows of a job. The defaults stand in if it has work and no row of its own.
+#[derive(Clone, Debug, Default)]
+pub(crate) struct JobSummary {
+    pub name: String,
+    pub recurrence: Recurrence,
+    pub counters: Counters,
+    pub backlog: Backlog,
+    /// Live processes that have added it.
+    pub runners: usize,
+}
+
+impl JobSummary {
+    pub fn next_run(&self, now: Now) -> Option<Moment> {
+        let backlog = self.backlog.next_run.filter(|_| !self.recurrence.paused);
+        self.recurrence.next_run(now).or(backlog)
+    }
+
+    /// What is wrong with its row, or else its latest error.
+    pub fn last_error(&self) -> Option<String> {
+        self.recurrence.defect.as_deref().or(self.counters.last_error.as_deref()).map(str::to_owned)
+    }
+}
+
+impl JobStatus {
+    pub(crate) fn of(summary: JobSummary, now: Now) -> Self {
+        let (next_run, last_error) = (summary.next_run(now), summary.last_error());
+        let JobSummary { name, recurrence, counters, backlog, .. } = summary;
+        let unreadable_schedule = match &recurrence.schedule {
+            Some(StoredSchedule::Unreadable(text)) => Some(text.to_string()),
+            _ => None,
+        };
+        Self {
+            name,
+            schedule: recurrence.readable_schedule().map(|schedule| Schedule::clone(schedule)),
+            paused: recurrence.paused,
+            running: backlog.running as usize + usize::from(recurrence.valid_lease(now).is_some()),
+            waiting: backlog.waiting,
+            failed: backlog.failed,
+            triggers: backlog.triggers,
+            next_run: next_run.map(system_time_of),
+            last_success: counters.last_success.map(system_time_of),
+            last_failure: counters.last_failure.map(system_time_of),
+            last_error,
+            last_duration: counters.last_duration,
+            successes: counters.successes,
+            failures: counters.failures,
+            consecutive_failures: counters.consecutive_failures,
+            unreadable_schedule,
+        }
+    }
+}
+
+impl fmt::Display for JobStatus {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        let Self { running, waiting, successes, failures, .. } = self;
+        write_on_one_line(f, &self.name)?;
+        match (&self.schedule, &self.unreadable_schedule) {
+            (Some(schedule), _) => write!(f, " ({schedule}): ")?,
+            (None, Some(text)) => write!(f, " (unreadable schedule {text:?}): ")?,
+            (None, None) => write!(f, " (on demand): {waiting} waiting, ")?,
+        }
+        write!(f, "{running} running, {successes} succeeded, {failures} failed")?;
+        if self.paused {
+            f.write_str(", paused")?;
+        }
+        if let Some(next) = self.next_run {
+            write!(f, ", next at {}", humantime::format_rfc3339_seconds(printable(next)))?;
+        }
+        if let (Some(error), 1..) = (&self.last_error, self.consecutive_failures) {
+            write!(f, ", failing ({} in a row): ", self.consecutive_failures)?;
+            write_on_one_line(f, error)?;
+        }
+        Ok(())
+    }
+}
+
+fn write_on_one_line(f: &mut fmt::Formatter<'_>, text: &str) -> fmt::Result {
+    f.write_str(&text.replace(char::is_control, " "))
+}

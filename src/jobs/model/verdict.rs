@@ -1,0 +1,129 @@
+//! Decides what the end of an attempt means: success, a retry, or failure for good.
+
+use std::sync::Arc;
+use std::time::Duration;
+
+use super::claim::{Claim, Completion, Report, Verdict};
+use super::failure::NextStep;
+use super::history::{Outcome, Record};
+use super::job::Spec;
+use super::limits::storable_error;
+use super::retry::Retry;
+use super::run::Stop;
+use super::work::{LeasePhase, MOST_LOST_LEASES};
+use crate::time::Moment;
+
+/// Why a body did not succeed.
+#[derive(Clone, Debug)]
+pub(crate) struct BodyError {
+    /// `Error`, `Panic`, or `Interrupted` if the fault was not the body's own.
+    pub outcome: Outcome,
+    pub text: String,
+    /// What a [`Failure`](crate::Failure) asked for.
+    pub next_step: Option<NextStep>,
+    /// It was caused by a call that an executor refused because it had shut down.
+    pub met_shutdown: bool,
+}
+
+impl BodyError {
+    pub fn new(outcome: Outcome, text: impl Into<String>) -> Self {
+        Self { outcome, text: text.into(), next_step: None, met_shutdown: false }
+    }
+}
+
+/// An attempt that has started.
+pub(crate) struct Started<'a> {
+    pub claim: &'a Claim,
+    /// A wall time.
+    pub at: Moment,
+    /// How long it has run.
+    pub duration: Duration,
+    pub instance: &'a Arc<str>,
+}
+
+impl Started<'_> {
+    /// The body has ended with `result`, perhaps after it was asked to stop.
+    pub fn ended(
+        &self,
+        spec: &Spec,
+        stop: Option<Stop>,
+        result: Result<(), BodyError>,
+    ) -> Completion {
+        // The clock decides, so that the verdict does not depend on a race with the watchdog.
+        let overrun = spec.timeout.filter(|&timeout| self.duration >= timeout);
+        let is_undisturbed = matches!(stop, None | Some(Stop::Timeout));
+        if let (true, Some(timeout)) = (is_undisturbed, overrun) {
+            let cause = result.err().map(|error| format!(": {}", error.text)).unwrap_or_default();
+            let text = timed_out_after(timeout) + &cause;
+            return self.failed(Outcome::Timeout, &text, spec.retry.wait_after(self.claim.attempt));
+        }
+        let Err(BodyError { outcome, text, next_step, .. }) = result else {
+            let report = Some(Report { duration: self.duration, error: None });
+            return Completion { report, ..self.recorded(Outcome::Success, None, Verdict::Done) };
+        };
+        let policy = spec.retry.wait_after(self.claim.attempt);
+        match next_step {
+            Some(NextStep::Snooze(wait)) => {
+                let verdict = Verdict::Retry { attempts: self.claim.attempt - 1, wait };
+                self.recorded(Outcome::Snoozed, None, verdict)
+            }
+            // It stopped through no fault of its own, so the attempt is not used up.
+            _ if !is_undisturbed || outcome == Outcome::Interrupted => {
+                self.recorded(Outcome::Interrupted, Some(storable_error(&text)), Verdict::Release)
+            }
+            Some(NextStep::GiveUp) => self.failed(outcome, &text, None),
+            Some(NextStep::RetryAfter(wait)) => self.failed(outcome, &text, policy.and(Some(wait))),
+            None => self.failed(outcome, &text, policy),
+        }
+    }
+
+    /// The run is given up while its body may still be going.
+    pub fn abandoned(&self, retry: &Retry) -> Completion {
+        let seconds = Duration::from_secs(self.duration.as_secs());
+        let shown = if seconds.is_zero() { self.duration } else { seconds };
+        let text = format!("abandoned after {}", humantime::format_duration(shown));
+        self.failed(Outcome::Abandoned, &text, retry.wait_after(self.claim.attempt))
+    }
+
+    fn failed(&self, outcome: Outcome, text: &str, wait: Option<Duration>) -> Completion {
+        let (attempts, error) = (self.claim.attempt, storable_error(text));
+        let verdict = match wait {
+            Some(wait) => Verdict::Retry { attempts, wait },
+            None => Verdict::Fail { attempts, error: Arc::clone(&error) },
+        };
+        let report = Some(Report { duration: self.duration, error: Some(Arc::clone(&error)) });
+        Completion { report, ..self.recorded(outcome, Some(error), verdict) }
+    }
+
+    fn recorded(&self, outcome: Outcome, error: Option<Arc<str>>, verdict: Verdict) -> Completion {
+        let will_retry = matches!(verdict, Verdict::Retry { .. } | Verdict::Release);
+        let record = self.claim.record(outcome, self.at, self.duration, self.instance);
+        let record = Some(Record { error, will_retry, ..record });
+        Completion { record, ..self.claim.completion(verdict) }
+    }
+}
+
+/// Counts the failure as soon as the timeout passes. The run keeps its lease until it ends.
+pub(crate) fn timed_out(claim: &Claim, timeout: Duration) -> Completion {
+    let report = Report { duration: timeout, error: Some(timed_out_after(timeout).into()) };
+    Completion { report: Some(report), ..claim.completion(Verdict::Mark(LeasePhase::TimedOut)) }
+}
+
+/// The failure of a claim that must not start, if it is one.
+pub(crate) fn unfit_to_run(claim: &Claim) -> Option<Completion> {
+    let error: Arc<str> = match (&claim.defect, claim.lost) {
+        (Some(defect), _) => defect.as_str().into(),
+        (None, lost @ MOST_LOST_LEASES..) => {
+            format!("its lease was lost {lost} times in a row; its run may be killing the process")
+                .into()
+        }
+        (None, _) => return None,
+    };
+    let report = Some(Report { duration: Duration::ZERO, error: Some(Arc::clone(&error)) });
+    let verdict = Verdict::Fail { attempts: claim.attempt - 1, error };
+    Some(Completion { report, ..claim.completion(verdict) })
+}
+
+fn timed_out_after(timeout: Duration) -> String {
+    format!("timed out after {}", humantime::format_duration(timeout))
+}

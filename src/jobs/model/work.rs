@@ -1,0 +1,97 @@
+//! The three kinds of stored work, and the lease with which a process holds any of them.
+
+use std::sync::Arc;
+
+use crate::time::Moment;
+
+/// From this many lost leases in a row, work is a *suspect*: it may be what kills its process.
+pub(crate) const SUSPECT_LOST_LEASES: u32 = 2;
+/// At this many it is given up.
+pub(crate) const MOST_LOST_LEASES: u32 = 5;
+
+/// A random number, never zero, that names a claim, a revision or a process.
+pub(crate) type Token = i64;
+
+/// From the operating system each time, since a forked child would repeat its parent's generator.
+pub(crate) fn fresh_token() -> Token {
+    random_bits() as Token | 1
+}
+
+pub(crate) fn random_bits() -> u64 {
+    getrandom::u64().expect("the operating system provides random numbers")
+}
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash, PartialOrd, Ord)]
+pub(crate) enum WorkKind {
+    /// Of a recurring job.
+    Occurrence,
+    OneShot,
+    Trigger,
+}
+
+/// Names a row that can be leased. A recurring job's key is empty.
+#[derive(Clone, Debug, PartialEq, Eq, Hash, PartialOrd, Ord)]
+pub(crate) struct WorkId {
+    pub kind: WorkKind,
+    pub job: Arc<str>,
+    pub key: Arc<str>,
+}
+
+impl WorkId {
+    pub fn new(kind: WorkKind, job: impl Into<Arc<str>>, key: impl Into<Arc<str>>) -> Self {
+        Self { kind, job: job.into(), key: key.into() }
+    }
+
+    /// The job's own row.
+    pub fn job(job: impl Into<Arc<str>>) -> Self {
+        Self::new(WorkKind::Occurrence, job, Arc::default())
+    }
+}
+
+/// A process's hold on a row. It stays in the row when it expires.
+#[derive(Clone, Debug)]
+pub(crate) struct Lease {
+    pub token: Token,
+    /// On the monotonic clock.
+    pub until: Moment,
+    pub phase: LeasePhase,
+    /// The holder's instance name, which 0.1.0 does not write.
+    pub claimed_by: Option<Arc<str>>,
+    /// A wall time, which 0.1.0 does not write either.
+    pub claimed_at: Option<Moment>,
+}
+
+/// What the holder has told the store about its run.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub(crate) enum LeasePhase {
+    /// Nothing. Only a suspect reports its start.
+    Claimed,
+    Started,
+    /// The failure has been counted, and the body is still going.
+    TimedOut,
+}
+
+impl Lease {
+    pub fn holder(&self) -> Arc<str> {
+        self.claimed_by.clone().unwrap_or_else(|| "unknown".into())
+    }
+
+    /// The count of lost leases once this one has expired. A suspect's loss counts only if its body
+    /// had started, so a slow network never makes a process give up work that it did not run.
+    pub fn count_as_lost(&self, lost: u32) -> u32 {
+        let counts = lost < SUSPECT_LOST_LEASES || self.phase != LeasePhase::Claimed;
+        lost.saturating_add(counts.into())
+    }
+}
+
+/// What came of a write that applies only while the row has the writer's token.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub(crate) enum Fenced {
+    Applied,
+    /// The row has another token, or none.
+    Lost,
+    /// The row has been deleted.
+    Gone,
+    /// Another transaction has the row locked, so nothing was written.
+    Locked,
+}

@@ -1,0 +1,76 @@
+//! One attempt, from the call of the body to its verdict.
+
+use std::sync::Arc;
+use std::time::Duration;
+
+use tracing::Span;
+
+use super::body::{described, guarded};
+use super::core::event::{ClaimId, Start};
+use crate::jobs::model::claim::{Completion, Verdict};
+use crate::jobs::model::history::Outcome;
+use crate::jobs::model::job::{JobResult, Spec};
+use crate::jobs::model::run::Run;
+use crate::jobs::model::verdict::{BodyError, Started};
+use crate::jobs::telemetry;
+use crate::pool::ExecutorService;
+use crate::scheduler::SchedulerHandle;
+
+/// The runner, as an attempt sees it.
+pub(super) trait AttemptOwner: Send + Sync {
+    fn executor(&self) -> &SchedulerHandle;
+    fn instance_name(&self) -> &Arc<str>;
+    fn is_abandoned(&self, id: ClaimId) -> bool;
+    fn run_ended(self: Arc<Self>, id: ClaimId, completion: Completion, took: Duration);
+    /// Stops claiming a job whose async runtime has gone.
+    #[cfg(feature = "tokio")]
+    fn retire(self: Arc<Self>, spec: &Arc<Spec>);
+}
+
+/// A run that has started. It must be concluded, or its claim is held for ever.
+pub(super) struct Attempt {
+    pub owner: Arc<dyn AttemptOwner>,
+    start: Start,
+    pub run: Run,
+    pub span: Span,
+}
+
+impl Attempt {
+    pub fn begin(owner: Arc<dyn AttemptOwner>, start: Start, run: Run) -> Self {
+        let span = telemetry::started(&start.claim, start.lateness);
+        Self { owner, start, run, span }
+    }
+
+    pub fn spec(&self) -> &Arc<Spec> {
+        &self.start.spec
+    }
+
+    /// Calls a synchronous body on this worker.
+    pub fn call(self, body: &dyn Fn(&Run) -> JobResult) {
+        self.run.bind_to_this_task();
+        let result = guarded(&self.span, || described(body(&self.run))).and_then(|result| result);
+        self.conclude(result);
+    }
+
+    /// Records how the body ended.
+    pub fn conclude(self, mut result: Result<(), BodyError>) {
+        let spec = Arc::clone(self.spec());
+        let Self { owner, start, run, span } = self;
+        let (follow_ups, stop, executor) = (run.end(), run.stopped(), owner.executor());
+        let duration = start.at.until(executor.clock().now());
+        if let Err(error @ BodyError { met_shutdown: true, .. }) = &mut result
+            && executor.is_shutdown()
+        {
+            error.outcome = Outcome::Interrupted;
+        }
+        let (claim, instance) = (run.claim(), owner.instance_name());
+        let started = Started { claim, at: start.started_at, duration, instance };
+        let mut completion = started.ended(&spec, stop, result);
+        if let Verdict::Done = completion.verdict {
+            completion.follow_ups = follow_ups;
+        }
+        let is_ignored = stop.is_some() && owner.is_abandoned(start.id);
+        telemetry::ended(span, Some(&completion).filter(|_| !is_ignored), executor);
+        owner.run_ended(start.id, completion, duration);
+    }
+}

@@ -1,0 +1,25 @@
+//! Waits that double while something keeps failing.
+
+use std::time::Duration;
+
+use crate::time::Deadline;
+
+#[derive(Clone, Copy, Default)]
+pub(super) struct BackOff {
+    wait: Duration,
+    pub until: Deadline,
+}
+
+impl BackOff {
+    /// Gives the wait.
+    pub fn fail(&mut self, now: Deadline, first: Duration, longest: Duration) -> Duration {
+        self.wait = self.wait.saturating_mul(2).max(first).min(longest);
+        self.until = now.after(self.wait);
+        self.wait
+    }
+
+    /// True if it had been failing.
+    pub fn reset(&mut self) -> bool {
+        !std::mem::take(self).wait.is_zero()
+    }
+}

@@ -1,0 +1,59 @@
+//! The jobs that a process has added to one store.
+
+use std::collections::BTreeMap;
+use std::ops::Bound;
+use std::sync::Arc;
+
+use parking_lot::RwLock;
+
+use crate::jobs::model::job::Spec;
+
+#[derive(Default)]
+pub(crate) struct Declared(RwLock<BTreeMap<Arc<str>, DeclaredJob>>);
+
+struct DeclaredJob {
+    spec: Arc<Spec>,
+    /// Its async runtime has gone.
+    is_retired: bool,
+}
+
+impl Declared {
+    /// Retired or not.
+    pub fn get(&self, job: &str) -> Option<Arc<Spec>> {
+        self.0.read().get(job).map(|declared| Arc::clone(&declared.spec))
+    }
+
+    pub fn is_running(&self, job: &str) -> bool {
+        self.0.read().get(job).is_some_and(|declared| !declared.is_retired)
+    }
+
+    pub fn len(&self) -> usize {
+        self.0.read().len()
+    }
+
+    /// Up to `most` that are not retired, in order of name, from the first after `after`.
+    pub fn page(&self, after: &str, most: usize) -> Vec<Arc<Spec>> {
+        let jobs = self.0.read();
+        let later = jobs.range::<str, _>((Bound::Excluded(after), Bound::Unbounded));
+        later
+            .filter(|(_, it)| !it.is_retired)
+            .take(most)
+            .map(|(_, it)| Arc::clone(&it.spec))
+            .collect()
+    }
+
+    pub(super) fn insert(&self, spec: Arc<Spec>) {
+        self.0.write().insert(Arc::clone(&spec.name), DeclaredJob { spec, is_retired: false });
+    }
+
+    pub(super) fn remove(&self, job: &str) {
+        self.0.write().remove(job);
+    }
+
+    /// False if it was retired already, or has been replaced.
+    pub(super) fn retire(&self, spec: &Arc<Spec>) -> bool {
+        let mut jobs = self.0.write();
+        let declared = jobs.get_mut(&spec.name).filter(|it| Arc::ptr_eq(&it.spec, spec));
+        declared.is_some_and(|declared| !std::mem::replace(&mut declared.is_retired, true))
+    }
+}

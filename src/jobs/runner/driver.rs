@@ -1,0 +1,421 @@
+//! Feeds events to the core and carries out its actions. It decides under the lock, and acts after.
+
+use std::collections::HashMap;
+use std::sync::Arc;
+use std::time::Duration;
+
+use parking_lot::{Mutex, MutexGuard};
+
+use super::attempt::{Attempt, AttemptOwner};
+use super::core::event::{Action, Change, ClaimId, Event, StepContext, Wakeups};
+use super::core::state::{Core, CoreSettings, Sharing};
+use super::declared::Declared;
+use super::listeners::Listeners;
+use super::store_threads::StoreThreads;
+use super::wakeup::{Wakeup, WakeupKind};
+use crate::error::{Error, ErrorKind};
+use crate::jobs::maintenance::process::Maintained;
+use crate::jobs::maintenance::service::Maintenance;
+use crate::jobs::model::claim::Completion;
+use crate::jobs::model::job::{BodyFn, JobBody, Spec, Workers};
+use crate::jobs::model::limits::shut_down;
+use crate::jobs::model::run::{CheckFollowUp, Run, RunContext, Stop};
+use crate::jobs::model::time::between;
+use crate::jobs::store::client::StoreClient;
+use crate::jobs::store::fleet::RunInfo;
+use crate::jobs::store::memory::store::MemoryStore;
+use crate::jobs::store::subscription::Subscription;
+use crate::jobs::telemetry::{self, log};
+use crate::pool::{ExecutorService, Hold};
+use crate::scheduler::{ScheduledExecutorService, SchedulerHandle};
+use crate::time::{Deadline, moment_of, system_time_of};
+
+/// How soon to ask again when the executor has refused a wakeup.
+const RETRY_REFUSED: Duration = Duration::from_millis(100);
+
+/// What the runners of one `Jobs` share.
+#[derive(Clone)]
+pub(crate) struct RunnerHost {
+    pub executor: SchedulerHandle,
+    /// Keeps time for the runner even when every worker is busy.
+    pub watchdog: SchedulerHandle,
+    pub listeners: Arc<Listeners>,
+    /// Of the memory store, and of the database.
+    pub all_declared: [Arc<Declared>; 2],
+}
+
+/// How a runner reaches its store.
+pub(crate) enum StoreKind {
+    /// It is called under the lock, by whichever thread has an event. So there is no thread to
+    /// poll, or for a manual clock to miss.
+    Memory(Arc<MemoryStore>),
+    /// It is called by threads of the runner's own.
+    Database(Sharing),
+}
+
+pub(crate) struct Runner {
+    pub declared: Arc<Declared>,
+    client: Arc<StoreClient>,
+    kind: StoreKind,
+    host: RunnerHost,
+    run_context: Arc<RunContext>,
+    started: Deadline,
+    maintenance: Maintenance,
+    state: Mutex<RunnerState>,
+}
+
+struct RunnerState {
+    core: Core,
+    bodies: HashMap<Arc<str>, Arc<JobBody>>,
+    runs: HashMap<ClaimId, (Run, Arc<Spec>)>,
+    /// Indexed by [`WakeupKind`].
+    wakeups: [Option<Arc<Wakeup>>; 3],
+    /// What lasts until the core has drained.
+    life: Option<RunnerLife>,
+}
+
+struct RunnerLife {
+    threads: Option<StoreThreads>,
+    subscription: Subscription,
+    /// Delays the executor's termination. The runner's threads each have a clone.
+    hold: Option<Arc<Hold>>,
+}
+
+impl Runner {
+    pub fn start(
+        host: RunnerHost,
+        client: Arc<StoreClient>,
+        kind: StoreKind,
+        check_follow_up: Box<CheckFollowUp>,
+    ) -> Result<Arc<Self>, Error> {
+        let shared = if let StoreKind::Database(sharing) = kind { Some(sharing) } else { None };
+        let core = Core::new(CoreSettings { shared, instance: Arc::clone(&client.instance_name) });
+        let hold = host.executor.hold().map(Arc::new);
+        let life = Some(RunnerLife {
+            threads: None,
+            subscription: Subscription::default(),
+            hold: hold.clone(),
+        });
+        let (bodies, runs, wakeups) = Default::default();
+        let runner = Arc::new(Self {
+            declared: Arc::clone(&host.all_declared[usize::from(shared.is_some())]),
+            maintenance: Maintenance::new(Arc::clone(&client), shared.map(|it| it.poll_interval)),
+            client,
+            kind,
+            run_context: Arc::new(RunContext { watchdog: host.watchdog.clone(), check_follow_up }),
+            started: host.executor.clock().now(),
+            host,
+            state: Mutex::new(RunnerState { core, bodies, runs, wakeups, life }),
+        });
+        if shared.is_some() {
+            runner.host.watchdog.prestart_core_threads()?;
+            let caller = Arc::clone(&runner);
+            let threads = StoreThreads::spawn(move |call| {
+                let _kept_by_the_thread = &hold;
+                caller.handle(Event::Replied(call.make(&caller.client)));
+            })?;
+            if let Some(life) = &mut runner.state.lock().life {
+                life.threads = Some(threads);
+            }
+        }
+        Ok(runner)
+    }
+
+    /// Adds a job whose name is free. Gives back the body of a retired job that it replaces.
+    pub fn add(
+        self: &Arc<Self>,
+        spec: Spec,
+        body: &Arc<JobBody>,
+    ) -> Result<Option<Arc<JobBody>>, Error> {
+        if spec.timeout.is_some() {
+            self.host.watchdog.prestart_core_threads()?;
+        }
+        let hold = self.state.lock().life.as_ref().ok_or_else(shut_down)?.hold.clone();
+        let is_first = self.maintenance.start(Arc::clone(self) as _, hold)?;
+        if is_first {
+            self.listen();
+        }
+        let spec = Arc::new(spec);
+        let ready_at = self.client.declare(&spec, self.age())?;
+        let mut state = self.state.lock();
+        if state.core.is_closed() {
+            return Err(shut_down());
+        }
+        self.declared.insert(Arc::clone(&spec));
+        let replaced = state.bodies.insert(Arc::clone(&spec.name), Arc::clone(body));
+        self.step(state, Event::Added(Arc::clone(&spec), ready_at));
+        #[cfg(feature = "metrics")]
+        self.maintenance.note_added(&spec.name);
+        Ok(replaced)
+    }
+
+    fn listen(self: &Arc<Self>) {
+        let runner = Arc::downgrade(self);
+        let subscription = self.client.store.subscribe(Box::new(move |job| {
+            let event =
+                job.map_or(Event::ChangesMissed, |job| Event::Changed(job.into(), Change::Unknown));
+            if let Some(runner) = runner.upgrade() {
+                runner.handle(event);
+            }
+        }));
+        if let Some(life) = &mut self.state.lock().life {
+            life.subscription = subscription;
+        }
+    }
+
+    /// For a job whose rows have been deleted. Gives back the body, if this process had the job.
+    pub fn remove(self: &Arc<Self>, job: &str) -> Option<Arc<JobBody>> {
+        let mut state = self.state.lock();
+        self.declared.remove(job);
+        let body = state.bodies.remove(job);
+        self.step(state, Event::Removed(job.into()));
+        body
+    }
+
+    /// Starts nothing more, and stops the runs of the jobs that `is_picked` picks. The executor can
+    /// terminate once the runs in progress are recorded.
+    pub(super) fn close_and_stop(self: &Arc<Self>, is_picked: fn(&Spec) -> bool) {
+        self.handle(Event::Close);
+        let state = self.state.lock();
+        let picked = state.runs.values().filter(|(_, spec)| is_picked(spec));
+        let runs: Vec<_> = picked.map(|(run, _)| run.clone()).collect();
+        drop(state);
+        runs.iter().for_each(|run| run.stop(Stop::Shutdown));
+    }
+
+    /// Frees every body of a closed runner, and with them any `Jobs` that they captured.
+    pub(super) fn drop_bodies(&self) {
+        let bodies = std::mem::take(&mut self.state.lock().bodies);
+        drop(bodies);
+    }
+
+    pub fn runs(&self) -> Vec<RunInfo> {
+        self.state.lock().core.runs()
+    }
+
+    pub fn handle(self: &Arc<Self>, event: Event) {
+        self.step(self.state.lock(), event);
+    }
+
+    fn step(self: &Arc<Self>, mut state: MutexGuard<'_, RunnerState>, event: Event) {
+        let mut actions = self.decide(&mut state, event);
+        let (mut started, mut stops) = (None, Vec::new());
+        let rest = actions.drain(..).filter_map(|action| match action {
+            Action::Start(start) => {
+                let run = Run::new(Arc::clone(&start.claim), Arc::clone(&self.run_context));
+                state.runs.insert(start.id, (run.clone(), Arc::clone(&start.spec)));
+                started = Some((Arc::clone(&state.bodies[&start.spec.name]), start, run));
+                None
+            }
+            Action::Stop(id, why) => {
+                stops.extend(state.runs.get(&id).map(|(run, _)| (run.clone(), why)));
+                None
+            }
+            Action::Call(call) => {
+                let threads = state.life.as_ref().and_then(|life| life.threads.as_ref());
+                if let Some(threads) = threads {
+                    threads.send(call);
+                }
+                None
+            }
+            other => Some(other),
+        });
+        let rest: Vec<_> = rest.collect();
+        let changes = state.update_wakeups();
+        let is_drained = state.core.is_drained();
+        let life = state.life.take_if(|_| is_drained);
+        drop(state);
+
+        for (old, new) in changes {
+            old.inspect(|wakeup| wakeup.withdraw());
+            new.inspect(|wakeup| self.schedule(wakeup));
+        }
+        rest.into_iter().for_each(|action| self.report(action));
+        stops.into_iter().for_each(|(run, why)| run.stop(why));
+        if life.is_some() {
+            self.maintenance.stop();
+        }
+        drop(life);
+        if let Some((body, start, run)) = started {
+            let attempt = Attempt::begin(Arc::clone(self) as _, start, run);
+            match body.call() {
+                BodyFn::Sync(body) => attempt.call(body),
+                #[cfg(feature = "tokio")]
+                BodyFn::Async(runtime, body) => super::async_attempt::spawn(attempt, runtime, body),
+            }
+        }
+    }
+
+    /// Steps the core, and for the memory store makes its calls until it has no more.
+    fn decide(&self, state: &mut RunnerState, event: Event) -> Vec<Action> {
+        let jobs: usize = self.host.all_declared.iter().map(|declared| declared.len()).sum();
+        let threads = self.host.executor.core_threads().max(1);
+        let workers = Workers { threads, has_several_jobs: jobs > 1 };
+        let mut context = StepContext { now: Deadline::default(), workers, store_now: None };
+        let mut actions = Vec::new();
+        let StoreKind::Memory(store) = &self.kind else {
+            state.core.step(StepContext { now: self.now(), ..context }, event, &mut actions);
+            return actions;
+        };
+        let (now, was_corrected) = store.now();
+        (context.now, context.store_now) = (Deadline::from_moment(now.monotonic), Some(now));
+        for event in was_corrected.then_some(Event::ChangesMissed).into_iter().chain([event]) {
+            state.core.step(context, event, &mut actions);
+            while let Some(index) = actions.iter().position(|it| matches!(it, Action::Call(_))) {
+                let Action::Call(call) = actions.remove(index) else { continue };
+                let reply = Event::Replied(call.make(&self.client));
+                state.core.step(StepContext { store_now: None, ..context }, reply, &mut actions);
+            }
+        }
+        actions
+    }
+
+    fn report(&self, action: Action) {
+        match action {
+            Action::Recorded(records) => {
+                self.maintenance.note_recorded(&records);
+                self.host.listeners.tell(&records);
+            }
+            Action::Announce(job) => self.client.store.announce(&job),
+            Action::Log(incident) => telemetry::incident(incident),
+            Action::Call(_) | Action::Start(_) | Action::Stop(..) => {}
+        }
+    }
+
+    fn schedule(self: &Arc<Self>, wakeup: &Arc<Wakeup>) {
+        let RunnerHost { executor, watchdog, .. } = &self.host;
+        let delay = || between(self.now().moment(), wakeup.at);
+        let fire = |on_worker| {
+            let (runner, wakeup) = (Arc::clone(self), Arc::clone(wakeup));
+            move || runner.wake(&wakeup, on_worker)
+        };
+        let scheduled = match wakeup.kind {
+            WakeupKind::Wall => {
+                executor.schedule_at_or_on_correction(system_time_of(wakeup.at), fire(true))
+            }
+            WakeupKind::Monotonic => executor.schedule(delay(), fire(true)),
+            WakeupKind::Tick => watchdog.schedule(delay(), fire(false)),
+        };
+        let scheduled = scheduled.or_else(|refusal| match refusal.kind() {
+            ErrorKind::Shutdown => Err(refusal),
+            _ => watchdog.schedule(RETRY_REFUSED, fire(false)),
+        });
+        match scheduled {
+            Ok(task) => wakeup.scheduled_as(task.cancel_handle()),
+            Err(refusal) => {
+                self.state.lock().forget(wakeup);
+                if refusal.kind() != ErrorKind::Shutdown {
+                    log!(error, %refusal, "jobs are held up until the next call or run");
+                }
+            }
+        }
+    }
+
+    /// Does nothing if the wakeup was withdrawn, as it is at shutdown.
+    fn wake(self: &Arc<Self>, wakeup: &Arc<Wakeup>, on_worker: bool) {
+        if !wakeup.fire() {
+            return;
+        }
+        let executor = &self.host.executor;
+        let mut state = self.state.lock();
+        state.forget(wakeup);
+        let event = match on_worker {
+            true if executor.is_shutdown() => Event::Close,
+            true => Event::WorkerFree(moment_of(executor.clock().wall())),
+            false => Event::Tick,
+        };
+        self.step(state, event);
+    }
+
+    fn now(&self) -> Deadline {
+        self.host.executor.clock().now()
+    }
+}
+
+/// A wakeup to withdraw, and one to schedule.
+type WakeupChange = (Option<Arc<Wakeup>>, Option<Arc<Wakeup>>);
+
+impl RunnerState {
+    /// A wakeup that is early stays, since firing it costs less than moving it each time.
+    fn update_wakeups(&mut self) -> [WakeupChange; 3] {
+        let Wakeups { worker, tick } = self.core.wakeups();
+        let keeps_tick = !self.core.is_drained();
+        let wanted = [
+            (WakeupKind::Wall, worker.wall),
+            (WakeupKind::Monotonic, worker.monotonic),
+            (WakeupKind::Tick, tick.map(Deadline::moment)),
+        ];
+        wanted.map(|(kind, at)| {
+            let slot = &mut self.wakeups[kind as usize];
+            let stays = |set: &Arc<Wakeup>| {
+                at.map_or(kind == WakeupKind::Tick && keeps_tick, |at| set.at <= at)
+            };
+            if slot.as_ref().is_some_and(stays) {
+                return (None, None);
+            }
+            let new = at.map(|at| Arc::new(Wakeup::new(kind, at)));
+            (std::mem::replace(slot, new.clone()), new)
+        })
+    }
+
+    fn forget(&mut self, wakeup: &Arc<Wakeup>) {
+        self.wakeups[wakeup.kind as usize].take_if(|set| Arc::ptr_eq(set, wakeup));
+    }
+}
+
+impl AttemptOwner for Runner {
+    fn executor(&self) -> &SchedulerHandle {
+        &self.host.executor
+    }
+
+    fn instance_name(&self) -> &Arc<str> {
+        &self.client.instance_name
+    }
+
+    fn is_abandoned(&self, id: ClaimId) -> bool {
+        self.state.lock().core.is_abandoned(id)
+    }
+
+    fn run_ended(self: Arc<Self>, id: ClaimId, completion: Completion, took: Duration) {
+        let mut state = self.state.lock();
+        let _dropped_after_the_lock = state.runs.remove(&id);
+        self.step(state, Event::RunEnded(id, Box::new(completion), took));
+    }
+
+    #[cfg(feature = "tokio")]
+    fn retire(self: Arc<Self>, spec: &Arc<Spec>) {
+        let state = self.state.lock();
+        if !state.core.is_closed() && self.declared.retire(spec) {
+            self.step(state, Event::Retired(Arc::clone(&spec.name)));
+            self.maintenance.note_retired(&spec.name);
+            log!(
+                error,
+                job = &*spec.name,
+                "the job's tokio runtime has shut down, so this process runs it no more"
+            );
+        }
+    }
+}
+
+impl Maintained for Runner {
+    fn age(&self) -> Duration {
+        self.started.until(self.now())
+    }
+
+    fn jobs_after(&self, after: &str, most: usize) -> Vec<Arc<Spec>> {
+        self.declared.page(after, most)
+    }
+
+    fn is_running(&self, job: &str) -> bool {
+        self.declared.is_running(job)
+    }
+
+    fn runs_since(&self, version: &mut u64) -> Option<Vec<RunInfo>> {
+        let core = &self.state.lock().core;
+        (std::mem::replace(version, core.runs_version()) != *version).then(|| core.runs())
+    }
+
+    fn note_changed(self: Arc<Self>, job: &Arc<str>) {
+        self.handle(Event::Changed(Arc::clone(job), Change::Unknown));
+    }
+}

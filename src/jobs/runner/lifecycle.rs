@@ -1,0 +1,68 @@
+//! Ties the runners' lives to the executor's.
+
+use std::sync::Arc;
+
+use super::declared::Declared;
+use super::driver::{Runner, RunnerHost};
+use super::listeners::Listeners;
+use crate::jobs::model::job::Spec;
+use crate::pool::Attachment;
+use crate::scheduler::{ScheduledExecutorService, ScheduledThreadPoolExecutor, SchedulerHandle};
+
+/// What the executor owns of a `Jobs`, and drops when it terminates.
+pub(crate) struct JobsAttachment {
+    pub runners: Vec<Arc<Runner>>,
+    listeners: Arc<Listeners>,
+    /// Held for its life alone. It has no thread until it is given a timer.
+    _watchdog: ScheduledThreadPoolExecutor,
+}
+
+impl JobsAttachment {
+    pub fn new(executor: &SchedulerHandle, all_declared: [Arc<Declared>; 2]) -> (Self, RunnerHost) {
+        let mut watchdog =
+            ScheduledThreadPoolExecutor::builder().core_threads(1).thread_name("punctual-watchdog");
+        if let Some(clock) = executor.clock().manual() {
+            watchdog = watchdog.clock(clock);
+        }
+        let watchdog = watchdog.build().expect("the watchdog's settings are valid");
+        let listeners = Arc::<Listeners>::default();
+        let host = RunnerHost {
+            executor: executor.clone(),
+            watchdog: watchdog.handle(),
+            listeners: Arc::clone(&listeners),
+            all_declared,
+        };
+        (Self { runners: Vec::new(), listeners, _watchdog: watchdog }, host)
+    }
+
+    /// An executor that has shut down refuses, which closes the runners.
+    pub fn attach(self, executor: &SchedulerHandle) {
+        _ = executor.attach(Arc::new(self));
+    }
+
+    fn stop_runs(&self, is_picked: fn(&Spec) -> bool) {
+        self.runners.iter().for_each(|runner| runner.close_and_stop(is_picked));
+    }
+}
+
+impl Attachment for JobsAttachment {
+    fn on_shutdown(&self) {
+        self.stop_runs(|_| false);
+    }
+
+    fn on_stop(&self) {
+        self.stop_runs(|_| true);
+    }
+
+    fn on_owner_dropped(&self) {
+        self.stop_runs(|spec| spec.is_async);
+    }
+}
+
+impl Drop for JobsAttachment {
+    fn drop(&mut self) {
+        self.on_shutdown();
+        self.runners.iter().for_each(|runner| runner.drop_bodies());
+        self.listeners.clear();
+    }
+}

@@ -1,0 +1,18 @@
+//! Turns what a store says is due into runs on the executor.
+//!
+//! [`core`] decides everything, and [`driver`] carries its decisions out. The driver keeps at most
+//! one [`wakeup`] for each clock in the executor's queue. The task that a wakeup becomes takes one
+//! claim, sets the next wakeup and makes the [`attempt`]. So each run is one task of the executor,
+//! and takes its turn with the application's own.
+
+#[cfg(feature = "tokio")]
+mod async_attempt;
+mod attempt;
+mod body;
+pub(super) mod core;
+pub(super) mod declared;
+pub(super) mod driver;
+pub(super) mod lifecycle;
+pub(super) mod listeners;
+mod store_threads;
+mod wakeup;

@@ -1,0 +1,139 @@
+//! What the API and maintenance ask of a store. The rules at the top of `queue` hold here too.
+
+use std::sync::Arc;
+
+use super::access::Access;
+use super::queue::LeasedOneShot;
+use crate::error::Error;
+use crate::jobs::model::cursor::Position;
+use crate::jobs::model::history::{Record, Retention};
+use crate::jobs::model::one_shot::{NewOneShot, OneShotStatus, Priority};
+use crate::jobs::model::query::{Filter, KeyRange};
+use crate::jobs::model::status::{Backlog, JobSummary};
+use crate::jobs::model::time::Now;
+use crate::jobs::model::trigger::TriggerStatus;
+use crate::jobs::model::work::WorkId;
+
+pub(crate) trait Admin: Send + Sync {
+    /// Inserts all the one-shots or none, as if in order. One whose key exists replaces it, unless
+    /// it is `if_absent` and the other has not failed.
+    fn enqueue(&self, one_shots: &[NewOneShot], on_lock: OnLock) -> Result<Enqueued, Error>;
+
+    /// Deletes those of the one-shots that pass the filter, and gives their keys.
+    fn delete_one_shots(
+        &self,
+        job: &str,
+        keys: &[String],
+        filter: &Filter,
+    ) -> Result<Vec<Arc<str>>, Error>;
+
+    /// Makes those of the one-shots that have failed or wait for a retry due now, with fresh
+    /// attempts. It passes over those that the same bulk `action` has retried already. That is
+    /// the time at which the action began, in microseconds.
+    fn retry_one_shots(&self, job: &str, keys: &[String], action: i64) -> Result<u64, Error>;
+
+    /// Gives how many there were.
+    fn delete_triggers(&self, job: &str, keys: &[String]) -> Result<u64, Error>;
+
+    /// Deletes up to `most` of the job's records, oldest first, and gives how many. With a
+    /// `retention`, only those that are outside it.
+    fn delete_history(
+        &self,
+        job: &str,
+        retention: Option<Retention>,
+        most: usize,
+    ) -> Result<u64, Error>;
+
+    /// Deletes the job's row and all that is left of its work and history. False if there was none.
+    fn delete_job(&self, job: &str) -> Result<bool, Error>;
+
+    /// Runs each scan.
+    fn scan(&self, scans: &[Scan<'_>]) -> Result<Vec<Vec<Listed>>, Error>;
+
+    /// Those of the one-shots that exist, in the order given.
+    fn one_shots(&self, ids: &[WorkId]) -> Result<Vec<OneShotStatus>, Error>;
+
+    /// The one-shot, if it has a lease.
+    fn leased_one_shot(&self, id: &WorkId) -> Result<Option<LeasedOneShot>, Error>;
+
+    /// Those of the triggers that exist, in the order given.
+    fn triggers(&self, ids: &[WorkId]) -> Result<Vec<TriggerStatus>, Error>;
+
+    /// The newest `limit` successes and `limit` other records that come before `before`, in any
+    /// order, each with the serial that breaks its ties.
+    fn history(
+        &self,
+        job: Option<&str>,
+        filter: &Filter,
+        before: Option<&Position>,
+        limit: usize,
+    ) -> Result<Vec<(Record, i64)>, Error>;
+
+    /// The first `limit` jobs in the range that have a row, in order of name, without backlogs.
+    fn jobs(&self, names: &KeyRange, limit: usize) -> Result<(Now, Vec<JobSummary>), Error>;
+
+    /// The names that have one-shots or triggers, with a row of their own or not.
+    fn jobs_with_work(&self) -> Result<Vec<String>, Error>;
+
+    /// The backlog of each job, and its runners. Counts may stop at `most`.
+    fn backlogs(&self, jobs: &[String], most: u64) -> Result<Vec<(Backlog, usize)>, Error>;
+}
+
+/// What an enqueue does about a row that another transaction has locked.
+#[derive(Clone, Copy)]
+pub(crate) enum OnLock {
+    GiveUp,
+    #[cfg_attr(not(any(feature = "sqlite", feature = "postgres")), expect(dead_code))]
+    Wait(Access),
+}
+
+pub(crate) enum Enqueued {
+    At(Now),
+    /// Nothing was written, because this job takes no one-shots.
+    Refused(Arc<str>, Error),
+    /// Nothing was written.
+    #[cfg_attr(not(any(feature = "sqlite", feature = "postgres")), expect(dead_code))]
+    Locked,
+}
+
+/// A walk along one index of one job.
+#[derive(Clone)]
+pub(crate) struct Scan<'a> {
+    pub job: &'a str,
+    pub index: ScanIndex,
+    /// Its keys count only in the indexes by key.
+    pub filter: &'a Filter,
+    /// Where to start: inclusive, or exclusive for newest first. `None` is the beginning.
+    pub from: Option<Position>,
+    pub skip: u64,
+    pub limit: usize,
+}
+
+impl Scan<'_> {
+    /// Where an index by key starts.
+    pub fn first_key(&self) -> &str {
+        self.from.as_ref().map_or("", |from| &from.key).max(&self.filter.keys.first)
+    }
+}
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub(crate) enum ScanIndex {
+    /// One-shots with no lease that have not failed, by ready time.
+    Waiting(Priority),
+    /// Those of them that have used up an attempt, of every priority.
+    Retrying,
+    /// One-shots with a lease, expired or not, by ready time.
+    Leased,
+    FailedNewestFirst,
+    FailedOldestFirst,
+    OneShotsByKey,
+    TriggersByKey,
+}
+
+/// A row that a scan found.
+#[derive(Clone, Debug)]
+pub(crate) struct Listed {
+    pub position: Position,
+    /// Of its payload and error.
+    pub bytes: usize,
+}

@@ -1,0 +1,299 @@
+//! Claiming work of all three kinds.
+
+use std::sync::Arc;
+use std::time::Duration;
+
+use super::StoreClient;
+use crate::error::Error;
+use crate::jobs::model::claim::{Claim, Completion, Verdict};
+use crate::jobs::model::history::Record;
+use crate::jobs::model::job::Spec;
+use crate::jobs::model::time::{Now, ReadyAt};
+use crate::jobs::model::work::{Fenced, MOST_LOST_LEASES, Token, WorkId, WorkKind, fresh_token};
+use crate::jobs::store::access::Access;
+use crate::jobs::store::queue::{
+    ClaimOrder, Grant, LeaseTerms, LeasedOneShot, ReadyRecurrence, Save, SaveBatch, WantedOneShots,
+};
+use crate::time::{Moment, later};
+
+/// How long a suspect's occurrence is left while this process has another suspect.
+const PUT_OFF_SUSPECT: Duration = Duration::from_secs(1);
+/// How long a trigger that this build cannot read is moved out of the others' way.
+const PUT_OFF_UNREADABLE: Duration = Duration::from_secs(60);
+/// How often a claim goes on to other triggers, after losing some to another process.
+const MOST_ROUNDS: usize = 3;
+
+/// One kind of one job's work.
+#[derive(Clone, Debug)]
+pub(crate) struct Wanted {
+    pub spec: Arc<Spec>,
+    pub kind: WorkKind,
+    /// The most to lease. With none, missed occurrences are still skipped.
+    pub most: usize,
+    /// How many more triggers to look at, in case some are skipped, locked or taken.
+    pub spare: usize,
+    pub takes_suspects: bool,
+    /// First end the expired leases of its one-shots.
+    pub has_expired: bool,
+    pub from: Option<ClaimOrder>,
+}
+
+#[derive(Clone, Debug)]
+pub(crate) struct ClaimRequest {
+    pub wanted: Vec<Wanted>,
+    /// Of payloads, shared among the wanted.
+    pub most_bytes: usize,
+}
+
+/// What a claim brought. It is worth having even if one of its calls failed.
+#[derive(Default)]
+pub(crate) struct ClaimBatch {
+    /// One for each of the wanted.
+    pub found: Vec<Found>,
+    /// The `Lost` and `Skipped` records that were written.
+    pub records: Vec<Record>,
+    /// Rows that this build cannot use, and why.
+    pub defects: Vec<(WorkId, Arc<str>)>,
+    pub now: Option<Now>,
+    pub error: Option<Error>,
+}
+
+#[derive(Clone, Default)]
+pub(crate) struct Found {
+    pub claims: Vec<Claim>,
+    /// Rows that were moved on without a run.
+    pub passed: usize,
+    /// When a recurring job is next ready, if that is known.
+    pub ready_at: Option<ReadyAt>,
+    pub last: Option<ClaimOrder>,
+    /// When its rate limit, which is used up, has room again.
+    pub limited_until: Option<Moment>,
+}
+
+/// A recurrence that may be ready, and the index of the wanted that it answers.
+type Candidate = (usize, ReadyRecurrence);
+
+impl StoreClient {
+    pub fn claim(&self, request: &ClaimRequest) -> ClaimBatch {
+        let mut batch = ClaimBatch::default();
+        batch.found.resize(request.wanted.len(), Found::default());
+        let with_payloads = request.wanted.iter().filter(|it| it.kind != WorkKind::Occurrence);
+        let bytes_each = request.most_bytes / with_payloads.count().max(1);
+        let mut claimer = Claimer { client: self, wanted: &request.wanted, bytes_each, batch };
+        claimer.batch.error = claimer.claim_all().err();
+        claimer.batch
+    }
+}
+
+struct Claimer<'a> {
+    client: &'a StoreClient,
+    wanted: &'a [Wanted],
+    bytes_each: usize,
+    batch: ClaimBatch,
+}
+
+impl Claimer<'_> {
+    /// Jobs without limits share a call for each kind. Each job with limits has its own.
+    fn claim_all(&mut self) -> Result<(), Error> {
+        let wanted = self.wanted;
+        for kind in [WorkKind::Occurrence, WorkKind::Trigger, WorkKind::OneShot] {
+            let (limited, free): (Vec<_>, Vec<_>) = (0..wanted.len())
+                .filter(|&index| wanted[index].kind == kind)
+                .partition(|&index| wanted[index].spec.limits.is_set());
+            for group in
+                [&free[..]].into_iter().filter(|it| !it.is_empty()).chain(limited.chunks(1))
+            {
+                let (token, Wanted { spec, most, .. }) = (fresh_token(), &wanted[group[0]]);
+                let grant =
+                    Grant { job: Arc::clone(&spec.name), limits: spec.limits, most: *most, token };
+                let grant = Some(&grant).filter(|_| spec.limits.is_set());
+                match kind {
+                    WorkKind::OneShot => self.claim_one_shots(group, token, grant)?,
+                    _ => self.claim_recurrences(group, token, grant)?,
+                }
+            }
+        }
+        Ok(())
+    }
+
+    fn claim_one_shots(
+        &mut self,
+        group: &[usize],
+        token: Token,
+        grant: Option<&Grant>,
+    ) -> Result<(), Error> {
+        let mut wanted = Vec::new();
+        for &index in group {
+            let Wanted { spec, most, takes_suspects, has_expired, from, .. } = &self.wanted[index];
+            if *has_expired {
+                self.batch.found[index].passed = self.end_expired_leases(&spec.name)?;
+            }
+            wanted.push(WantedOneShots {
+                job: Arc::clone(&spec.name),
+                most: *most,
+                most_bytes: self.bytes_each,
+                takes_suspects: *takes_suspects,
+                from: from.filter(|_| !has_expired),
+            });
+        }
+        let claimed = self.client.store.claim_one_shots(&wanted, &self.terms(token), grant)?;
+        self.batch.now = claimed.now.or(self.batch.now);
+        for (&index, claims) in group.iter().zip(claimed.claims) {
+            let found = &mut self.batch.found[index];
+            found.last = claims.last().map(|&(_, order)| order);
+            found.claims = claims.into_iter().map(|(claim, _)| claim).collect();
+            found.limited_until = claimed.limited_until;
+        }
+        Ok(())
+    }
+
+    /// Records each as lost and makes it due again. Gives how many there were.
+    fn end_expired_leases(&mut self, job: &Arc<str>) -> Result<usize, Error> {
+        let (now, seized) = self.client.store.seize_expired(job, fresh_token())?;
+        let expire = |LeasedOneShot { claim, lease }: &LeasedOneShot| {
+            let lost = lease.count_as_lost(claim.lost);
+            let record =
+                Record::lost(&claim.work, (claim.due_at, claim.attempt), lease, lost, now.skew);
+            Completion { record: Some(record), ..claim.completion(Verdict::Expire { lost }) }
+        };
+        let mut completions: Vec<_> = seized.iter().map(expire).collect();
+        let written = self.client.finish(Access::Claim, &mut completions)?;
+        let applied =
+            completions.into_iter().zip(written).filter(|it| it.1.result == Fenced::Applied);
+        self.batch.records.extend(applied.filter_map(|(completion, _)| completion.record));
+        Ok(seized.len())
+    }
+
+    /// The one path by which recurring jobs and triggers are claimed.
+    fn claim_recurrences(
+        &mut self,
+        group: &[usize],
+        token: Token,
+        grant: Option<&Grant>,
+    ) -> Result<(), Error> {
+        let (now, mut candidates) = self.load_candidates(group)?;
+        self.batch.now = Some(now);
+        // A token must count the leases of just one grant.
+        for _ in 0..if grant.is_some() { 1 } else { MOST_ROUNDS } {
+            let mut leased: Vec<_> = self.batch.found.iter().map(|it| it.claims.len()).collect();
+            let (mut saves, mut outcomes, mut unwanted) = (Vec::new(), Vec::new(), Vec::new());
+            for (index, ready) in candidates {
+                let Some((mut save, claim)) = self.take(index, &ready, token, now) else {
+                    continue;
+                };
+                if claim.is_some() && leased[index] == self.wanted[index].most {
+                    self.note_ready_at(index, ready.recurrence.ready_at());
+                    unwanted.push((index, ready));
+                    continue;
+                }
+                save.rank = grant.and(claim.as_ref()).map(|_| leased[index]);
+                leased[index] += usize::from(claim.is_some());
+                saves.push(save);
+                outcomes.push((index, claim));
+            }
+            if saves.is_empty() {
+                break;
+            }
+            let batch = SaveBatch { grant, ..self.client.batch_of(&saves) };
+            let saved = self.client.store.save(Access::Claim, &batch)?;
+            self.batch.found[group[0]].limited_until = saved.limited_until;
+            let is_complete = saved.results.iter().all(|&result| result == Fenced::Applied);
+            let applied = saves.into_iter().zip(outcomes).zip(saved.results);
+            for ((save, (index, claim)), _) in applied.filter(|it| it.1 == Fenced::Applied) {
+                self.batch.records.extend(save.records);
+                if let Some(claim) = claim {
+                    self.batch.found[index].claims.push(claim);
+                } else {
+                    self.batch.found[index].passed += 1;
+                    self.note_ready_at(index, save.recurrence.ready_at());
+                }
+            }
+            if is_complete {
+                break;
+            }
+            candidates = unwanted;
+        }
+        Ok(())
+    }
+
+    fn load_candidates(&self, group: &[usize]) -> Result<(Now, Vec<Candidate>), Error> {
+        let store = &self.client.store;
+        if self.wanted[group[0]].kind == WorkKind::Occurrence {
+            let id = |&index: &usize| WorkId::job(Arc::clone(&self.wanted[index].spec.name));
+            let ids: Vec<_> = group.iter().map(id).collect();
+            let (now, stored) = store.load(Access::Poll, &ids)?;
+            let found = group.iter().zip(ids).zip(stored).filter_map(|((&index, work), stored)| {
+                Some((
+                    index,
+                    ReadyRecurrence { work, recurrence: stored?, payload: Arc::default() },
+                ))
+            });
+            return Ok((now, found.collect()));
+        }
+        let (mut latest, mut candidates) = (Now::single(0), Vec::new());
+        for &index in group {
+            let Wanted { spec, most, spare, .. } = &self.wanted[index];
+            let (now, ready) = store.ready_triggers(&spec.name, most + spare, self.bytes_each)?;
+            latest = now;
+            candidates.extend(ready.into_iter().map(|ready| (index, ready)));
+        }
+        Ok((latest, candidates))
+    }
+
+    /// What to save of a candidate, and its claim if it is to run. `None` leaves it alone.
+    fn take(
+        &mut self,
+        index: usize,
+        ReadyRecurrence { work, recurrence, payload }: &ReadyRecurrence,
+        token: Token,
+        now: Now,
+    ) -> Option<(Save, Option<Claim>)> {
+        let mut save = Save::new(work.clone(), recurrence.clone());
+        let Save { recurrence, records, .. } = &mut save;
+        recurrence.put_off_until = None;
+        if let Some(defect) = &recurrence.defect {
+            self.batch.defects.push((work.clone(), Arc::clone(defect)));
+            recurrence.put_off_until = Some(later(now.monotonic, PUT_OFF_UNREADABLE));
+            return (work.kind == WorkKind::Trigger).then_some((save, None));
+        }
+        if !recurrence.ready_at().has_come(now) {
+            self.note_ready_at(index, recurrence.ready_at());
+            // Saving puts right an index entry that was edited by hand.
+            return (work.kind == WorkKind::Trigger).then_some((save, None));
+        }
+        let schedule = Arc::clone(recurrence.readable_schedule()?);
+        let instance_name = &self.client.instance_name;
+        if let Some((lease, current)) = recurrence.expire_lease(now) {
+            let attempt = (current.due_at, current.attempts.saturating_add(1));
+            records.push(Record::lost(work, attempt, &lease, current.lost, now.skew));
+        }
+        let resumed_at = recurrence.resumed_at.filter(|_| work.kind == WorkKind::Trigger);
+        let covered = resumed_at.and_then(|at| recurrence.drop_covered_by_pause(at, now));
+        let taken = recurrence.take(&schedule, now);
+        let gap = covered.or(taken.skipped_from);
+        records.extend(gap.map(|due_at| Record::skipped(work, due_at, now.wall, instance_name)));
+
+        let Some(current) = taken.run else { return Some((save, None)) };
+        let claim = current.claim(work, token, now);
+        let is_given_up = claim.lost >= MOST_LOST_LEASES;
+        if claim.is_suspect() && !is_given_up && !self.wanted[index].takes_suspects {
+            recurrence.put_off_until = Some(later(now.monotonic, PUT_OFF_SUSPECT));
+            self.note_ready_at(index, recurrence.ready_at());
+            return Some((save, None));
+        }
+        recurrence.lease = Some(self.terms(token).lease(now));
+        let claim = Claim { payload: Arc::clone(payload), on_request: taken.on_request, ..claim };
+        Some((save, Some(claim)))
+    }
+
+    fn terms(&self, token: Token) -> LeaseTerms {
+        let StoreClient { instance_name, lease, .. } = self.client;
+        LeaseTerms { token, length: *lease, instance: Arc::clone(instance_name) }
+    }
+
+    fn note_ready_at(&mut self, index: usize, ready_at: ReadyAt) {
+        if self.wanted[index].kind == WorkKind::Occurrence {
+            self.batch.found[index].ready_at = Some(ready_at);
+        }
+    }
+}

@@ -1,0 +1,108 @@
+//! Keeping a job's row in line with the code that declares it, through deploys and clock changes.
+//!
+//! The declaration of the most recently started live process is in force. A process puts its own
+//! in force when it adds the job, and again when it finds that a later process has left.
+
+use std::slice;
+use std::sync::Arc;
+use std::time::Duration;
+
+use super::StoreClient;
+use crate::error::Error;
+use crate::jobs::model::job::Spec;
+use crate::jobs::model::recurrence::state::Recurrence;
+use crate::jobs::model::time::{Now, ReadyAt};
+use crate::jobs::model::work::{Fenced, WorkId};
+use crate::jobs::store::access::Access;
+use crate::jobs::store::fleet::Registration;
+use crate::jobs::store::queue::{Save, SaveBatch};
+use crate::time::nanos_of;
+
+impl StoreClient {
+    /// `age` is how long ago this process started.
+    pub fn registration<'a>(&'a self, age: Duration, jobs: &'a [Arc<Spec>]) -> Registration<'a> {
+        Registration {
+            instance: self.instance,
+            name: &self.instance_name,
+            age,
+            lease: self.lease,
+            jobs,
+        }
+    }
+
+    /// Notes that this process has added the job, and creates or updates its row. Gives when the
+    /// job's next occurrence is ready.
+    pub fn declare(&self, spec: &Arc<Spec>, age: Duration) -> Result<ReadyAt, Error> {
+        let (id, text) = (WorkId::job(Arc::clone(&spec.name)), spec.schedule_text());
+        let registration = self.registration(age, slice::from_ref(spec));
+        loop {
+            let (now, mut stored) = self.store.load(Access::Request, slice::from_ref(&id))?;
+            let stored = stored.pop().flatten();
+            let is_new = stored.is_none();
+            let mut recurrence = stored.unwrap_or_default();
+            // Saving writes back the nearest possible values.
+            let is_mended =
+                recurrence.readable_schedule().is_some() || recurrence.schedule.is_none();
+            let mut has_changed = is_new || recurrence.defect.take_if(|_| is_mended).is_some();
+            has_changed |= follow_clock(&mut recurrence, now);
+            if is_new {
+                recurrence.declare(spec.schedule.as_ref(), false, now);
+            } else if recurrence.declared != text {
+                let (now, mut others) = self.store.declarations(&spec.name)?;
+                others.retain(|other| other.instance != self.instance);
+                let started_at = now.wall - nanos_of(age);
+                // If it is a close call, `reconcile` has the last word.
+                if others
+                    .first()
+                    .is_none_or(|it| it.started_at <= started_at || it.schedule == text)
+                {
+                    let has_stayed_live = others.iter().any(|other| other.schedule == text);
+                    has_changed |= recurrence.declare(spec.schedule.as_ref(), has_stayed_live, now);
+                }
+            }
+            let ready_at = recurrence.ready_at();
+            let saves = Vec::from_iter(has_changed.then(|| Save::new(id.clone(), recurrence)));
+            let batch = SaveBatch { registration: Some(&registration), ..self.batch_of(&saves) };
+            if !self.store.save(Access::Request, &batch)?.results.contains(&Fenced::Lost) {
+                return Ok(ready_at);
+            }
+        }
+    }
+
+    /// Puts this process's declarations back in force where it is the latest that is live, and
+    /// follows a corrected clock. It never recreates a removed job. Gives the jobs that changed.
+    pub fn reconcile(&self, specs: &[Arc<Spec>]) -> Result<Vec<Arc<str>>, Error> {
+        let ids: Vec<_> = specs.iter().map(|spec| WorkId::job(Arc::clone(&spec.name))).collect();
+        let mut failure = None;
+        let edit = |index: usize, stored: Option<Recurrence>, now| {
+            let (spec, mut recurrence) = (&specs[index], stored?);
+            let mut has_changed = recurrence.follow_corrected_clock(now);
+            if recurrence.declared != spec.schedule_text() {
+                let declarations = self.store.declarations(&spec.name);
+                let (_, live) = declarations.map_err(|error| failure = Some(error)).ok()?;
+                if live.first().is_some_and(|latest| latest.instance == self.instance) {
+                    has_changed |= recurrence.declare(spec.schedule.as_ref(), true, now);
+                }
+            }
+            has_changed.then(|| Save::new(ids[index].clone(), recurrence))
+        };
+        let mut changed = Vec::new();
+        self.update(Access::Maintain, &ids, edit, |_, _, save| changed.push(save.work.job))?;
+        failure.filter(|_| changed.is_empty()).map_or(Ok(changed), Err)
+    }
+
+    /// Follows a corrected clock or changed zone rules in each trigger. True if any moved.
+    pub fn reconcile_triggers(&self, ids: &[WorkId]) -> Result<bool, Error> {
+        let edit = |index: usize, stored: Option<Recurrence>, now| {
+            let mut recurrence = stored?;
+            follow_clock(&mut recurrence, now).then(|| Save::new(ids[index].clone(), recurrence))
+        };
+        let mut has_moved = false;
+        self.update(Access::Maintain, ids, edit, |_, _, _| has_moved = true)?;
+        Ok(has_moved)
+    }
+}
+
+fn follow_clock(recurrence: &mut Recurrence, now: Now) -> bool {
+    recurrence.follow_corrected_clock(now) | recurrence.follow_zone_rules()
+}

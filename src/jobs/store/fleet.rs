@@ -1,0 +1,89 @@
+//! What a store knows of the processes that share it.
+
+use std::sync::Arc;
+use std::time::Duration;
+
+use super::access::Access;
+use crate::error::Error;
+use crate::jobs::model::history::{ActiveRun, Instance};
+use crate::jobs::model::job::Spec;
+use crate::jobs::model::retry::Retry;
+use crate::jobs::model::time::Now;
+use crate::jobs::model::work::{Token, WorkId};
+use crate::time::Moment;
+
+pub(crate) trait Fleet: Send + Sync {
+    /// Keeps the process live for another lease, and notes that it has added the jobs.
+    fn register(&self, access: Access, registration: &Registration<'_>) -> Result<Peers, Error>;
+
+    /// Notes that the process no longer runs the job.
+    fn unregister(&self, instance: Token, job: &str) -> Result<(), Error>;
+
+    /// Ends the process's life at once.
+    fn leave(&self, instance: Token) -> Result<(), Error>;
+
+    /// Deletes a batch of the rows of processes that are long gone. False once there are none.
+    fn forget_departed(&self) -> Result<bool, Error>;
+
+    /// What the live processes declare for the job, the most recently started first.
+    fn declarations(&self, job: &str) -> Result<(Now, Vec<Declaration>), Error>;
+
+    /// The live processes.
+    fn instances(&self) -> Result<Vec<(Token, Instance)>, Error>;
+
+    /// Brings the process's runs in progress up to date.
+    fn publish_runs(
+        &self,
+        _instance: Token,
+        _started: &[RunInfo],
+        _ended: &[u64],
+    ) -> Result<(), Error> {
+        Ok(())
+    }
+
+    /// The runs that other live processes have published and still hold the leases of.
+    fn runs_of_others(&self, _instance: Token) -> Result<Vec<ActiveRun>, Error> {
+        Ok(Vec::new())
+    }
+}
+
+pub(crate) struct Registration<'a> {
+    pub instance: Token,
+    pub name: &'a Arc<str>,
+    /// How long ago it started.
+    pub age: Duration,
+    pub lease: Duration,
+    pub jobs: &'a [Arc<Spec>],
+}
+
+/// The fleet as it was just before a heartbeat.
+pub(crate) struct Peers {
+    pub now: Now,
+    /// In ascending order.
+    pub live: Vec<Token>,
+    /// There is something for [`Fleet::forget_departed`] to do.
+    pub has_departed: bool,
+}
+
+#[derive(Clone, Debug)]
+pub(crate) struct Declaration {
+    pub instance: Token,
+    /// The wall time at which its process started.
+    pub started_at: Moment,
+    pub schedule: Option<Arc<str>>,
+    pub retry: Retry,
+}
+
+/// A run in progress in this process.
+#[derive(Clone, Debug)]
+pub(crate) struct RunInfo {
+    /// Its claim's number in this process.
+    pub id: u64,
+    pub work: WorkId,
+    #[cfg_attr(not(any(feature = "sqlite", feature = "postgres")), expect(dead_code))]
+    pub token: Token,
+    pub attempt: u32,
+    /// A wall time.
+    pub started_at: Moment,
+    pub timed_out: bool,
+}

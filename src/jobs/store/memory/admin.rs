@@ -1,0 +1,197 @@
+//! The API's calls on the memory store.
+
+use std::ops::Bound;
+use std::sync::Arc;
+
+use super::contents::OnDemandWork;
+use super::store::MemoryStore;
+use crate::error::Error;
+use crate::jobs::model::cursor::Position;
+use crate::jobs::model::history::{Record, Retention};
+use crate::jobs::model::limits::{job_recurs, unknown_job};
+use crate::jobs::model::one_shot::{NewOneShot, OneShotStatus};
+use crate::jobs::model::query::{Filter, KeyRange};
+use crate::jobs::model::status::{Backlog, JobSummary};
+use crate::jobs::model::time::{Now, earlier};
+use crate::jobs::model::trigger::TriggerStatus;
+use crate::jobs::model::work::{Lease, LeasePhase, WorkId};
+use crate::jobs::store::admin::{Admin, Enqueued, Listed, OnLock, Scan, ScanIndex};
+use crate::jobs::store::queue::LeasedOneShot;
+use crate::time::Moment;
+
+impl Admin for MemoryStore {
+    /// Unlike a database, it refuses a job that it does not know: no other process can have it.
+    fn enqueue(&self, one_shots: &[NewOneShot], _: OnLock) -> Result<Enqueued, Error> {
+        let (mut contents, now) = self.lock();
+        for NewOneShot { job, .. } in one_shots {
+            let refusal = match contents.jobs.get(job) {
+                None => unknown_job(job),
+                Some(entry) if entry.recurrence.schedule.is_some() => job_recurs(job),
+                Some(_) => continue,
+            };
+            return Ok(Enqueued::Refused(Arc::clone(job), refusal));
+        }
+        one_shots.iter().for_each(|one_shot| contents.enqueue(one_shot, now));
+        Ok(Enqueued::At(now))
+    }
+
+    fn delete_one_shots(
+        &self,
+        job: &str,
+        keys: &[String],
+        filter: &Filter,
+    ) -> Result<Vec<Arc<str>>, Error> {
+        let (mut contents, now) = self.lock();
+        let delete = |key: &String| {
+            let one_shots = &mut contents.work_mut(job)?.one_shots;
+            one_shots.get(key).filter(|row| row.passes(filter, now))?;
+            Some(one_shots.remove(key)?.0)
+        };
+        Ok(keys.iter().filter_map(delete).collect())
+    }
+
+    fn retry_one_shots(&self, job: &str, keys: &[String], action: i64) -> Result<u64, Error> {
+        let (mut contents, now) = self.lock();
+        let retry = |key: &&String| {
+            let place = contents.next_serial();
+            contents.work_mut(job).is_some_and(|work| work.one_shots.retry(key, place, action, now))
+        };
+        Ok(keys.iter().filter(retry).count() as u64)
+    }
+
+    fn delete_triggers(&self, job: &str, keys: &[String]) -> Result<u64, Error> {
+        let mut contents = self.lock().0;
+        Ok(keys.iter().filter_map(|key| contents.work_mut(job)?.triggers.remove(key)).count()
+            as u64)
+    }
+
+    fn delete_history(
+        &self,
+        job: &str,
+        retention: Option<Retention>,
+        _: usize,
+    ) -> Result<u64, Error> {
+        let (mut contents, now) = self.lock();
+        Ok(contents.jobs.get_mut(job).map_or(0, |entry| match retention {
+            Some(retention) => entry.history.prune(retention, now.wall),
+            None => entry.history.clear(),
+        }))
+    }
+
+    fn delete_job(&self, job: &str) -> Result<bool, Error> {
+        let entry = self.lock().0.jobs.remove(job);
+        Ok(entry.is_some())
+    }
+
+    fn scan(&self, scans: &[Scan<'_>]) -> Result<Vec<Vec<Listed>>, Error> {
+        let (contents, now) = self.lock();
+        let run = |scan: &Scan<'_>| contents.work(scan.job).map(|work| work.scan(scan, now));
+        Ok(scans.iter().map(|scan| run(scan).unwrap_or_default()).collect())
+    }
+
+    fn one_shots(&self, ids: &[WorkId]) -> Result<Vec<OneShotStatus>, Error> {
+        let (contents, now) = self.lock();
+        let status =
+            |id: &WorkId| Some(contents.work(&id.job)?.one_shots.get(&id.key)?.status(id, now));
+        Ok(ids.iter().filter_map(status).collect())
+    }
+
+    fn leased_one_shot(&self, id: &WorkId) -> Result<Option<LeasedOneShot>, Error> {
+        let (contents, now) = self.lock();
+        let row = contents.work(&id.job).and_then(|work| work.one_shots.get(&id.key));
+        Ok(row.and_then(|row| {
+            let lease = Lease::clone(row.lease.as_ref()?);
+            Some(LeasedOneShot { claim: row.claim(id.clone(), lease.token, now), lease })
+        }))
+    }
+
+    fn triggers(&self, ids: &[WorkId]) -> Result<Vec<TriggerStatus>, Error> {
+        let (contents, now) = self.lock();
+        let status = |id: &WorkId| {
+            let row = contents.work(&id.job)?.triggers.get(&id.key)?;
+            let last = (row.counters.last_success, row.counters.last_error.as_deref());
+            Some(TriggerStatus::of(id, &row.recurrence, &row.payload, last, now))
+        };
+        Ok(ids.iter().filter_map(status).collect())
+    }
+
+    fn history(
+        &self,
+        job: Option<&str>,
+        filter: &Filter,
+        before: Option<&Position>,
+        limit: usize,
+    ) -> Result<Vec<(Record, i64)>, Error> {
+        let (mut contents, now) = self.lock();
+        let retention = contents.retention;
+        let before = before.map_or((Moment::MAX, 0), |position| (position.at, position.serial));
+        let names = job.map_or(Bound::Unbounded, Bound::Included);
+        let mut records = Vec::new();
+        for (_, entry) in contents.jobs.range_mut::<str, _>((names, names)) {
+            // Nothing else ages out the records of a job that has stopped running.
+            entry.history.prune(retention, now.wall);
+            records.extend(entry.history.newest(filter, before, limit).cloned());
+        }
+        Ok(records)
+    }
+
+    fn jobs(&self, names: &KeyRange, limit: usize) -> Result<(Now, Vec<JobSummary>), Error> {
+        let (contents, now) = self.lock();
+        let from =
+            contents.jobs.range::<str, _>((Bound::Included(&*names.first), Bound::Unbounded));
+        let rows = from.take_while(|(name, _)| names.contains(name)).take(limit);
+        let summaries = rows.map(|(name, entry)| JobSummary {
+            name: name.to_string(),
+            recurrence: entry.recurrence.clone(),
+            counters: entry.counters.clone(),
+            backlog: Backlog::default(),
+            runners: contents.runners(name, now),
+        });
+        Ok((now, summaries.collect()))
+    }
+
+    fn jobs_with_work(&self) -> Result<Vec<String>, Error> {
+        let contents = self.lock().0;
+        let has_work = |work: &OnDemandWork| !work.one_shots.is_empty() || work.triggers.len() > 0;
+        let with_work =
+            contents.jobs.iter().filter(|(_, it)| it.work.as_deref().is_some_and(has_work));
+        Ok(with_work.map(|(name, _)| name.to_string()).collect())
+    }
+
+    fn backlogs(&self, jobs: &[String], _: u64) -> Result<Vec<(Backlog, usize)>, Error> {
+        let (contents, now) = self.lock();
+        let backlog = |job| contents.work(job).map(|work| work.backlog(now)).unwrap_or_default();
+        Ok(jobs.iter().map(|job| (backlog(job), contents.runners(job, now))).collect())
+    }
+}
+
+impl OnDemandWork {
+    fn scan(&self, scan: &Scan<'_>, now: Now) -> Vec<Listed> {
+        if scan.index != ScanIndex::TriggersByKey {
+            return self.one_shots.scan(scan, now);
+        }
+        let rows = self.triggers.scan(scan.filter, scan.first_key(), now);
+        let page = rows.skip(usize::try_from(scan.skip).unwrap_or(usize::MAX)).take(scan.limit);
+        page.map(|(key, row)| Listed {
+            position: Position {
+                key: key.to_string(),
+                job: scan.job.to_owned(),
+                ..Position::default()
+            },
+            bytes: row.payload.len() + row.counters.last_error.as_ref().map_or(0, |it| it.len()),
+        })
+        .collect()
+    }
+
+    fn backlog(&self, now: Now) -> Backlog {
+        let Self { one_shots, triggers } = self;
+        let mut backlog = one_shots.backlog(now);
+        backlog.triggers = triggers.len() as u64;
+        backlog.running += triggers.leases.count_valid(now) as u64;
+        backlog.next_run = earlier(backlog.next_run, triggers.next_start().to_wall(now));
+        let lease_of = |key: &Arc<str>| triggers.get(key)?.recurrence.valid_lease(now);
+        let mut leases = triggers.leases.keys().filter_map(lease_of);
+        backlog.is_stuck |= leases.any(|lease| lease.phase == LeasePhase::TimedOut);
+        backlog
+    }
+}

@@ -1,0 +1,68 @@
+//! One job's history in memory.
+
+use std::collections::VecDeque;
+
+use crate::jobs::model::history::{Outcome, Record, Retention};
+use crate::jobs::model::query::Filter;
+use crate::time::Moment;
+
+/// The successes, and the other records. Each is in order of start time and serial.
+#[derive(Default)]
+pub(super) struct JobHistory([VecDeque<(Record, i64)>; 2]);
+
+fn order_of((record, serial): &(Record, i64)) -> (Moment, i64) {
+    (record.started_at, *serial)
+}
+
+impl JobHistory {
+    pub fn add(&mut self, record: Record, serial: i64) {
+        let records = &mut self.0[usize::from(record.outcome != Outcome::Success)];
+        let index = records.partition_point(|other| other.0.started_at <= record.started_at);
+        records.insert(index, (record, serial));
+    }
+
+    /// Gives how many it deleted.
+    pub fn prune(&mut self, retention: Retention, now: Moment) -> u64 {
+        if !retention.is_on() {
+            return 0;
+        }
+        let is_old = |it: &(Record, i64)| crate::time::later(it.0.started_at, retention.age) < now;
+        let has_old = self.0.iter().any(|records| records.front().is_some_and(is_old));
+        let newest = self.0.iter().flat_map(|all| all.iter().rev().take(Retention::AGELESS));
+        let aged_before =
+            has_old.then(|| retention.aged_before(newest.map(order_of).collect(), now));
+        let mut deleted = 0;
+        for records in &mut self.0 {
+            let has_aged = |it| aged_before.flatten().is_some_and(|before| it < before);
+            while records.len() > retention.runs
+                || records.front().map(order_of).is_some_and(has_aged)
+            {
+                records.pop_front();
+                deleted += 1;
+            }
+        }
+        deleted
+    }
+
+    pub fn clear(&mut self) -> u64 {
+        std::mem::take(&mut self.0).iter().map(|records| records.len() as u64).sum()
+    }
+
+    /// Of each class, the newest `limit` that pass the filter and come before `before`.
+    pub fn newest<'a>(
+        &'a self,
+        filter: &'a Filter,
+        before: (Moment, i64),
+        limit: usize,
+    ) -> impl Iterator<Item = &'a (Record, i64)> {
+        let passes = |(record, _): &&(Record, i64)| {
+            filter.keys.contains(&record.work.key)
+                && (!filter.failed || record.outcome.is_failure())
+                && filter.since.is_none_or(|since| record.started_at >= since)
+        };
+        self.0.iter().flat_map(move |records| {
+            let end = records.partition_point(|it| order_of(it) < before);
+            records.range(..end).rev().filter(passes).take(limit)
+        })
+    }
+}

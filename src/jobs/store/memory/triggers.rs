@@ -1,0 +1,123 @@
+//! One job's triggers in memory.
+
+use std::collections::BTreeMap;
+use std::ops::Bound;
+use std::sync::Arc;
+
+use super::leases::LeaseIndex;
+use crate::jobs::model::agenda::{Agenda, AgendaKey};
+use crate::jobs::model::claim::Counters;
+use crate::jobs::model::query::Filter;
+use crate::jobs::model::recurrence::state::Recurrence;
+use crate::jobs::model::time::{ClockKind, Now, ReadyAt};
+use crate::time::Moment;
+
+#[derive(Default)]
+pub(super) struct Triggers {
+    rows: BTreeMap<Arc<str>, Box<TriggerRow>>,
+    /// The keys of those without a lease, on each clock that can make them ready.
+    ready: Agenda<Arc<str>>,
+    pub leases: LeaseIndex,
+}
+
+#[derive(Default)]
+pub(super) struct TriggerRow {
+    pub recurrence: Recurrence,
+    pub payload: Arc<[u8]>,
+    pub counters: Counters,
+    /// Breaks ties in the agenda.
+    serial: i64,
+}
+
+impl TriggerRow {
+    fn agenda_keys(&self) -> impl Iterator<Item = AgendaKey> + use<> {
+        let is_free = self.recurrence.lease.is_none();
+        let (ready_at, serial) = (self.recurrence.ready_at(), self.serial);
+        let key = move |clock| Some(AgendaKey { clock, at: ready_at.on(clock)?, serial });
+        ClockKind::BOTH.into_iter().filter(move |_| is_free).filter_map(key)
+    }
+}
+
+impl Triggers {
+    pub fn get(&self, key: &str) -> Option<&TriggerRow> {
+        self.rows.get(key).map(Box::as_ref)
+    }
+
+    pub fn len(&self) -> usize {
+        self.rows.len()
+    }
+
+    /// Creates or changes a row. A new one gets `serial`.
+    pub fn edit(&mut self, key: &Arc<str>, serial: i64, edit: impl FnOnce(&mut TriggerRow)) {
+        let mut row = self
+            .remove(key)
+            .unwrap_or_else(|| Box::new(TriggerRow { serial, ..Default::default() }));
+        edit(&mut row);
+        row.agenda_keys().for_each(|at| self.ready.insert(at, Arc::clone(key)));
+        row.recurrence.lease.iter().for_each(|lease| self.leases.insert(lease, key));
+        self.rows.insert(Arc::clone(key), row);
+    }
+
+    pub fn remove(&mut self, key: &str) -> Option<Box<TriggerRow>> {
+        let (key, row) = self.rows.remove_entry(key)?;
+        row.agenda_keys().for_each(|at| self.ready.remove(at));
+        row.recurrence.lease.iter().for_each(|lease| self.leases.remove(lease, &key));
+        Some(row)
+    }
+
+    /// When the first that has no lease is ready.
+    pub fn next_start(&self) -> ReadyAt {
+        self.ready.ready_at()
+    }
+
+    /// When the first can be claimed, which may be when its lease ends.
+    pub fn ready_at(&self) -> ReadyAt {
+        let goes_on = |key: &&Arc<str>| self.rows[*key].recurrence.ready_at() != ReadyAt::default();
+        let first =
+            self.leases.keys().find(goes_on).map(|key| self.rows[key].recurrence.ready_at());
+        self.next_start().or(first.unwrap_or_default())
+    }
+
+    /// Up to `most` that are ready, earliest first.
+    pub fn ready(&self, most: usize, now: Now) -> Vec<(&Arc<str>, &TriggerRow)> {
+        let with_row =
+            |key| self.rows.get_key_value::<Arc<str>>(key).map(|(key, row)| (key, &**row));
+        let is_ready = |(_, row): &(_, &TriggerRow)| row.recurrence.ready_at().has_come(now);
+        let mut ready: Vec<_> =
+            self.leases.expired(now).filter_map(with_row).filter(is_ready).collect();
+        for clock in ClockKind::BOTH {
+            let keys = self.ready.starting_at(clock, (Moment::MIN, i64::MIN));
+            ready.extend(keys.filter_map(with_row).take_while(is_ready).take(most));
+        }
+        ready.sort_by_key(|(_, row)| (row.recurrence.ready_at().to_wall(now), row.serial));
+        ready.dedup_by_key(|(_, row)| row.serial);
+        ready.truncate(most);
+        ready
+    }
+
+    /// Those that pass the filter, by key, starting at `from`.
+    pub fn scan<'a>(
+        &'a self,
+        filter: &'a Filter,
+        from: &str,
+        now: Now,
+    ) -> impl Iterator<Item = (&'a Arc<str>, &'a TriggerRow)> + use<'a> {
+        let rows = self.rows.range::<str, _>((Bound::Included(from), Bound::Unbounded));
+        let passes = move |row: &TriggerRow| {
+            (!filter.failed || row.counters.consecutive_failures > 0)
+                && filter.since.is_none_or(|since| row.recurrence.next_run(now) >= Some(since))
+        };
+        let in_range = rows.take_while(|(key, _)| filter.keys.contains(key));
+        in_range.map(|(key, row)| (key, &**row)).filter(move |(_, row)| passes(row))
+    }
+
+    pub fn follow_corrected_clock(&mut self, now: Now) {
+        for key in self.rows.keys().cloned().collect::<Vec<_>>() {
+            self.edit(&key, 0, |row| {
+                if row.recurrence.follow_corrected_clock(now) {
+                    row.recurrence.revision ^= 2;
+                }
+            });
+        }
+    }
+}

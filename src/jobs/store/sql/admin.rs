@@ -1,0 +1,215 @@
+//! The API's calls on a database.
+
+use std::sync::Arc;
+
+use super::columns::{
+    read_claim, read_counters, read_job, read_lease, read_one_shot_status, read_recurrence,
+    with_keys,
+};
+use super::database::Database;
+use super::rows::Row;
+use super::scans::{filtered, read_listed, statement_of};
+use super::statement::{Input, Statement};
+use super::store::SqlStore;
+use crate::error::Error;
+use crate::jobs::model::cursor::Position;
+use crate::jobs::model::history::{Record, Retention};
+use crate::jobs::model::one_shot::{NewOneShot, OneShotStatus, Priority};
+use crate::jobs::model::query::{Filter, KeyRange};
+use crate::jobs::model::status::{Backlog, JobSummary};
+use crate::jobs::model::time::Now;
+use crate::jobs::model::trigger::TriggerStatus;
+use crate::jobs::model::work::WorkId;
+use crate::jobs::store::access::Access;
+use crate::jobs::store::admin::{Admin, Enqueued, Listed, OnLock, Scan, ScanIndex};
+use crate::jobs::store::count::count;
+use crate::jobs::store::queue::LeasedOneShot;
+use crate::time::Moment;
+
+const DELETE_ONE_SHOTS: &str = include_str!("statements/delete_one_shots.sql");
+const RETRY_ONE_SHOTS: &str = include_str!("statements/retry_one_shots.sql");
+const DELETE_TRIGGERS: &str = include_str!("statements/delete_triggers.sql");
+const FETCH_ONE_SHOTS: &str = include_str!("statements/fetch_one_shots.sql");
+const FETCH_TRIGGERS: &str = include_str!("statements/fetch_triggers.sql");
+const LIST_JOBS: &str = include_str!("statements/list_jobs.sql");
+const JOBS_WITH_WORK: &str = include_str!("statements/jobs_with_work.sql");
+const BACKLOGS: &str = include_str!("statements/backlogs.sql");
+/// The work comes before the job's row, the order in which an outcome locks them.
+const DELETE_JOB: [&str; 5] = [
+    include_str!("statements/delete_all_one_shots.sql"),
+    include_str!("statements/delete_all_triggers.sql"),
+    include_str!("statements/delete_job.sql"),
+    include_str!("statements/delete_all_history.sql"),
+    include_str!("statements/delete_all_grants.sql"),
+];
+
+/// A larger count is made again in several calls, so that none is long.
+const MOST_COUNTED_AT_ONCE: u64 = 50_000;
+
+impl<D: Database> SqlStore<D> {
+    /// Runs a statement on some of a job's one-shots, and gives what `read` makes of its rows.
+    fn change_one_shots<T>(
+        &self,
+        statement: Statement,
+        job: &str,
+        keys: &[String],
+        read: impl Fn(Row<'_>) -> T,
+    ) -> Result<Vec<T>, Error> {
+        let job = Arc::<str>::from(job);
+        let input =
+            Input::of(keys).column("job", |_| Arc::clone(&job)).column("key", String::as_str);
+        let input: Arc<Input> = input.into();
+        let lock = Statement::new(D::STATEMENTS.lock_one_shots).input(Arc::clone(&input));
+        let answer = self.database.run(Access::Request, vec![lock, statement.input(input)])?;
+        Ok(answer.results[1].iter().map(read).collect())
+    }
+
+    /// What `read` makes of each of the rows that exists, in the order given.
+    fn fetch<T>(
+        &self,
+        text: &'static str,
+        ids: &[WorkId],
+        read: impl Fn(Row<'_>, &WorkId, Now) -> T,
+    ) -> Result<Vec<T>, Error> {
+        let statement = Statement::new(text).input(with_keys(Input::of(ids), |id| id));
+        let (now, rows) = self.query(Access::Report, statement)?;
+        let mut rows: Vec<_> = rows.iter().collect();
+        rows.sort_by_key(|row| row.index());
+        Ok(rows.into_iter().map(|row| read(row, &ids[row.index()], now)).collect())
+    }
+
+    fn read_backlog(&self, job: &str, row: Row<'_>, most: u64) -> Result<Backlog, Error> {
+        let counted = |name, indexes: &[ScanIndex]| match row.count(name) {
+            MOST_COUNTED_AT_ONCE if most > MOST_COUNTED_AT_ONCE => {
+                indexes.iter().map(|&index| count(self, job, index, &Filter::default(), most)).sum()
+            }
+            exact => Ok(exact),
+        };
+        let times =
+            ["next_leased_at", "next_one_shot_at", "next_trigger_at"].map(|name| row.time(name));
+        Ok(Backlog {
+            running: row.count("running"),
+            waiting: counted("unleased", &Priority::ALL.map(ScanIndex::Waiting))?
+                + row.count("leased_and_waiting"),
+            failed: counted("failed", &[ScanIndex::FailedOldestFirst])?,
+            triggers: counted("triggers", &[ScanIndex::TriggersByKey])?,
+            is_stuck: row.flag("stuck"),
+            next_run: times.into_iter().flatten().min(),
+        })
+    }
+}
+
+impl<D: Database> Admin for SqlStore<D> {
+    fn enqueue(&self, one_shots: &[NewOneShot], on_lock: OnLock) -> Result<Enqueued, Error> {
+        self.insert_one_shots(one_shots, on_lock)
+    }
+
+    fn delete_one_shots(
+        &self,
+        job: &str,
+        keys: &[String],
+        filter: &Filter,
+    ) -> Result<Vec<Arc<str>>, Error> {
+        let statement = filtered(Statement::new(DELETE_ONE_SHOTS), filter);
+        self.change_one_shots(statement, job, keys, |row| row.text("key").unwrap_or_default())
+    }
+
+    fn retry_one_shots(&self, job: &str, keys: &[String], action: i64) -> Result<u64, Error> {
+        let statement = Statement::new(RETRY_ONE_SHOTS).bind("action", action);
+        Ok(self.change_one_shots(statement, job, keys, |_| ())?.len() as u64)
+    }
+
+    fn delete_triggers(&self, job: &str, keys: &[String]) -> Result<u64, Error> {
+        let input = Input::of(keys).column("key", String::as_str);
+        Ok(self
+            .query(Access::Request, Statement::new(DELETE_TRIGGERS).bind("job", job).input(input))?
+            .1
+            .count())
+    }
+
+    fn delete_history(
+        &self,
+        job: &str,
+        retention: Option<Retention>,
+        most: usize,
+    ) -> Result<u64, Error> {
+        self.prune_history(job, retention, most)
+    }
+
+    fn delete_job(&self, job: &str) -> Result<bool, Error> {
+        let statements = DELETE_JOB.map(|text| Statement::new(text).bind("job", job));
+        let answer = self.database.run(Access::Request, statements.into())?;
+        Ok(answer.results.iter().any(|rows| rows.count() > 0))
+    }
+
+    fn scan(&self, scans: &[Scan<'_>]) -> Result<Vec<Vec<Listed>>, Error> {
+        let answer = self.database.run(Access::Report, scans.iter().map(statement_of).collect())?;
+        let results = scans.iter().zip(&answer.results);
+        Ok(results
+            .map(|(scan, rows)| rows.iter().map(|row| read_listed(scan, row)).collect())
+            .collect())
+    }
+
+    fn one_shots(&self, ids: &[WorkId]) -> Result<Vec<OneShotStatus>, Error> {
+        self.fetch(FETCH_ONE_SHOTS, ids, read_one_shot_status)
+    }
+
+    fn leased_one_shot(&self, id: &WorkId) -> Result<Option<LeasedOneShot>, Error> {
+        let read = |row: Row<'_>, id: &WorkId, now| {
+            let lease = read_lease(row)?;
+            Some(LeasedOneShot { claim: read_claim(row, &id.job, lease.token, now), lease })
+        };
+        Ok(self.fetch(FETCH_ONE_SHOTS, std::slice::from_ref(id), read)?.pop().flatten())
+    }
+
+    fn triggers(&self, ids: &[WorkId]) -> Result<Vec<TriggerStatus>, Error> {
+        self.fetch(FETCH_TRIGGERS, ids, |row, id, now| {
+            let (payload, error) =
+                (row.bytes("payload").unwrap_or_default(), row.text("last_error"));
+            let last = (row.time("last_success_at"), error.as_deref());
+            TriggerStatus::of(id, &read_recurrence(row), &payload, last, now)
+        })
+    }
+
+    fn history(
+        &self,
+        job: Option<&str>,
+        filter: &Filter,
+        before: Option<&Position>,
+        limit: usize,
+    ) -> Result<Vec<(Record, i64)>, Error> {
+        self.read_history(job, filter, before, limit)
+    }
+
+    fn jobs(&self, names: &KeyRange, limit: usize) -> Result<(Now, Vec<JobSummary>), Error> {
+        let statement =
+            Statement::new(LIST_JOBS).bind("key", &*names.first).bind("last_key", &*names.last);
+        let (now, rows) = self.query(Access::Report, statement.bind("most", limit))?;
+        let read = |row: Row<'_>| JobSummary {
+            name: row.text("name").unwrap_or_default().to_string(),
+            recurrence: read_job(row),
+            counters: read_counters(row),
+            backlog: Backlog::default(),
+            runners: row.count("runners") as usize,
+        };
+        Ok((now, rows.iter().map(read).collect()))
+    }
+
+    fn jobs_with_work(&self) -> Result<Vec<String>, Error> {
+        let (_, rows) = self.query(Access::Report, Statement::new(JOBS_WITH_WORK))?;
+        Ok(rows.iter().filter_map(|row| Some(row.text("name")?.to_string())).collect())
+    }
+
+    fn backlogs(&self, jobs: &[String], most: u64) -> Result<Vec<(Backlog, usize)>, Error> {
+        let statement = Statement::new(BACKLOGS).bind("most", most.min(MOST_COUNTED_AT_ONCE));
+        let input = Input::of(jobs).column("job", String::as_str);
+        let (_, rows) =
+            self.query(Access::Report, statement.bind("earliest", Moment::MIN).input(input))?;
+        let mut backlogs = vec![Default::default(); jobs.len()];
+        for row in rows.iter() {
+            let backlog = self.read_backlog(&jobs[row.index()], row, most)?;
+            backlogs[row.index()] = (backlog, row.count("runners") as usize);
+        }
+        Ok(backlogs)
+    }
+}

@@ -1,0 +1,52 @@
+//! What the shared SQL needs of a driver.
+
+use super::rows::Rows;
+use super::statement::Statement;
+use crate::error::Error;
+use crate::jobs::model::time::Now;
+use crate::jobs::store::access::Access;
+use crate::jobs::store::subscription::{OnNotice, Subscription};
+
+pub(crate) trait Database: Send + Sync {
+    const STATEMENTS: OwnStatements;
+
+    /// Runs the statements in order, in one transaction, within the deadline of a call.
+    ///
+    /// `None` means that it met a row that another transaction has locked, and changed nothing.
+    fn try_run(&self, access: Access, statements: Vec<Statement>) -> Result<Option<Answer>, Error>;
+
+    /// Like `try_run`, but tries again until the deadline, and holds up no other call meanwhile.
+    fn run(&self, access: Access, statements: Vec<Statement>) -> Result<Answer, Error>;
+
+    /// Tells other processes that a job has work. Call it after the commit. It never blocks.
+    fn announce(&self, _job: &str) {}
+
+    /// Hears what other processes announce, until the result is dropped.
+    fn subscribe(&self, _on_notice: OnNotice) -> Subscription {
+        Subscription::default()
+    }
+}
+
+/// The statements that the two databases cannot share. `None` is one that a database does not need.
+pub(crate) struct OwnStatements {
+    /// Gives the `name` of each job of the batch that recurs, unless `find_recurring` does.
+    pub enqueue: &'static str,
+    pub find_recurring: Option<&'static str>,
+    pub claim_one_shots: &'static str,
+    pub seize_expired: &'static str,
+    /// Gives the lease of each row that exists.
+    pub lock_one_shots: &'static str,
+    /// The first gives the `position` of each that they leave alone.
+    pub finish_successes: &'static [&'static str],
+    pub lock_limited_job: Option<&'static str>,
+    pub find_locked: Option<&'static str>,
+    pub rename_key: Option<&'static str>,
+}
+
+/// What a committed transaction gave.
+pub(crate) struct Answer {
+    /// The value of `:now`.
+    pub now: Now,
+    /// Of each statement.
+    pub results: Vec<Rows>,
+}

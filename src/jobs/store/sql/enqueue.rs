@@ -1,0 +1,96 @@
+//! Inserting one-shots, for the application and as follow-ups.
+
+use std::collections::{BTreeMap, BTreeSet, HashMap};
+use std::sync::Arc;
+
+use super::columns::{kind_label, with_new_one_shot};
+use super::database::Database;
+use super::statement::{Input, Statement};
+use super::store::SqlStore;
+use super::value::Value;
+use crate::error::Error;
+use crate::jobs::model::limits::job_recurs;
+use crate::jobs::model::one_shot::NewOneShot;
+use crate::jobs::model::work::{Token, WorkId};
+use crate::jobs::store::access::Access;
+use crate::jobs::store::admin::{Enqueued, OnLock};
+
+const ENQUEUE_FOLLOW_UPS: &str = include_str!("statements/enqueue_follow_ups.sql");
+
+impl<D: Database> SqlStore<D> {
+    pub(super) fn insert_one_shots(
+        &self,
+        one_shots: &[NewOneShot],
+        on_lock: OnLock,
+    ) -> Result<Enqueued, Error> {
+        let jobs = Vec::from_iter(BTreeSet::from_iter(one_shots.iter().map(|new| &new.job)));
+        let find_recurring = D::STATEMENTS.find_recurring.map(|text| {
+            let input = Input::of(&jobs).column("job", |job| Arc::clone(job));
+            Statement { is_guard: true, ..Statement::new(text).input(input) }
+        });
+        let mut statements = Vec::from_iter(find_recurring);
+        let deciding = deciding(one_shots).into_iter().enumerate();
+        let (if_absent, replacing): (Vec<_>, Vec<_>) = deciding.partition(|(_, new)| new.if_absent);
+        for (rows, if_absent) in [(if_absent, true), (replacing, false)] {
+            let input =
+                with_new_one_shot(Input::of(&rows), |row| row.1).column("ordinal", |row| row.0);
+            let arrays =
+                vec![("jobs", jobs.iter().map(|&job| Value::from(Arc::clone(job))).collect())];
+            let statement = Statement::new(D::STATEMENTS.enqueue).bind("if_absent", if_absent);
+            statements.push(Statement { arrays, ..statement.input(input) });
+        }
+        let answer = match on_lock {
+            OnLock::GiveUp => self.database.try_run(Access::Request, statements)?,
+            OnLock::Wait(access) => Some(self.database.run(access, statements)?),
+        };
+        let Some(answer) = answer else { return Ok(Enqueued::Locked) };
+        let recurring =
+            answer.results.iter().flat_map(|rows| rows.iter()).filter_map(|row| row.text("name"));
+        let recurring: BTreeSet<_> = recurring.collect();
+        Ok(match one_shots.iter().find(|new| recurring.contains(&new.job)) {
+            Some(first) => Enqueued::Refused(Arc::clone(&first.job), job_recurs(&first.job)),
+            None => Enqueued::At(answer.now),
+        })
+    }
+}
+
+/// For each key, the one that decides what enqueueing them in order leaves: the last that replaces,
+/// or else the first. PostgreSQL cannot write a row twice in one statement.
+fn deciding(one_shots: &[NewOneShot]) -> Vec<&NewOneShot> {
+    let mut by_key = HashMap::with_capacity(one_shots.len());
+    let mut decides = vec![true; one_shots.len()];
+    for (index, new) in one_shots.iter().enumerate() {
+        let chosen = by_key.entry((&*new.job, &*new.key)).or_insert(index);
+        if *chosen != index {
+            decides[if new.if_absent { index } else { std::mem::replace(chosen, index) }] = false;
+        }
+    }
+    one_shots.iter().zip(decides).filter_map(|(new, decides)| decides.then_some(new)).collect()
+}
+
+/// Enqueues the follow-ups of each run whose work has its fence.
+pub(super) fn follow_up_statements<'a>(
+    runs: impl Iterator<Item = (&'a WorkId, Token, &'a [NewOneShot])>,
+) -> Vec<Statement> {
+    // Two runs may name one key, and either may be fenced off, so each gets a statement in turn.
+    let mut turns: HashMap<_, usize> = HashMap::new();
+    let mut groups: BTreeMap<_, Vec<_>> = BTreeMap::new();
+    let each = runs
+        .flat_map(|(run, fence, all)| deciding(all).into_iter().map(move |new| (run, fence, new)));
+    for (ordinal, (run, fence, new)) in each.enumerate() {
+        let turn = turns.entry((&*new.job, &*new.key)).or_default();
+        groups.entry((*turn, new.if_absent)).or_default().push((new, ordinal, run, fence));
+        *turn += 1;
+    }
+    let statement =
+        |((_, if_absent), rows): ((usize, bool), Vec<(&NewOneShot, usize, &WorkId, Token)>)| {
+            let input = with_new_one_shot(Input::of(&rows), |row| row.0)
+                .column("ordinal", |row| row.1)
+                .column("run_kind", |row| kind_label(row.2.kind))
+                .column("run_job", |row| Arc::clone(&row.2.job))
+                .column("run_key", |row| Arc::clone(&row.2.key))
+                .column("fence", |row| row.3);
+            Statement::new(ENQUEUE_FOLLOW_UPS).bind("if_absent", if_absent).input(input)
+        };
+    groups.into_iter().map(statement).collect()
+}

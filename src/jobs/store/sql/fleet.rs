@@ -1,0 +1,178 @@
+//! Heartbeats, declarations and published runs in a database.
+
+use std::cmp::Reverse;
+use std::sync::Arc;
+
+use super::columns::{kind_label, phase_label, with_work};
+use super::database::Database;
+use super::rows::Row;
+use super::statement::{Input, Statement};
+use super::store::SqlStore;
+use super::value::micros;
+use crate::error::Error;
+use crate::jobs::model::history::{ActiveRun, Instance};
+use crate::jobs::model::retry::Retry;
+use crate::jobs::model::time::{LARGEST_STEP_BACK, Now};
+use crate::jobs::model::work::{LeasePhase, Token, WorkKind};
+use crate::jobs::store::access::Access;
+use crate::jobs::store::fleet::{Declaration, Fleet, Peers, Registration, RunInfo};
+use crate::jobs::store::queue::LARGEST_BATCH;
+use crate::time::{Moment, SECOND, system_time_of};
+
+const LIST_INSTANCES: &str = include_str!("statements/list_instances.sql");
+const HEARTBEAT: &str = include_str!("statements/heartbeat.sql");
+const REGISTER_JOBS: &str = include_str!("statements/register_jobs.sql");
+const UNREGISTER_JOB: &str = include_str!("statements/unregister_job.sql");
+const EXPIRE_INSTANCE: &str = include_str!("statements/expire_instance.sql");
+const LIVE_DECLARATIONS: &str = include_str!("statements/live_declarations.sql");
+const JOBS_OF_INSTANCE: &str = include_str!("statements/jobs_of_instance.sql");
+const PUBLISH_STARTED_RUNS: &str = include_str!("statements/publish_started_runs.sql");
+const PUBLISH_ENDED_RUNS: &str = include_str!("statements/publish_ended_runs.sql");
+const RUNS_OF_OTHERS: &str = include_str!("statements/runs_of_others.sql");
+const FORGET_INSTANCE: [&str; 3] = [
+    include_str!("statements/forget_declarations.sql"),
+    include_str!("statements/forget_runs.sql"),
+    include_str!("statements/forget_instance.sql"),
+];
+
+/// How long the rows of a silent process are kept, since it may only be stalled or cut off.
+const GRACE: Moment = 600 * SECOND;
+
+pub(super) fn register_statements(registration: &Registration<'_>) -> [Statement; 2] {
+    let Registration { instance, name, age, lease, jobs } = *registration;
+    let heartbeat =
+        Statement::new(HEARTBEAT).bind("instance", instance).bind("name", Arc::clone(name));
+    let input = Input::of(jobs)
+        .column("job", |spec| Arc::clone(&spec.name))
+        .column("schedule", |spec| spec.schedule_text())
+        .column("retry_attempts", |spec| spec.retry.attempts)
+        .column("retry_first_us", |spec| micros(spec.retry.first))
+        .column("retry_max_us", |spec| micros(spec.retry.max));
+    let register = Statement::new(REGISTER_JOBS).bind("instance", instance).input(input);
+    [heartbeat.bind("age", age).bind("lease", lease), register]
+}
+
+/// Ends its life, unless its last heartbeat is earlier than `seen_after`.
+fn expire(instance: Token, seen_after: Moment) -> Statement {
+    let statement = Statement::new(EXPIRE_INSTANCE).bind("instance", instance);
+    statement.bind("earliest", Moment::MIN).bind("seen_after", seen_after)
+}
+
+fn is_live(row: Row<'_>, now: Now) -> bool {
+    row.time("expires_at") > Some(now.wall)
+}
+
+/// A heartbeat from the far future was written under a wrong clock, and would never expire.
+fn has_departed(row: Row<'_>, now: Now) -> bool {
+    row.time("expires_at") < Some(now.wall - GRACE)
+        || row.time("last_seen_at") > Some(now.wall + LARGEST_STEP_BACK)
+}
+
+impl<D: Database> Fleet for SqlStore<D> {
+    fn register(&self, access: Access, registration: &Registration<'_>) -> Result<Peers, Error> {
+        let statements =
+            [Statement::new(LIST_INSTANCES)].into_iter().chain(register_statements(registration));
+        let answer = self.database.run(access, statements.collect())?;
+        let (now, all) = (answer.now, || answer.results[0].iter());
+        let live = all().filter(|&row| is_live(row, now)).filter_map(|row| row.int("id")).collect();
+        Ok(Peers { now, live, has_departed: all().any(|row| has_departed(row, now)) })
+    }
+
+    fn unregister(&self, instance: Token, job: &str) -> Result<(), Error> {
+        let statement = Statement::new(UNREGISTER_JOB).bind("instance", instance).bind("job", job);
+        self.query(Access::Request, statement).map(drop)
+    }
+
+    fn leave(&self, instance: Token) -> Result<(), Error> {
+        self.query(Access::Maintain, expire(instance, Moment::MIN)).map(drop)
+    }
+
+    fn forget_departed(&self) -> Result<bool, Error> {
+        let (now, all) = self.query(Access::Report, Statement::new(LIST_INSTANCES))?;
+        let departed = all.iter().find(|&row| has_departed(row, now)).and_then(|row| row.int("id"));
+        let Some(instance) = departed else { return Ok(false) };
+        let forget =
+            |text| Statement::new(text).bind("instance", instance).bind("most", LARGEST_BATCH);
+        let statements = [expire(instance, now.wall + LARGEST_STEP_BACK)].into_iter();
+        // A locked row is one that another process is deleting.
+        Ok(self
+            .try_run(Access::Maintain, statements.chain(FORGET_INSTANCE.map(forget)).collect())?
+            .is_some())
+    }
+
+    fn declarations(&self, job: &str) -> Result<(Now, Vec<Declaration>), Error> {
+        let (now, rows) =
+            self.query(Access::Report, Statement::new(LIVE_DECLARATIONS).bind("job", job))?;
+        let read = |row: Row<'_>| {
+            let wait = |name| row.duration(name).unwrap_or_default();
+            Declaration {
+                instance: row.int("instance_id").unwrap_or_default(),
+                started_at: row.time("started_at").unwrap_or_default(),
+                schedule: row.text("schedule"),
+                retry: Retry::exponential(
+                    row.small_count("retry_attempts"),
+                    wait("retry_first_us"),
+                    wait("retry_max_us"),
+                ),
+            }
+        };
+        let mut live: Vec<_> = rows.iter().map(read).collect();
+        live.sort_by_key(|it| Reverse((it.started_at, it.instance)));
+        Ok((now, live))
+    }
+
+    fn instances(&self) -> Result<Vec<(Token, Instance)>, Error> {
+        let (now, all) = self.query(Access::Report, Statement::new(LIST_INSTANCES))?;
+        let live: Vec<_> = all.iter().filter(|&row| is_live(row, now)).collect();
+        let jobs_of =
+            |row: &Row<'_>| Statement::new(JOBS_OF_INSTANCE).bind("instance", row.int("id"));
+        let jobs = self.database.run(Access::Report, live.iter().map(jobs_of).collect())?.results;
+        let described = live.into_iter().zip(jobs).map(|(row, jobs)| {
+            let time = |name| system_time_of(row.time(name).unwrap_or_default());
+            let instance = Instance {
+                name: row.text("name").unwrap_or_default().to_string(),
+                started_at: time("started_at"),
+                last_seen: time("last_seen_at"),
+                jobs: jobs.iter().filter_map(|row| Some(row.text("job")?.to_string())).collect(),
+            };
+            (row.int("id").unwrap_or_default(), instance)
+        });
+        Ok(described.collect())
+    }
+
+    fn publish_runs(
+        &self,
+        instance: Token,
+        started: &[RunInfo],
+        ended: &[u64],
+    ) -> Result<(), Error> {
+        let started = with_work(Input::of(started), |run| &run.work)
+            .column("claim_id", |run| run.id)
+            .column("token", |run| run.token)
+            .column("attempt", |run| run.attempt)
+            .column("started_at", |run| run.started_at);
+        let ended = Input::of(ended).column("claim_id", |&id| id);
+        let statements = vec![
+            Statement::new(PUBLISH_STARTED_RUNS).bind("instance", instance).input(started),
+            Statement::new(PUBLISH_ENDED_RUNS).bind("instance", instance).input(ended),
+        ];
+        self.database.run(Access::Maintain, statements).map(drop)
+    }
+
+    fn runs_of_others(&self, instance: Token) -> Result<Vec<ActiveRun>, Error> {
+        let (_, rows) =
+            self.query(Access::Report, Statement::new(RUNS_OF_OTHERS).bind("instance", instance))?;
+        let read = |row: Row<'_>| {
+            Some(ActiveRun {
+                timed_out: *row.text("phase")? == *phase_label(LeasePhase::TimedOut),
+                job: row.text("job")?.to_string(),
+                key: row.text("key")?.to_string(),
+                attempt: row.small_count("attempt"),
+                started_at: system_time_of(row.time("started_at")?),
+                instance: row.text("instance")?.to_string(),
+                is_trigger: *row.text("kind")? == *kind_label(WorkKind::Trigger),
+            })
+        };
+        Ok(rows.iter().filter_map(read).collect())
+    }
+}

@@ -1,0 +1,125 @@
+//! Writing, reading and pruning the history, and counting attempts.
+
+use super::columns::{read_record, with_record, with_work};
+use super::database::Database;
+use super::statement::{Input, Statement};
+use super::store::SqlStore;
+use super::value::micros;
+use crate::error::Error;
+use crate::jobs::model::claim::Report;
+use crate::jobs::model::cursor::Position;
+use crate::jobs::model::history::{Record, Retention};
+use crate::jobs::model::query::Filter;
+use crate::jobs::model::work::{Token, WorkId};
+use crate::jobs::store::access::Access;
+use crate::time::Moment;
+
+const RECORD_HISTORY: &str = include_str!("statements/record_history.sql");
+const COUNT_REPORTS: &str = include_str!("statements/count_reports.sql");
+const HISTORY_OF_JOB: &str = include_str!("statements/history_of_job.sql");
+const HISTORY_OF_ALL: &str = include_str!("statements/history_of_all.sql");
+const HISTORY_POSITIONS: &str = include_str!("statements/history_positions.sql");
+const DELETE_HISTORY: &str = include_str!("statements/delete_history.sql");
+
+/// A record's start time and id.
+type RecordOrder = (Moment, i64);
+
+const AFTER_ALL: RecordOrder = (Moment::MAX, i64::MAX);
+
+/// A report, its work and fence, and whether its failure is known to have been counted.
+pub(super) type FencedReport<'a> = (&'a Report, &'a WorkId, Token, bool);
+
+pub(super) fn count_reports(reports: &[FencedReport<'_>]) -> Statement {
+    let input = with_work(Input::of(reports), |it| it.1)
+        .column("fence", |it| it.2)
+        .column("was_counted", |it| it.3)
+        .column("error", |it| it.0.error.clone())
+        .column("duration_us", |it| micros(it.0.duration));
+    Statement::new(COUNT_REPORTS).input(input)
+}
+
+impl<D: Database> SqlStore<D> {
+    /// Each record comes with the fence of its work.
+    pub(super) fn record_history(&self, records: &[(&Record, Token)]) -> Statement {
+        let input = with_record(with_work(Input::of(records), |it| &it.0.work), |it| it.0);
+        let statement =
+            Statement::new(RECORD_HISTORY).bind("first_id", self.record_ids(records.len()));
+        statement.input(input.column("fence", |it| it.1))
+    }
+
+    pub(super) fn read_history(
+        &self,
+        job: Option<&str>,
+        filter: &Filter,
+        before: Option<&Position>,
+        limit: usize,
+    ) -> Result<Vec<(Record, i64)>, Error> {
+        let (at, serial) = before.map_or(AFTER_ALL, |position| (position.at, position.serial));
+        let of_class = |succeeded: bool| {
+            Statement::new(if job.is_some() { HISTORY_OF_JOB } else { HISTORY_OF_ALL })
+                .bind("job", job)
+                .bind("succeeded", succeeded)
+                .bind("at", at)
+                .bind("serial", serial)
+                .bind("earliest", filter.since.unwrap_or(Moment::MIN))
+                .bind("key", &*filter.keys.first)
+                .bind("last_key", &*filter.keys.last)
+                .bind("failed", filter.failed)
+                .bind("most", limit)
+        };
+        let classes = [false, true].into_iter().filter(|&succeeded| !(succeeded && filter.failed));
+        let answer = self.database.run(Access::Report, classes.map(of_class).collect())?;
+        let rows = answer.results.iter().flat_map(|rows| rows.iter());
+        Ok(rows.map(|row| (read_record(row), row.int("id").unwrap_or_default())).collect())
+    }
+
+    pub(super) fn prune_history(
+        &self,
+        job: &str,
+        retention: Option<Retention>,
+        most: usize,
+    ) -> Result<u64, Error> {
+        let (access, ends) = match retention {
+            Some(retention) => (Access::Maintain, self.first_to_keep(job, retention)?),
+            None => (Access::Request, [Some(AFTER_ALL); 2]),
+        };
+        let delete = |(succeeded, end): (bool, Option<RecordOrder>)| {
+            let statement =
+                Statement::new(DELETE_HISTORY).bind("job", job).bind("succeeded", succeeded);
+            end.map(|(at, serial)| {
+                statement.bind("at", at).bind("serial", serial).bind("most", most)
+            })
+        };
+        let statements: Vec<_> = [false, true].into_iter().zip(ends).filter_map(delete).collect();
+        if statements.is_empty() {
+            return Ok(0);
+        }
+        // A locked row is one that another process is pruning.
+        let answer = self.try_run(access, statements)?;
+        Ok(answer.iter().flat_map(|answer| &answer.results).map(|rows| rows.count()).sum())
+    }
+
+    /// Of the other records and of the successes: the position before which all are to go, if any is.
+    fn first_to_keep(
+        &self,
+        job: &str,
+        retention: Retention,
+    ) -> Result<[Option<RecordOrder>; 2], Error> {
+        let positions = |succeeded: bool, skip: usize, most: usize| {
+            let statement =
+                Statement::new(HISTORY_POSITIONS).bind("job", job).bind("succeeded", succeeded);
+            statement.bind("skip", skip).bind("most", most)
+        };
+        let excess = [false, true].map(|succeeded| positions(succeeded, retention.runs, 1));
+        let newest = [false, true].map(|succeeded| positions(succeeded, 0, Retention::AGELESS));
+        let answer = self.database.run(Access::Maintain, [excess, newest].concat())?;
+        let order_in = |index: usize| {
+            answer.results[index].iter().filter_map(|row| row.time("started_at").zip(row.int("id")))
+        };
+        let aged_before =
+            retention.aged_before(order_in(2).chain(order_in(3)).collect(), answer.now.wall);
+        Ok([0, 1].map(|class| {
+            order_in(class).next().map(|(at, id)| (at, id.saturating_add(1))).max(aged_before)
+        }))
+    }
+}

@@ -1,0 +1,109 @@
+//! A statement and its parameters.
+//!
+//! Parameters have names, as in `:job`. The drivers supply these:
+//!
+//! | Parameter | Meaning |
+//! |---|---|
+//! | `:input` | The table `input`: the call's batch, with a column `position` that counts from 1 |
+//! | `:now`, `:now_micros` | When the transaction began, as a time and as a number |
+//! | `:clock` | The time at that point of the transaction |
+//! | `:row_id` | The name of a row's address: `ctid` or `rowid` |
+//!
+//! PostgreSQL gets a batch as arrays. SQLite runs the statement once for each row of it, and its
+//! own statements can read that row's columns as parameters.
+
+use std::sync::Arc;
+
+use super::value::Value;
+
+#[derive(Clone)]
+pub(crate) struct Statement {
+    pub text: &'static str,
+    pub parameters: Vec<(&'static str, Value)>,
+    /// If it has no rows, the statement is not run.
+    pub input: Option<Arc<Input>>,
+    /// If it gives a row, SQLite runs none of the later statements.
+    #[cfg_attr(not(feature = "sqlite"), expect(dead_code))]
+    pub is_guard: bool,
+    /// Lists, which only PostgreSQL can take.
+    #[cfg_attr(not(feature = "postgres"), expect(dead_code))]
+    pub arrays: Vec<(&'static str, Vec<Value>)>,
+}
+
+impl Statement {
+    pub(super) fn new(text: &'static str) -> Self {
+        Self { text, parameters: Vec::new(), input: None, is_guard: false, arrays: Vec::new() }
+    }
+
+    pub(super) fn bind(mut self, name: &'static str, value: impl Into<Value>) -> Self {
+        self.parameters.push((name, value.into()));
+        self
+    }
+
+    pub(super) fn input(self, input: impl Into<Arc<Input>>) -> Self {
+        Self { input: Some(input.into()), ..self }
+    }
+
+    pub fn has_nothing_to_do(&self) -> bool {
+        self.input.as_ref().is_some_and(|input| input.len == 0)
+    }
+
+    pub fn parameter(&self, name: &str) -> Option<&Value> {
+        self.parameters.iter().find(|(other, _)| *other == name).map(|(_, value)| value)
+    }
+}
+
+/// A batch, by column.
+pub(crate) struct Input {
+    pub len: usize,
+    pub columns: Vec<(&'static str, Vec<Value>)>,
+}
+
+impl Input {
+    /// One row for each item.
+    pub(super) fn of<T>(items: &[T]) -> InputBuilder<'_, T> {
+        InputBuilder { items, columns: Vec::new() }
+    }
+}
+
+pub(super) struct InputBuilder<'a, T> {
+    items: &'a [T],
+    columns: Vec<(&'static str, Vec<Value>)>,
+}
+
+impl<'a, T> InputBuilder<'a, T> {
+    pub fn column<V: Into<Value>>(
+        mut self,
+        name: &'static str,
+        value: impl Fn(&'a T) -> V,
+    ) -> Self {
+        self.columns.push((name, self.items.iter().map(|item| value(item).into()).collect()));
+        self
+    }
+}
+
+impl<T> From<InputBuilder<'_, T>> for Arc<Input> {
+    fn from(InputBuilder { items, columns }: InputBuilder<'_, T>) -> Self {
+        Arc::new(Input { len: items.len(), columns })
+    }
+}
+
+/// Copies a statement's text, without its comments. `write` gets the name of each parameter, and
+/// adds what the database takes in its place.
+pub(crate) fn with_parameters(
+    text: &'static str,
+    mut write: impl FnMut(&'static str, &mut String),
+) -> String {
+    let mut sql = String::with_capacity(text.len());
+    for mut line in text.lines().map(str::trim_start).filter(|line| !line.starts_with("--")) {
+        while let Some((before, after)) = line.split_once(':') {
+            let end =
+                after.find(|c: char| !c.is_ascii_lowercase() && c != '_').unwrap_or(after.len());
+            sql.push_str(before);
+            write(&after[..end], &mut sql);
+            line = &after[end..];
+        }
+        sql.extend([line, " "]);
+    }
+    sql
+}

@@ -1,0 +1,18 @@
+-- With a `phase` the lease goes on. A row that was replaced under its lease only loses the lease.
+UPDATE punctual_one_shots SET
+    attempts = CASE WHEN replaced THEN attempts ELSE coalesce(input.new_attempts, attempts) END,
+    lost = CASE WHEN replaced THEN lost ELSE coalesce(input.new_lost, lost) END,
+    retry_at = CASE WHEN replaced THEN retry_at ELSE coalesce(:now + input.wait, retry_at) END,
+    failed_at = CASE WHEN input.gives_up AND NOT replaced THEN :now END,
+    error = CASE WHEN replaced THEN error ELSE coalesce(input.new_error, error) END,
+    lease_token = CASE WHEN input.phase IS NOT NULL THEN lease_token END,
+    lease_until = CASE WHEN input.phase IS NOT NULL THEN lease_until END,
+    claimed_by = CASE WHEN input.phase IS NOT NULL THEN claimed_by END,
+    claimed_at = CASE WHEN input.phase IS NOT NULL THEN claimed_at END,
+    lease_phase = input.phase,
+    replaced = replaced AND input.phase IS NOT NULL
+FROM :input
+WHERE punctual_one_shots.:row_id = (
+        SELECT :row_id FROM punctual_one_shots AS shot WHERE shot.job = input.job AND shot.key = input.key
+    )
+    AND coalesce(lease_token, 0) = input.token

@@ -1,0 +1,38 @@
+-- Each `ORDER BY` names the index to walk.
+SELECT position,
+    (SELECT count(*) FROM (
+        SELECT 1 FROM punctual_one_shots WHERE job = input.job AND lease_token IS NULL AND failed_at IS NULL
+        ORDER BY priority, claim_at LIMIT :most
+    ) AS unleased) AS unleased,
+    (SELECT count(*) FROM (
+        SELECT 1 FROM punctual_one_shots WHERE job = input.job AND failed_at IS NOT NULL
+        ORDER BY failed_at LIMIT :most
+    ) AS failed) AS failed,
+    (SELECT count(*) FROM (
+        SELECT 1 FROM punctual_triggers WHERE job = input.job ORDER BY key LIMIT :most
+    ) AS triggers) AS triggers,
+    (SELECT count(*) FROM punctual_one_shots
+     WHERE job = input.job AND lease_token IS NOT NULL AND lease_until > :now)
+    + (SELECT count(*) FROM punctual_triggers
+       WHERE job = input.job AND lease_token IS NOT NULL AND lease_until > :now) AS running,
+    (SELECT count(*) FROM punctual_one_shots
+     WHERE job = input.job AND lease_token IS NOT NULL AND lease_until > :now AND lease_phase = 'timed out')
+    + (SELECT count(*) FROM punctual_triggers
+       WHERE job = input.job AND lease_token IS NOT NULL AND lease_until > :now AND lease_phase = 'timed out'
+    ) AS stuck,
+    (SELECT count(*) FROM punctual_one_shots
+     WHERE job = input.job AND lease_token IS NOT NULL AND lease_until >= :earliest
+        AND (replaced OR lease_until <= :now)) AS leased_and_waiting,
+    (SELECT min(coalesce(retry_at, due_at)) FROM punctual_one_shots
+     WHERE job = input.job AND lease_token IS NOT NULL AND lease_until >= :earliest
+        AND (replaced OR lease_until <= :now)) AS next_leased_at,
+    (SELECT claim_at FROM punctual_one_shots
+     WHERE job = input.job AND claim_at IS NOT NULL AND lease_until IS NULL
+     ORDER BY claim_at LIMIT 1) AS next_one_shot_at,
+    (SELECT claim_at FROM punctual_triggers
+     WHERE job = input.job AND claim_at IS NOT NULL AND coalesce(lease_until <= :now, true)
+     ORDER BY claim_at LIMIT 1) AS next_trigger_at,
+    (SELECT count(*) FROM punctual_declarations
+     WHERE job = input.job AND (SELECT expires_at FROM punctual_instances WHERE id = instance_id) > :now
+    ) AS runners
+FROM :input

@@ -1,0 +1,1 @@
+DELETE FROM punctual_grants WHERE job = :job

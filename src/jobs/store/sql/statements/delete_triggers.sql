@@ -1,0 +1,2 @@
+DELETE FROM punctual_triggers WHERE job = :job AND key IN (SELECT key FROM :input)
+RETURNING 1 AS one

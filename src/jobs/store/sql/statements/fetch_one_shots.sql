@@ -1,0 +1,3 @@
+SELECT position, shot.* FROM :input JOIN punctual_one_shots AS shot ON shot.:row_id = (
+    SELECT :row_id FROM punctual_one_shots WHERE job = input.job AND key = input.key
+)

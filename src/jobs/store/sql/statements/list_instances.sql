@@ -1,0 +1,1 @@
+SELECT * FROM punctual_instances ORDER BY id

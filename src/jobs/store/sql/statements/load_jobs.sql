@@ -1,0 +1,1 @@
+SELECT position, punctual_jobs.* FROM :input JOIN punctual_jobs ON name = input.job

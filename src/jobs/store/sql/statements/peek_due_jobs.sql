@@ -1,0 +1,1 @@
+SELECT name, claim_at FROM punctual_jobs WHERE claim_at <= :now + :within

@@ -1,0 +1,11 @@
+SELECT sized.*, (SELECT resumed_at FROM punctual_jobs WHERE name = :job) AS job_resumed_at
+FROM (
+    SELECT ready.*, sum(length(payload)) OVER (ROWS UNBOUNDED PRECEDING) - length(payload) AS bytes_before
+    FROM (
+        SELECT * FROM punctual_triggers
+        WHERE job = :job AND claim_at <= :now
+            AND NOT EXISTS (SELECT 1 FROM punctual_jobs WHERE name = :job AND paused)
+        ORDER BY claim_at LIMIT :most
+    ) AS ready
+) AS sized
+WHERE bytes_before <= :most_bytes

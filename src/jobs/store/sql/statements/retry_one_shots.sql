@@ -1,0 +1,10 @@
+UPDATE punctual_one_shots SET
+    attempts = 0, lost = 0, failed_at = NULL, error = NULL, retry_at = :now, place = :action
+WHERE :row_id IN (
+    SELECT (
+        SELECT :row_id FROM punctual_one_shots AS shot
+        WHERE shot.job = input.job AND shot.key = input.key AND place <> :action
+            AND CASE WHEN lease_token IS NULL THEN failed_at IS NOT NULL OR attempts > 0 END
+    ) FROM :input
+)
+RETURNING 1 AS one

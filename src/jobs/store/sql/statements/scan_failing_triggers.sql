@@ -1,0 +1,5 @@
+SELECT key, length(payload) + coalesce(length(last_error), 0) AS bytes
+FROM punctual_triggers
+WHERE job = :job AND failing
+    AND key >= :key AND key <= :last_key AND (:since IS NULL OR next_start_at >= :since)
+ORDER BY key LIMIT :most OFFSET :skip

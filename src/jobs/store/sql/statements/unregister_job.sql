@@ -1,0 +1,1 @@
+DELETE FROM punctual_declarations WHERE job = :job AND instance_id = :instance

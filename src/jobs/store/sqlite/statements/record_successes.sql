@@ -1,0 +1,6 @@
+INSERT INTO punctual_history (job, key, is_trigger, id, started_at, due_at, attempt, duration_us,
+    succeeded, outcome, will_retry, instance)
+SELECT job, key, false, :first_id + :position, :started_at, :due_at, :attempt, :duration_us,
+    true, 'success', false, :instance
+FROM punctual_one_shots
+WHERE :keeps_history AND job = :job AND key = :key AND coalesce(lease_token, 0) = :token AND NOT replaced
