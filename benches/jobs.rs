@@ -7,12 +7,13 @@
 mod probe;
 
 use std::process::Command;
+use std::sync::atomic::{AtomicU64, Ordering};
 use std::sync::{Arc, Barrier};
 use std::time::Duration;
 use std::{env, thread};
 
 use punctual::prelude::*;
-use punctual::{Job, Jobs, OneShot, Schedule, ScheduledThreadPoolExecutor};
+use punctual::{Job, JobResult, Jobs, OneShot, Run, Schedule, ScheduledThreadPoolExecutor};
 
 use self::probe::{Stopwatch, resident_bytes, worker_activity};
 
@@ -20,6 +21,8 @@ const WORKERS: usize = 2;
 const DAY: Duration = Duration::from_secs(86_400);
 const IDLE: Duration = Duration::from_secs(2);
 const RUNS: u64 = 200_000;
+
+static RUNS_MADE: AtomicU64 = AtomicU64::new(0);
 
 type Workload = fn(&Bench, u64);
 
@@ -103,6 +106,11 @@ fn measure_idle(count: u64, add: impl Fn(u64)) {
     );
 }
 
+fn count(_: &Run) -> JobResult {
+    RUNS_MADE.fetch_add(1, Ordering::Relaxed);
+    Ok(())
+}
+
 /// Up to a day, in no order.
 fn scattered(n: u64) -> Duration {
     Duration::from_millis(n.wrapping_mul(2_654_435_761) % 86_400_000)
@@ -110,11 +118,11 @@ fn scattered(n: u64) -> Duration {
 
 impl Bench {
     fn add_recurring(&self, n: u64, schedule: Schedule) {
-        self.jobs.add(Job::recurring(format!("job-{n}"), schedule, |_| Ok(()))).unwrap();
+        self.jobs.add(Job::recurring(format!("job-{n}"), schedule, count)).unwrap();
     }
 
     fn add_on_demand(&self) {
-        self.jobs.add(Job::on_demand("job", |_| Ok(()))).unwrap();
+        self.jobs.add(Job::on_demand("job", count)).unwrap();
     }
 
     fn enqueue(&self, delay: Duration) {
@@ -130,14 +138,11 @@ impl Bench {
         set_up();
         let stopwatch = Stopwatch::start();
         gate.wait();
-        while self.executor.stats().completed < RUNS {
+        while RUNS_MADE.load(Ordering::Relaxed) < RUNS {
             thread::sleep(Duration::from_millis(1));
         }
-        let cost = stopwatch.per(RUNS);
+        let cost = stopwatch.per(RUNS_MADE.load(Ordering::Relaxed));
         self.executor.shutdown();
-        // The executor counts tasks, and a few of the engine's find nothing to run.
-        let runs: u64 = self.jobs.statuses().unwrap().iter().map(|status| status.successes).sum();
-        let scale = RUNS as f64 / runs as f64;
-        println!("{:.0} ns a run, {:.0} ns of CPU", cost.wall_ns * scale, cost.cpu_ns * scale);
+        println!("{:.0} ns a run, {:.0} ns of CPU", cost.wall_ns, cost.cpu_ns);
     }
 }

@@ -1,50 +1,64 @@
-//! `apalis-drain URL TASKS BATCH` prints the seconds that apalis takes to run that many empty tasks
-//! and record their outcomes.
+//! apalis on PostgreSQL, woken by notifications and claiming in batches of 1,000.
 
-use std::sync::atomic::{AtomicUsize, Ordering};
-use std::time::{Duration, Instant};
+#[path = "../../stored/queue.rs"]
+mod queue;
 
 use apalis::prelude::*;
 use apalis_postgres::{Config, PostgresStorage};
 use futures_util::stream;
 use sqlx::PgPool;
+use tokio::runtime::{Builder, Runtime};
 
-static STARTED: AtomicUsize = AtomicUsize::new(0);
+use self::queue::{Fallible, Queue};
 
-async fn nothing(_task: usize) {
-    STARTED.fetch_add(1, Ordering::Relaxed);
+async fn nothing(sent_at: Option<u64>) {
+    queue::ran(sent_at);
 }
 
-#[tokio::main(worker_threads = 2)]
-async fn main() -> Result<(), BoxDynError> {
-    let arguments: Vec<_> = std::env::args().skip(1).collect();
-    let [url, tasks, batch] = &arguments[..] else { return Err("expected URL TASKS BATCH".into()) };
-    let tasks: usize = tasks.parse()?;
+struct Apalis {
+    runtime: Runtime,
+    pool: PgPool,
+    sender: PostgresStorage<Option<u64>>,
+}
 
-    let pool = PgPool::connect(url).await?;
-    PostgresStorage::setup(&pool).await?;
+fn storage(pool: &PgPool) -> PostgresStorage<Option<u64>> {
     // Without a write of its own to lock each task, as in the crate's own example.
-    let config = Config::default().batch_size(batch.parse()?).lock_tasks(false);
-    let mut backend = PostgresStorage::new(&pool).with_config(config).with_pubsub();
-    backend.push_stream(&mut stream::iter(0..tasks)).await?;
-    sqlx::query("VACUUM ANALYZE").execute(&pool).await?;
+    PostgresStorage::new(pool).with_config(Config::default().batch_size(1000).lock_tasks(false))
+}
 
-    let start = Instant::now();
-    let all_started = async move {
-        while STARTED.load(Ordering::Relaxed) < tasks {
-            tokio::time::sleep(Duration::from_millis(1)).await;
-        }
-        Ok::<_, std::io::Error>(())
-    };
-    WorkerBuilder::new("drain").backend(backend).build(nothing).run_until(all_started).await?;
-    let seconds = start.elapsed().as_secs_f64();
-
-    let done: i64 = sqlx::query_scalar("SELECT count(*) FROM apalis.jobs WHERE status = 'Done'")
-        .fetch_one(&pool)
-        .await?;
-    if usize::try_from(done)? != tasks {
-        return Err(format!("only {done} of {tasks} outcomes were recorded").into());
+impl Queue for Apalis {
+    fn connect(url: &str) -> Fallible<Self> {
+        let runtime = Builder::new_multi_thread().worker_threads(2).enable_all().build()?;
+        let pool = runtime.block_on(PgPool::connect(url))?;
+        runtime.block_on(PostgresStorage::setup(&pool))?;
+        let sender = runtime.block_on(async { storage(&pool) });
+        Ok(Self { runtime, pool, sender })
     }
-    println!("{seconds}");
-    Ok(())
+
+    fn fill(&mut self, jobs: u64) -> Fallible {
+        let mut jobs = stream::iter((0..jobs).map(|_| None));
+        Ok(self.runtime.block_on(self.sender.push_stream(&mut jobs))?)
+    }
+
+    fn send(&mut self, sent_at: Option<u64>) -> Fallible {
+        Ok(self.runtime.block_on(self.sender.push(sent_at))?)
+    }
+
+    fn start(&mut self) -> Fallible {
+        let pool = self.pool.clone();
+        self.runtime.spawn(async move {
+            let backend = storage(&pool).with_pubsub();
+            WorkerBuilder::new("nothing").backend(backend).build(nothing).run().await.unwrap();
+        });
+        Ok(())
+    }
+
+    fn has_recorded(&mut self, _jobs: u64) -> Fallible<bool> {
+        let all_done = "SELECT NOT EXISTS (SELECT FROM apalis.jobs WHERE status <> 'Done')";
+        Ok(self.runtime.block_on(sqlx::query_scalar(all_done).fetch_one(&self.pool))?)
+    }
+}
+
+fn main() -> Fallible {
+    queue::main::<Apalis>()
 }

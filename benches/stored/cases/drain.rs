@@ -1,0 +1,89 @@
+//! How fast empty one-shots drain.
+
+use std::time::Duration;
+
+use punctual::Store;
+
+use crate::case::Case;
+use crate::contender::Contender::{GraphileWorker, Postgres, Sql};
+use crate::contender::{QUEUES, STORES};
+use crate::fixture::Fixture;
+use crate::pgbench::{self, History};
+use crate::queue::{self, Fallible};
+use crate::report::{Goal, Row};
+use crate::subject::{NOTHING, Subject, empty_job};
+use crate::workload::{Method, Runs, Setup, Workload};
+
+pub static CASE: Case = Case {
+    name: "drain",
+    about: "drain empty one-shots, with history on",
+    workloads: &[&DRAIN, &SQL],
+    baseline: None,
+    rows: |settings| {
+        let title = format!("Drain {} one-shots, a second", settings.drain);
+        vec![
+            Row::new(title, &DRAIN, "rate")
+                .against(&DRAIN, GraphileWorker)
+                .require(Goal::AtLeast(1.1), &[Postgres]),
+            Row::new("The same, with a history row each", &SQL, "rate")
+                .against(&DRAIN, GraphileWorker),
+        ]
+    },
+};
+
+pub static NO_HISTORY_CASE: Case = Case {
+    name: "no-history",
+    about: "the same with history off",
+    workloads: &[&NO_HISTORY, &GRAPHILE_WORKER, &SQL_NO_HISTORY],
+    baseline: None,
+    rows: |settings| {
+        let title = format!("Drain {} with history off, a second", settings.drain);
+        vec![
+            Row::new(&title, &NO_HISTORY, "rate")
+                .against(&DRAIN, GraphileWorker)
+                .require(Goal::AtLeast(1.4), &[Postgres]),
+            Row::new(title, &SQL_NO_HISTORY, "rate").against(&DRAIN, GraphileWorker),
+        ]
+    },
+};
+
+const PLAIN: Workload = Workload {
+    name: "drain",
+    contenders: QUEUES,
+    fixture: |settings| Fixture::Due(settings.drain),
+    method: Method::Programs(|trial| trial.queue("drain", trial.settings.drain)?.figures()),
+    runs: Runs::Several,
+};
+
+pub static DRAIN: Workload = PLAIN;
+
+/// It keeps no history, so its one drain serves both cases.
+static GRAPHILE_WORKER: Workload = Workload { contenders: &[GraphileWorker], ..PLAIN };
+
+static NO_HISTORY: Workload = Workload {
+    name: "no-history",
+    contenders: STORES,
+    method: Method::Calls(without_history),
+    ..PLAIN
+};
+
+static SQL: Workload = Workload {
+    name: "sql-drain",
+    contenders: &[Sql],
+    method: Method::Programs(|trial| pgbench::drain(trial, History::On)),
+    ..PLAIN
+};
+
+static SQL_NO_HISTORY: Workload = Workload {
+    name: "sql-no-history",
+    contenders: &[Sql],
+    method: Method::Programs(|trial| pgbench::drain(trial, History::Off)),
+    ..PLAIN
+};
+
+fn without_history(setup: &Setup) -> Fallible {
+    let store = Store::open(&setup.url)?.keep_history(Duration::from_secs(86_400), 0);
+    let subject = Subject::new(&setup.url, store)?.holding(NOTHING, empty_job())?;
+    let mut subject = setup.loaded(subject)?;
+    queue::run(&mut subject, "drain", setup.settings.drain)
+}

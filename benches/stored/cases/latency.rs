@@ -1,0 +1,37 @@
+//! From just before an enqueue in one process until its body starts in another.
+
+use crate::case::Case;
+use crate::contender::Contender::{
+    Apalis, Awa, GraphileWorker, GraphileWorkerRs, Postgres, Released, Sqlite,
+};
+use crate::fixture::Fixture;
+use crate::program::Figures;
+use crate::queue::Fallible;
+use crate::report::{Goal, Row};
+use crate::workload::{Method, Runs, Trial, Workload};
+
+pub static CASE: Case = Case {
+    name: "latency",
+    about: "enqueue in one process, start in another",
+    workloads: &[&LATENCY],
+    baseline: None,
+    rows: |_| {
+        let row = Row::new("Enqueue to start in another process, median ms", &LATENCY, "median");
+        vec![row.against(&LATENCY, GraphileWorker).require(Goal::AtMost(1.0), &[Postgres])]
+    },
+};
+
+static LATENCY: Workload = Workload {
+    name: "latency",
+    contenders: &[Postgres, Sqlite, Released, GraphileWorker, GraphileWorkerRs, Awa, Apalis],
+    fixture: |_| Fixture::EMPTY,
+    method: Method::Programs(latency),
+    runs: Runs::Several,
+};
+
+fn latency(trial: &Trial<'_>) -> Fallible<Figures> {
+    let listener = trial.queue("listen", trial.settings.samples)?;
+    listener.next_line()?.filter(|line| line == "ready").ok_or("the worker did not start")?;
+    Trial { wrapper: &[], ..*trial }.queue("send", trial.settings.samples)?.figures()?;
+    listener.figures()
+}

@@ -1,0 +1,39 @@
+//! The cases, a file each.
+
+mod async_start;
+mod bulk;
+mod burst;
+mod crowded;
+mod drain;
+mod enqueue;
+mod history;
+mod idle;
+mod latency;
+mod lists;
+mod overload;
+mod snapshot;
+mod soak;
+mod together;
+
+use crate::case::Case;
+
+pub static ALL: &[&Case] = &[
+    &drain::CASE,
+    &drain::NO_HISTORY_CASE,
+    &latency::CASE,
+    &enqueue::CASE,
+    &enqueue::ASYNC_CASE,
+    &enqueue::ALL_CASE,
+    &together::CASE,
+    &snapshot::CASE,
+    &crowded::CASE,
+    &overload::CASE,
+    &async_start::CASE,
+    &burst::CASE,
+    &lists::CASE,
+    &idle::JOBS_CASE,
+    &idle::TRIGGERS_CASE,
+    &bulk::CASE,
+    &history::CASE,
+    &soak::CASE,
+];
