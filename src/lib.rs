@@ -42,12 +42,15 @@
 //! | `sqlite`, `sqlite-bundled` | The embedded store, on the system's SQLite or on one compiled in |
 //! | `postgres` | The store that replicas share, with TLS by the rustls provider that you install |
 //! | `postgres-ring` | The same, with *ring* as the provider if you install none |
+//! | `dashboard` | `Dashboard`: web pages that show and repair jobs, as a tower service |
 #![cfg_attr(docsrs, feature(doc_cfg))]
 
 mod clock;
 #[cfg(feature = "cron")]
 mod cron;
 pub mod current;
+#[cfg(feature = "dashboard")]
+mod dashboard;
 mod error;
 mod jobs;
 #[cfg(all(test, punctual_loom))]
@@ -63,6 +66,8 @@ mod time;
 #[cfg(feature = "cron")]
 pub use self::cron::{Cron, Dialect};
 pub use clock::ManualClock;
+#[cfg(feature = "dashboard")]
+pub use dashboard::{Access, Dashboard};
 pub use error::{Error, ErrorKind};
 #[cfg(feature = "json")]
 pub use jobs::TypedJob;
@@ -96,6 +101,8 @@ mod manual {
         };
     }
     pages!(databases, durability, jobs, migrating, pool, schedules, shutdown, testing);
+    #[cfg(feature = "dashboard")]
+    pages!(dashboard);
 
     #[doc = include_str!("../README.md")]
     mod readme {}

@@ -1,0 +1,47 @@
+//! Telling the log and the visitor what an action did.
+
+use crate::dashboard::web::link::Link;
+use crate::dashboard::web::problem::Reply;
+use crate::dashboard::web::response::redirect_with;
+use crate::dashboard::web::visit::{Notice, Visit};
+use crate::error::Error;
+
+/// Logs the result, and shows it on the page from which the action was started.
+pub(super) fn report(visit: &Visit, result: Result<Notice, Error>) -> Reply {
+    report_on(&visit.back().unwrap_or_else(Link::overview), visit, result)
+}
+
+pub(super) fn report_on(page: &Link, visit: &Visit, result: Result<Notice, Error>) -> Reply {
+    let action = visit.page.as_str();
+    let [job, key, prefix, state] = ["job", "key", "prefix", "state"].map(|it| visit.query.get(it));
+    let schedule = visit.form.get("schedule");
+    match result {
+        Ok(notice) => {
+            tracing::info!(
+                action,
+                job,
+                key,
+                prefix,
+                state,
+                schedule,
+                result = notice.text(),
+                "dashboard action"
+            );
+            Ok(redirect_with(visit, page, &notice))
+        }
+        Err(error) => {
+            let cause = error.to_string();
+            tracing::warn!(
+                action,
+                job,
+                key,
+                prefix,
+                state,
+                schedule,
+                error = cause,
+                "dashboard action failed"
+            );
+            Err(error.into())
+        }
+    }
+}

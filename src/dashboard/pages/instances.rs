@@ -1,0 +1,65 @@
+//! The live processes, with their jobs and their runs.
+
+use askama::Template;
+use http::StatusCode;
+
+use super::paging::Pager;
+use crate::dashboard::view::format::{counted, name};
+use crate::dashboard::view::runs::{ActiveRows, NameLink};
+use crate::dashboard::view::time::When;
+use crate::dashboard::web::problem::Reply;
+use crate::dashboard::web::response::html;
+use crate::dashboard::web::visit::Visit;
+use crate::jobs::{Instance, Jobs};
+
+const MOST_JOBS_NAMED: usize = 30;
+
+#[derive(Template)]
+#[template(path = "instances.html", config = "src/dashboard/askama.toml")]
+struct InstancesPage<'a> {
+    visit: &'a Visit,
+    summary: String,
+    cards: Vec<InstanceCard>,
+    /// Runs whose process sends no heartbeat.
+    orphans: ActiveRows,
+    pager: Pager,
+}
+
+struct InstanceCard {
+    name: String,
+    started: When,
+    last_seen: When,
+    jobs: Vec<NameLink>,
+    more_jobs: usize,
+    running: ActiveRows,
+}
+
+pub(crate) fn show(jobs: &Jobs, visit: &Visit) -> Reply {
+    let (mut instances, running) = (jobs.instances()?, jobs.running()?);
+    let stuck: Vec<_> =
+        running.iter().filter(|run| run.timed_out).map(|run| &run.instance).collect();
+    instances.sort_by_cached_key(|it| (!stuck.contains(&&it.name), it.name.clone()));
+    let (pager, shown) = Pager::by_number(visit, &instances);
+
+    let card = |instance: &Instance| InstanceCard {
+        name: name(&instance.name),
+        started: When::new(instance.started_at, visit.now),
+        last_seen: When::new(instance.last_seen, visit.now),
+        jobs: instance.jobs.iter().take(MOST_JOBS_NAMED).map(|job| NameLink::job(job)).collect(),
+        more_jobs: instance.jobs.len().saturating_sub(MOST_JOBS_NAMED),
+        running: ActiveRows::new(running.iter().filter(|run| run.instance == instance.name), visit),
+    };
+    let orphans = running.iter().filter(|run| instances.iter().all(|it| it.name != run.instance));
+    let page = InstancesPage {
+        visit,
+        summary: format!(
+            "{}, with {} in progress",
+            counted(instances.len() as u64, "live instance"),
+            counted(running.len() as u64, "run"),
+        ),
+        cards: shown.iter().map(card).collect(),
+        orphans: ActiveRows::new(orphans, visit),
+        pager,
+    };
+    Ok(html(StatusCode::OK, &page))
+}

@@ -1,0 +1,23 @@
+//! Finding the job or trigger that an address names.
+
+use crate::dashboard::view::format::quoted;
+use crate::dashboard::web::problem::Problem;
+use crate::jobs::{JobHealth, Jobs, Query, TriggerStatus};
+
+/// From `health`, because `status` counts every one-shot.
+pub(crate) fn find_job(jobs: &Jobs, name: &str) -> Result<JobHealth, Problem> {
+    jobs.health()?.into_iter().find(|job| job.name == name).ok_or_else(|| no_such_job(name))
+}
+
+pub(crate) fn no_such_job(name: &str) -> Problem {
+    let detail = format!("The store has no job named {}. It may have been removed.", quoted(name));
+    Problem::not_found("There is no such job", detail)
+}
+
+pub(crate) fn find_trigger(jobs: &Jobs, job: &str, key: &str) -> Result<TriggerStatus, Problem> {
+    jobs.triggers(&Query::job(job).key(key))?.items.pop().ok_or_else(|| {
+        let detail =
+            format!("{} has no trigger {}. It may have been removed.", quoted(job), quoted(key));
+        Problem::not_found("There is no such trigger", detail)
+    })
+}

@@ -1,0 +1,100 @@
+//! Triggers, by job and key.
+
+use askama::Template;
+use http::StatusCode;
+
+use super::filter::{Choice, Scope, is_on_demand};
+use super::paging::{Pager, one_page};
+use crate::dashboard::charts::strip::{STRIP_RUNS, Strip};
+use crate::dashboard::view::button::{Button, offer, trigger_controls};
+use crate::dashboard::view::format::Excerpt;
+use crate::dashboard::view::runs::NameLink;
+use crate::dashboard::view::status::{Badge, Tone};
+use crate::dashboard::view::time::When;
+use crate::dashboard::web::link::Link;
+use crate::dashboard::web::problem::Reply;
+use crate::dashboard::web::response::html;
+use crate::dashboard::web::visit::Visit;
+use crate::error::Error;
+use crate::jobs::{Health, JobHealth, Jobs, Query, TriggerStatus};
+
+#[derive(Template)]
+#[template(path = "triggers.html", config = "src/dashboard/askama.toml")]
+struct TriggersPage<'a> {
+    visit: &'a Visit,
+    scope: Scope<'a>,
+    only_failed: bool,
+    jobs: Vec<Choice>,
+    buttons: Vec<Button>,
+    rows: Vec<TriggerRow>,
+    pager: Pager,
+}
+
+pub(super) struct TriggerRow {
+    pub job: NameLink,
+    pub key: NameLink,
+    pub schedule: String,
+    pub badge: Badge,
+    pub strip: Strip,
+    pub next_run: Option<When>,
+    /// Only while it is failing.
+    pub error: Option<Excerpt>,
+    pub buttons: Vec<Button>,
+}
+
+pub(crate) fn show(jobs: &Jobs, visit: &Visit) -> Reply {
+    let (scope, health) = (Scope::of(visit), jobs.health()?);
+    let choices = scope.job_choices(&health, is_on_demand)?;
+    let only_failed = visit.query.get("failed").is_some();
+    let query = if only_failed { scope.query().failed() } else { scope.query() };
+    let list = jobs.triggers(&one_page(query, visit)?)?;
+
+    let new = Button::open("New trigger", Link::for_job("new-trigger", scope.job)).primary();
+    let rows = list.items.iter().map(|trigger| TriggerRow::load(jobs, trigger, &health, visit));
+    let page = TriggersPage {
+        visit,
+        scope,
+        only_failed,
+        buttons: offer(visit, (!choices.is_empty()).then_some(new)),
+        jobs: choices,
+        rows: rows.collect::<Result<_, _>>()?,
+        pager: Pager::by_cursor(visit.here(), list.next),
+    };
+    Ok(html(StatusCode::OK, &page))
+}
+
+impl TriggerRow {
+    pub fn load(
+        jobs: &Jobs,
+        trigger: &TriggerStatus,
+        health: &[JobHealth],
+        visit: &Visit,
+    ) -> Result<Self, Error> {
+        let query = Query::job(&trigger.job).key(&trigger.key);
+        let mut recent = jobs.history(&query.clone().limit(STRIP_RUNS))?.items;
+        recent.retain(|run| run.is_trigger);
+        // A success does not clear the error, so only the filter can tell.
+        let is_failing = trigger.schedule.is_none()
+            || (trigger.last_error.is_some() && !jobs.triggers(&query.failed())?.items.is_empty());
+
+        let job_state = health.iter().find(|job| job.name == trigger.job).map(|job| job.state);
+        let badge = match job_state {
+            _ if trigger.paused => Badge::of_health(Health::Paused),
+            Some(Health::Paused) => Badge { label: "Job paused", tone: Tone::Quiet },
+            Some(Health::NoRunner) => Badge::of_health(Health::NoRunner),
+            _ if is_failing => Badge::of_health(Health::Failing),
+            _ => Badge::of_health(Health::Healthy),
+        };
+        let schedule = trigger.schedule.as_ref().map(|schedule| schedule.describe());
+        Ok(Self {
+            job: NameLink::job(&trigger.job),
+            key: NameLink::trigger(&trigger.job, &trigger.key),
+            schedule: schedule.unwrap_or_else(|| "Its schedule cannot be read".to_owned()),
+            badge,
+            strip: Strip::new(&recent, visit.now),
+            next_run: When::maybe(trigger.next_run, visit.now),
+            error: trigger.last_error.as_deref().filter(|_| is_failing).map(Excerpt::of),
+            buttons: offer(visit, trigger_controls(trigger)),
+        })
+    }
+}

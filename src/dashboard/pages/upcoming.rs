@@ -1,0 +1,75 @@
+//! The overview's timeline: what each job has due in the next 24 hours.
+
+use std::time::SystemTime;
+
+use crate::dashboard::charts::axis::Tick;
+use crate::dashboard::charts::timeline::{Lane, Span, next_day};
+use crate::dashboard::view::runs::NameLink;
+use crate::error::Error;
+use crate::jobs::{JobHealth, Jobs, Query};
+
+/// How many of a job's triggers, and of its one-shots, are drawn.
+const MOST_READ: usize = 25;
+
+pub(super) struct Upcoming {
+    pub ticks: Vec<Tick>,
+    pub rows: Vec<UpcomingRow>,
+}
+
+pub(super) struct UpcomingRow {
+    pub job: NameLink,
+    pub spans: Vec<Span>,
+    /// The job has more work than was read.
+    pub is_partial: bool,
+}
+
+impl Upcoming {
+    pub fn load(jobs: &Jobs, shown: &[&JobHealth], now: SystemTime) -> Result<Self, Error> {
+        let axis = next_day(now);
+        let mut rows = Vec::new();
+        for job in shown {
+            let mut lane = Lane::new(axis);
+            let Some(next_run) = job.next_run.filter(|&due| lane.mark(due).is_some()) else {
+                continue;
+            };
+            let is_partial = match &job.schedule {
+                Some(schedule) => {
+                    lane.mark_series(schedule, next_run);
+                    false
+                }
+                None => mark_stored_work(jobs, job, &mut lane)?,
+            };
+            rows.push(UpcomingRow {
+                job: NameLink::job(&job.name),
+                spans: lane.spans(),
+                is_partial,
+            });
+        }
+        Ok(Self { ticks: axis.ticks(8), rows })
+    }
+
+    pub fn partial_note(&self) -> Option<String> {
+        let is_partial = self.rows.iter().any(|row| row.is_partial);
+        is_partial
+            .then(|| format!("* Only its first {MOST_READ} one-shots and triggers are drawn."))
+    }
+}
+
+/// Returns whether more may be due than it marked.
+fn mark_stored_work(jobs: &Jobs, job: &JobHealth, lane: &mut Lane) -> Result<bool, Error> {
+    let query = Query::job(&job.name).limit(MOST_READ);
+    let triggers = jobs.triggers(&query)?;
+    for trigger in &triggers.items {
+        if let (Some(schedule), Some(next_run)) = (&trigger.schedule, trigger.next_run) {
+            lane.mark_series(schedule, next_run);
+        }
+    }
+    let mut is_partial = triggers.next.is_some();
+    if job.waiting > 0 {
+        let soonest = jobs.one_shots(&query)?;
+        let mut due = soonest.items.iter().filter_map(|one_shot| one_shot.next_run);
+        let all_fit = due.all(|time| lane.mark(time).is_some());
+        is_partial |= all_fit && soonest.next.is_some() && job.waiting > MOST_READ as u64;
+    }
+    Ok(is_partial)
+}

@@ -1,0 +1,134 @@
+//! The public service, and the checks that a request passes before it reaches a handler.
+
+use std::convert::Infallible;
+use std::pin::Pin;
+use std::task::{Context, Poll};
+
+use http::{Method, Request, Response, StatusCode};
+use http_body::Body;
+use http_body_util::{BodyExt, LengthLimitError, Limited};
+
+use super::access::Access;
+use super::pages::sign_in;
+use super::routes;
+use super::web::link::Params;
+use super::web::problem::{Problem, Reply};
+use super::web::visit::Visit;
+use super::web::{assets, origin, response};
+use crate::jobs::Jobs;
+
+/// Room for the largest payload that a form edits, percent-encoded.
+const LARGEST_BODY: usize = 256 << 10;
+
+type BoxError = Box<dyn std::error::Error + Send + Sync>;
+
+/// Web pages that show the jobs of a store, and that retry, pause and reschedule them.
+///
+/// It is a tower `Service`, for any async runtime. Mount it under any prefix, with a router that
+/// strips the prefix as axum's `nest_service` does.
+///
+/// ```
+/// use punctual::{Access, Dashboard, Jobs, ScheduledThreadPoolExecutor};
+///
+/// let executor = ScheduledThreadPoolExecutor::new(2)?;
+/// let jobs = Jobs::new(&executor);
+/// # let secret = "4f7c1d0e9b2a46d8a3c5";
+/// let dashboard = Dashboard::new(&jobs, Access::token(secret)?);
+/// let app: axum::Router = axum::Router::new().nest_service("/jobs", dashboard);
+/// # Ok::<(), punctual::Error>(())
+/// ```
+#[derive(Clone, Debug)]
+pub struct Dashboard {
+    jobs: Jobs,
+    access: Access,
+    read_only: bool,
+}
+
+impl Dashboard {
+    /// A dashboard for the store of `jobs`, which may be a [`Jobs::client`].
+    pub fn new(jobs: &Jobs, access: Access) -> Self {
+        Self { jobs: jobs.clone(), access, read_only: false }
+    }
+
+    /// Shows no actions, and refuses any that is sent.
+    #[must_use]
+    pub fn read_only(self) -> Self {
+        Self { read_only: true, ..self }
+    }
+
+    async fn respond<B: Body<Error: Into<BoxError>>>(
+        self,
+        request: Request<B>,
+    ) -> Response<String> {
+        let (head, body) = request.into_parts();
+        let mut visit = Visit::new(head, self.read_only);
+        let reply = self.check_and_handle(&mut visit, body).await;
+        let response = reply.unwrap_or_else(|problem| problem.page(&visit));
+        response::finish(response, &visit)
+    }
+
+    async fn check_and_handle<B>(&self, visit: &mut Visit, body: B) -> Reply
+    where
+        B: Body<Error: Into<BoxError>>,
+    {
+        if visit.is_read() {
+            if let Some(asset) = assets::serve(&visit.page) {
+                return Ok(asset);
+            }
+        } else if origin::is_foreign(&visit.headers, &visit.uri) {
+            tracing::warn!(page = ?visit.page, "the dashboard refused a request from another site");
+            let detail = "It came from another site, so nothing was changed.";
+            return Err(Problem::new(StatusCode::FORBIDDEN, "The request was refused", detail));
+        }
+
+        if let Some(token) = &self.access.token {
+            if visit.method == Method::POST && visit.page == "sign-in" {
+                visit.form = read_form(body).await?;
+                return Ok(sign_in::submit(visit, token));
+            }
+            if let Some(response) = sign_in::intercept(visit, token) {
+                return Ok(response);
+            }
+            visit.is_signed_in = true;
+        }
+
+        let handler = routes::find(visit)?;
+        if visit.method == Method::POST {
+            visit.form = read_form(body).await?;
+        } else if visit.query.is_untidy() {
+            return Ok(response::redirect(visit, &visit.here()));
+        }
+        let visit = visit.clone();
+        self.jobs.call_async(move |jobs| Ok(handler(jobs, &visit))).await?
+    }
+}
+
+async fn read_form<B: Body<Error: Into<BoxError>>>(body: B) -> Result<Params, Problem> {
+    match Limited::new(body, LARGEST_BODY).collect().await {
+        Ok(body) => Ok(Params::parse(&body.to_bytes())),
+        Err(error) if error.is::<LengthLimitError>() => Err(Problem::new(
+            StatusCode::PAYLOAD_TOO_LARGE,
+            "The form is too large",
+            format!("The limit is {} KiB. Nothing was changed.", LARGEST_BODY >> 10),
+        )),
+        Err(error) => Err(Problem::bad_request(format!("the form did not arrive: {error}"))),
+    }
+}
+
+impl<B> tower_service::Service<Request<B>> for Dashboard
+where
+    B: Body<Data: Send, Error: Into<BoxError>> + Send + 'static,
+{
+    type Response = Response<String>;
+    type Error = Infallible;
+    type Future = Pin<Box<dyn Future<Output = Result<Response<String>, Infallible>> + Send>>;
+
+    fn poll_ready(&mut self, _: &mut Context<'_>) -> Poll<Result<(), Infallible>> {
+        Poll::Ready(Ok(()))
+    }
+
+    fn call(&mut self, request: Request<B>) -> Self::Future {
+        let dashboard = self.clone();
+        Box::pin(async move { Ok(dashboard.respond(request).await) })
+    }
+}

@@ -1,0 +1,68 @@
+//! The buttons that start actions. A read-only dashboard has none.
+
+use super::format::name;
+use crate::dashboard::web::link::Link;
+use crate::dashboard::web::visit::Visit;
+use crate::jobs::{Health, JobHealth, TriggerStatus};
+
+pub(crate) struct Button {
+    pub label: &'static str,
+    /// What it acts on, for a screen reader.
+    pub subject: String,
+    pub link: Link,
+    /// It acts at once, as opposed to opening a form or a question.
+    pub is_post: bool,
+    /// A CSS class.
+    pub style: &'static str,
+}
+
+impl Button {
+    pub fn post(label: &'static str, link: Link) -> Self {
+        let subject = name(link.query.get("key").or(link.query.get("job")).unwrap_or_default());
+        Self { label, subject, link, is_post: true, style: "" }
+    }
+
+    pub fn open(label: &'static str, link: Link) -> Self {
+        Self { is_post: false, ..Self::post(label, link) }
+    }
+
+    pub fn danger(self) -> Self {
+        Self { style: "danger", ..self }
+    }
+
+    pub fn primary(self) -> Self {
+        Self { style: "primary", ..self }
+    }
+}
+
+/// The buttons that this visitor gets, each leading back to this page.
+pub(crate) fn offer(visit: &Visit, buttons: impl IntoIterator<Item = Button>) -> Vec<Button> {
+    if visit.read_only {
+        return Vec::new();
+    }
+    let returning =
+        |button: Button| Button { link: button.link.with("back", visit.here()), ..button };
+    buttons.into_iter().map(returning).collect()
+}
+
+pub(crate) fn job_controls(job: &JobHealth) -> Vec<Button> {
+    let post = |label, page| Button::post(label, Link::for_job(page, &job.name));
+    let run_now = job.schedule.is_some().then(|| post("Run now", "run"));
+    let pause = match job.state {
+        Health::Paused => post("Resume", "resume"),
+        _ => post("Pause", "pause"),
+    };
+    run_now.into_iter().chain([pause]).collect()
+}
+
+pub(crate) fn trigger_controls(trigger: &TriggerStatus) -> Vec<Button> {
+    let link = |page| Link::for_key(page, &trigger.job, &trigger.key);
+    let (label, page) =
+        if trigger.paused { ("Resume", "resume-trigger") } else { ("Pause", "pause-trigger") };
+    vec![
+        Button::post("Run now", link("run-trigger")),
+        Button::post(label, link(page)),
+        Button::open("Edit", link("edit-trigger")),
+        Button::open("Remove", link("remove-trigger")).danger(),
+    ]
+}

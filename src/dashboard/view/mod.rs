@@ -1,0 +1,9 @@
+//! What templates show, as plain values.
+
+pub(super) mod button;
+pub(super) mod escape;
+pub(super) mod format;
+pub(super) mod runs;
+pub(super) mod schedule;
+pub(super) mod status;
+pub(super) mod time;
