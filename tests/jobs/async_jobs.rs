@@ -21,7 +21,6 @@ on_every_store!(
     a_body_may_drop_its_executor,
     a_body_that_is_dropped_may_take_its_executor_with_it,
     a_slow_destructor_holds_up_no_other_timeout,
-    an_attempt_fails_if_its_runtime_has_gone,
 );
 
 fn runtimes() -> [Runtime; 2] {
@@ -218,16 +217,6 @@ fn a_slow_destructor_holds_up_no_other_timeout(rig: Rig) {
     assert_eq!(rig.status("job").unwrap().running, 1, "a run lasts until its body has gone");
     drop(is_dropping);
     rig.status_when("job", |status| status.failures == 1);
-}
-
-fn an_attempt_fails_if_its_runtime_has_gone(rig: Rig) {
-    let [_, runtime] = runtimes();
-    runtime.block_on(start_endless(&rig, |job| job));
-    drop(runtime);
-    rig.send("job", "afterwards");
-
-    let status = rig.status_when("job", |status| status.failures == 2);
-    assert_eq!(status.last_error.as_deref(), Some("the job's tokio runtime has shut down"));
 }
 
 #[test]

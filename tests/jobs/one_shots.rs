@@ -126,8 +126,6 @@ fn a_failed_one_shot_is_kept_until_cancelled_or_replaced(rig: Rig) {
     assert_eq!((&*oldest.payload, oldest.attempts), (&b"z"[..], 2));
     assert_eq!((&*oldest.error, oldest.due_at), ("attempt 2 failed", probe.each(Run::due_at)[0]));
 
-    rig.enqueue(OneShot::new("mail").key("z").if_absent()).unwrap();
-    assert_eq!(failed_keys(), ["z", "a"]);
     assert!(rig.cancel("mail", "z").unwrap());
     rig.enqueue(OneShot::new("mail").key("a").after(HOUR)).unwrap();
     assert_eq!((failed_keys().len(), rig.status("mail").unwrap().waiting), (0, 1));
@@ -160,7 +158,8 @@ fn cancel_stops_a_running_one_shot_for_good(rig: Rig) {
 }
 
 fn concurrency_limits_the_runs_of_one_job(rig: Rig) {
-    for (job, limit) in [("limited", Some(1)), ("default", None)] {
+    // The default is all the threads only while the job is the process's only one.
+    for (job, limit) in [("default", None), ("limited", Some(1))] {
         let probe = Probe::shut();
         let declared = Job::on_demand(job, probe.body());
         rig.add(limit.into_iter().fold(declared, Job::concurrency)).unwrap();

@@ -14,7 +14,7 @@ use crate::rig::{HOUR, PATIENCE, Probe, Rig, THREADS, TICK, once, start};
 on_every_store!(
     shutdown_lets_a_run_finish_and_records_it,
     shutdown_starts_nothing_and_waits_for_no_timer,
-    calls_that_change_things_are_refused_after_shutdown,
+    only_a_database_takes_changes_after_shutdown,
     shutdown_now_stops_a_run_without_using_up_its_attempt,
     termination_frees_a_body_that_captured_the_jobs,
     a_job_may_shut_its_executor_down,
@@ -53,16 +53,15 @@ fn shutdown_starts_nothing_and_waits_for_no_timer(rig: Rig) {
     assert_eq!((probe.count(), status.running, status.waiting), (1, 0, 3));
 }
 
-fn calls_that_change_things_are_refused_after_shutdown(rig: Rig) {
+fn only_a_database_takes_changes_after_shutdown(rig: Rig) {
     rig.recurring("a", Schedule::fixed_rate(HOUR));
     rig.on_demand("b");
     rig.executor.shutdown();
 
     let late = || Job::on_demand("late", |_| Ok(()));
+    let added = [rig.add(late()), Jobs::new(&rig.executor).add(late())];
+    assert_eq!(added.map(|result| result.unwrap_err().kind()), [ErrorKind::Shutdown; 2]);
     let results = [
-        rig.add(late()),
-        Jobs::new(&rig.executor).add(late()),
-        rig.remove("a"),
         rig.pause("a"),
         rig.resume("a"),
         rig.run_now("a"),
@@ -71,10 +70,12 @@ fn calls_that_change_things_are_refused_after_shutdown(rig: Rig) {
         rig.cancel("b", "k").map(drop),
         block_on(rig.enqueue_async(OneShot::new("b"))).map(drop),
         block_on(rig.cancel_async("b", "k")).map(drop),
+        rig.remove("a"),
     ];
-    assert_eq!(results.map(|result| result.unwrap_err().kind()), [ErrorKind::Shutdown; 11]);
+    let expected = if rig.is_database() { Ok(()) } else { Err(ErrorKind::Shutdown) };
+    assert_eq!(results.map(|result| result.map_err(|error| error.kind())), [expected; 9]);
     rig.await_termination();
-    assert_eq!(rig.statuses().unwrap().len(), 2);
+    assert_eq!(rig.statuses().unwrap().len(), if rig.is_database() { 1 } else { 2 });
 }
 
 fn shutdown_now_stops_a_run_without_using_up_its_attempt(rig: Rig) {

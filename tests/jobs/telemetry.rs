@@ -82,9 +82,9 @@ fn an_overrun_is_logged_while_the_run_goes_on_and_every_worker_is_busy() {
     rig.add(Job::recurring("deaf", once(), deaf).timeout(TICK)).unwrap();
 
     rig.until(|| is_logged(&["WARN", r#"job="deaf""#, "overrun"]));
-    assert_eq!(rig.status("deaf").unwrap().failures, 0);
+    assert_eq!(rig.status("deaf").unwrap().running, 1);
     release.send(()).unwrap();
-    rig.status_when("deaf", |status| status.failures == 1);
+    assert_eq!(rig.status_when("deaf", |status| status.running == 0).failures, 1);
 }
 
 #[test]
@@ -145,11 +145,11 @@ fn metrics_count_runs_by_job_and_outcome() {
 
     let text = exporter.render();
     let outcomes = ["error", "panic", "timeout", "success"]
-        .map(|it| format!(r#"punctual_job_runs_total{{job="measured",outcome="{it}"}} 1"#));
+        .map(|it| format!(r#"punctual_job_runs_total{{job_name="measured",outcome="{it}"}} 1"#));
     let others = [
-        r#"punctual_job_duration_seconds_sum{job="measured"} 2"#,
-        r#"punctual_job_lateness_seconds_sum{job="measured"} 7"#,
-        r#"punctual_job_last_success_timestamp_seconds{job="measured"} 1893456002"#,
+        r#"punctual_job_duration_seconds_sum{job_name="measured"} 2"#,
+        r#"punctual_job_lateness_seconds_sum{job_name="measured"} 7"#,
+        r#"punctual_job_last_success_timestamp_seconds{job_name="measured"} 1893456002"#,
         "# TYPE punctual_executor_threads gauge",
         "# TYPE punctual_executor_queued_tasks gauge",
     ];
@@ -171,6 +171,7 @@ fn a_status_serializes_with_readable_times() {
         "next_run": "2030-01-01T02:00:00.000Z", "last_success": "2030-01-01T01:00:00.500Z",
         "last_error": null, "last_duration": 0.5,
         "successes": 1, "failures": 0, "consecutive_failures": 0,
+        "failed": 0, "triggers": 0, "last_failure": null,
     });
     assert_eq!(serde_json::to_value(rig.status("backup").unwrap()).unwrap(), expected);
 }

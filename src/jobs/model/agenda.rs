@@ -51,6 +51,11 @@ impl<T> Agenda<T> {
         self.by_clock[clock as usize].range(range).map(|(_, item)| item)
     }
 
+    /// The items on one clock, in reverse order, from a moment and a serial.
+    pub fn back_from(&self, clock: ClockKind, from: (Moment, i64)) -> impl Iterator<Item = &T> {
+        self.by_clock[clock as usize].range(..=from).rev().map(|(_, item)| item)
+    }
+
     pub fn len(&self) -> usize {
         self.by_clock.iter().map(BTreeMap::len).sum()
     }

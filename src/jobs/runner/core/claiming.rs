@@ -86,7 +86,9 @@ impl Core {
     /// How many more claims the job may have.
     pub(super) fn room(&self, name: &str) -> usize {
         let Some(job) = self.jobs.get(name) else { return 0 };
-        let Some(spec) = job.spec.as_ref().filter(|_| job.lapsed == 0) else { return 0 };
+        let Some(spec) = job.spec.as_ref().filter(|_| job.lapsed + job.releasing == 0) else {
+            return 0;
+        };
         if spec.recurs() {
             return usize::from(job.held + job.requested == 0);
         }

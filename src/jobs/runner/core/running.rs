@@ -24,6 +24,9 @@ const PATIENCE: Duration = Duration::from_millis(250);
 /// The same for a job with limits, whose starts should keep close to its claims.
 const LIMITED_PATIENCE: Duration = Duration::from_millis(25);
 
+/// An async body is dropped at its timeout, and its outcome then counts the failure in one write.
+const TIME_TO_DROP: Duration = Duration::from_millis(100);
+
 impl Core {
     /// Holds a new claim that was asked for at `sent`, and sees whether it may start.
     pub(super) fn admit(
@@ -47,6 +50,7 @@ impl Core {
             claimed_at: self.now,
             leased_at: self.settings.shared.map(|_| sent),
             has_lapsed: false,
+            is_releasing: false,
             cost,
             is_writing: false,
             next_write: None,
@@ -189,6 +193,8 @@ impl Core {
         self.starting.load -= mem::take(&mut held.cost);
         let job = self.jobs.get_mut(&name).expect("a job is kept while it has claims");
         job.unwritten += 1;
+        held.is_releasing = matches!(completion.verdict, Verdict::Release);
+        job.releasing += usize::from(held.is_releasing);
         let mut is_abandoned = false;
         if let Stage::Running(progress) = stage {
             is_abandoned = progress.is_abandoned;
@@ -352,13 +358,20 @@ impl Core {
         Some(held.claimed_at.after(self.settings.shared?.lease / 3))
     }
 
+    /// A run that overruns is asked to stop, then counted as failed, and then perhaps abandoned.
     fn pass_deadline(&mut self, id: ClaimId) {
         let Some(Held { stage: Stage::Running(progress), claim, spec, .. }) =
             self.held.get_mut(&id)
         else {
             return;
         };
-        if mem::replace(&mut progress.timed_out, true) {
+        let timeout = spec.timeout.unwrap_or_default();
+        let abandon_at = spec.abandon_after.map(|grace| progress.since.after(timeout).after(grace));
+        let is_first = !mem::replace(&mut progress.timed_out, true);
+        if is_first {
+            self.actions.push(Action::Log(Incident::Overran(claim.work.clone(), timeout)));
+            self.actions.push(Action::Stop(id, Stop::Timeout));
+        } else if abandon_at.is_some_and(|at| at <= self.now) {
             let (at, duration) = (progress.started_at, progress.since.until(self.now));
             let started = Started { claim, at, duration, instance: &self.settings.instance };
             let completion = started.abandoned(&spec.retry);
@@ -366,14 +379,13 @@ impl Core {
             self.write(id, completion);
             return self.go_on_without(id);
         }
-        let timeout = spec.timeout.unwrap_or_default();
-        progress.deadline =
-            spec.abandon_after.map(|grace| progress.since.after(timeout).after(grace));
+        let dropped_by = (is_first && spec.is_async).then(|| self.now.after(TIME_TO_DROP));
+        progress.deadline = earlier(abandon_at, dropped_by);
         self.starting.deadlines.extend(progress.deadline.map(|deadline| (deadline, id)));
-        let mark = timed_out(claim, timeout);
-        self.log(Incident::Overran(mark.work.clone(), timeout));
-        self.actions.push(Action::Stop(id, Stop::Timeout));
-        self.write(id, mark);
+        if dropped_by.is_none() {
+            let mark = timed_out(claim, timeout);
+            self.write(id, mark);
+        }
     }
 
     fn give_up(&mut self, Completion { work, verdict, report, .. }: &Completion) {

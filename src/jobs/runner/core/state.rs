@@ -83,6 +83,8 @@ pub(super) struct JobState {
     pub unwritten: usize,
     /// Claims whose leases may have expired. A claim now could take them over from this process.
     pub lapsed: usize,
+    /// Claims that are on their way back. A claim now would overtake them.
+    pub releasing: usize,
     /// What the claim that is under way asks for.
     pub requested: usize,
 }
@@ -111,6 +113,7 @@ pub(super) struct Held {
     /// When the last good claim or renewal was sent. `None` if there is no lease to keep.
     pub leased_at: Option<Deadline>,
     pub has_lapsed: bool,
+    pub is_releasing: bool,
     /// Its share of the workers' horizon.
     pub cost: Duration,
     /// A write of it is queued or under way.

@@ -74,6 +74,10 @@ impl Core {
         result: Result<Vec<Written>, Error>,
     ) {
         let sent = self.writing.sent.take().unwrap_or_default();
+        // One try is enough: a row that is locked must not hold up its job.
+        let releases =
+            sent.iter().zip(&completions).filter(|(_, it)| matches!(it.verdict, Verdict::Release));
+        releases.for_each(|(&(id, _), _)| self.note_release_tried(id));
         let writes = (sent.into_iter().zip(completions))
             .map(|((id, is_repeat), completion)| Write { id, completion, is_repeat });
         let (results, error) =
@@ -110,6 +114,15 @@ impl Core {
         self.actions.extend(announced.into_iter().map(Action::Announce));
         if !records.is_empty() {
             self.actions.push(Action::Recorded(records));
+        }
+    }
+
+    fn note_release_tried(&mut self, id: ClaimId) {
+        let Some(held) = self.held.get_mut(&id) else { return };
+        if mem::take(&mut held.is_releasing) {
+            let name = Arc::clone(&held.spec.name);
+            self.jobs.get_mut(&name).into_iter().for_each(|job| job.releasing -= 1);
+            self.use_room(&name);
         }
     }
 
@@ -195,6 +208,7 @@ impl Core {
             job.held -= 1;
             job.unwritten -= 1;
             job.lapsed -= usize::from(held.has_lapsed);
+            job.releasing -= usize::from(held.is_releasing);
         }
         self.use_room(name);
         self.forget_job_if_unused(name);

@@ -303,8 +303,13 @@ impl OneShots {
             ScanIndex::FailedOldestFirst => along(&self.indexes.failed),
             ScanIndex::Leased => self.leases().keys().filter_map(list).filter(is_reached).collect(),
             ScanIndex::FailedNewestFirst => {
-                let keys = self.indexes.failed.starting_at(ClockKind::Monotonic, (Moment::MIN, 0));
-                keys.filter_map(list).filter(|it| from.is_none() || !is_reached(it)).collect()
+                let end = |from: &Position| (from.at - now.skew, from.serial);
+                let end = from.as_ref().map_or((Moment::MAX, 0), end);
+                let keys = self.indexes.failed.back_from(ClockKind::Monotonic, end);
+                keys.filter_map(list)
+                    .filter(|it| from.is_none() || !is_reached(it))
+                    .take(most)
+                    .collect()
             }
             ScanIndex::OneShotsByKey | ScanIndex::TriggersByKey => {
                 let range = (Bound::Included(scan.first_key()), Bound::Unbounded);
