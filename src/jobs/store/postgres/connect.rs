@@ -3,7 +3,7 @@
 use std::error::Error as _;
 use std::io;
 use std::net::SocketAddr;
-use std::sync::atomic::{AtomicUsize, Ordering};
+use std::sync::atomic::{AtomicBool, AtomicUsize, Ordering};
 
 use tokio::net::lookup_host;
 use tokio::sync::watch;
@@ -18,18 +18,26 @@ use super::connection::Connection;
 use super::destination::{Destination, Endpoint};
 use super::errors::{describe, no_answer};
 use super::tls::Tls;
+use crate::jobs::store::access::CALL_DEADLINE;
 
 pub(super) struct Connector {
     pub destination: Destination,
     /// The endpoint that last worked, so that a dead one ahead of it is waited for only once.
     first_choice: AtomicUsize,
+    /// Whether the last look-up gave more than one address.
+    has_several_addresses: AtomicBool,
     /// Each open socket holds a receiver.
     open: watch::Sender<()>,
 }
 
 impl Connector {
     pub fn new(destination: Destination) -> Self {
-        Self { destination, first_choice: AtomicUsize::new(0), open: watch::channel(()).0 }
+        Self {
+            destination,
+            first_choice: AtomicUsize::new(0),
+            has_several_addresses: AtomicBool::new(false),
+            open: watch::channel(()).0,
+        }
     }
 
     pub async fn connect(&self) -> Result<Connection, String> {
@@ -53,6 +61,13 @@ impl Connector {
         Err(causes.join("; "))
     }
 
+    /// Whether connecting can rightly take longer than a call has.
+    pub fn may_outlast_a_call(&self) -> bool {
+        self.destination.endpoints.len() > 1
+            || self.has_several_addresses.load(Ordering::Relaxed)
+            || self.destination.connect_timeout > CALL_DEADLINE
+    }
+
     pub async fn all_closed(&self) {
         self.open.closed().await;
     }
@@ -67,6 +82,7 @@ impl Connector {
         let options = self.destination.tls.clone();
         let tls = spawn_blocking(move || options.load()).await.map_err(|e| e.to_string())??;
         let addresses = self.in_time(addresses_of(endpoint)).await?;
+        self.has_several_addresses.store(addresses.len() > 1, Ordering::Relaxed);
         let mut causes = Vec::new();
         for &address in &addresses {
             let route = Route::Tcp { address, host: host.clone(), tls: tls.clone() };

@@ -1,5 +1,6 @@
 //! A few connections, made on demand and shared out so that no kind of call waits for another.
 
+use std::pin::pin;
 use std::sync::Arc;
 use std::time::Duration;
 
@@ -56,7 +57,7 @@ struct IdleConnection {
 /// The last attempt to connect, if it failed.
 struct Outage {
     cause: String,
-    at: Instant,
+    began: Instant,
     retry_at: Instant,
     back_off: BackOff,
 }
@@ -101,7 +102,7 @@ impl ConnectionPool {
     where
         F: Future<Output = Result<T, Error>> + Send + 'static,
     {
-        let borrowed = timeout_at(deadline, self.borrow(access)).await;
+        let borrowed = timeout_at(deadline, self.borrow(access, deadline)).await;
         let mut loan = borrowed.map_err(|_| no_answer(access.time_limit()))??;
         let connection = loan.connection.take().expect("a new loan has a connection");
         let mut work = Box::pin(work(Arc::clone(&connection.client)));
@@ -178,7 +179,7 @@ impl ConnectionPool {
         }
     }
 
-    async fn borrow(self: &Arc<Self>, access: Access) -> Result<Loan, String> {
+    async fn borrow(self: &Arc<Self>, access: Access, deadline: Instant) -> Result<Loan, String> {
         let asked = Instant::now();
         let permit = Arc::clone(&self.share(access).permits).acquire_owned().await;
         let mut loan = Loan {
@@ -190,9 +191,16 @@ impl ConnectionPool {
         if loan.connection.is_some() {
             return Ok(loan);
         }
-        // Trying every host may take longer than this call has. The next call then gains by it.
+        // Trying every host may take longer than this call has, and the next call then gains by it.
+        // Any other attempt ends with its call, or it would keep the permit after an outage ends.
         let connecting = tokio::spawn(async move {
-            loan.connection = Some(loan.pool.connect(asked).await?);
+            let pool = Arc::clone(&loan.pool);
+            let mut attempt = pin!(pool.connect(asked));
+            loan.connection = Some(match timeout_at(deadline, &mut attempt).await {
+                Ok(outcome) => outcome?,
+                Err(_) if pool.connector.may_outlast_a_call() => attempt.await?,
+                Err(_) => return Err(no_answer(access.time_limit())),
+            });
             Ok(loan)
         });
         connecting.await.map_err(|cause| cause.to_string())?
@@ -215,19 +223,19 @@ impl ConnectionPool {
 
     async fn connect(&self, asked: Instant) -> Result<Connection, String> {
         let (retry_at, mut back_off) = match &self.state.lock().outage {
-            // The attempt that this call waited behind answers for both.
-            Some(outage) if outage.at > asked => return Err(outage.cause.clone()),
+            // An attempt that began while this call waited answers for both.
+            Some(outage) if outage.began > asked => return Err(outage.cause.clone()),
             Some(outage) => (Some(outage.retry_at), outage.back_off),
             None => (None, RECONNECT),
         };
         if let Some(retry_at) = retry_at {
             sleep_until(retry_at).await;
         }
+        let began = Instant::now();
         let outcome = self.connector.connect().await;
-        let at = Instant::now();
         self.state.lock().outage = outcome.as_ref().err().map(|cause| {
-            let retry_at = at + back_off.next_wait();
-            Outage { cause: cause.clone(), at, retry_at, back_off }
+            let retry_at = Instant::now() + back_off.next_wait();
+            Outage { cause: cause.clone(), began, retry_at, back_off }
         });
         outcome
     }
