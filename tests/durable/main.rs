@@ -34,3 +34,5 @@ mod sqlite_sharing;
 mod standbys;
 #[cfg(feature = "postgres-ring")]
 mod tls;
+#[cfg(feature = "postgres")]
+mod waking;

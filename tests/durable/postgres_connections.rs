@@ -2,11 +2,12 @@
 
 use std::collections::HashSet;
 use std::thread;
+use std::time::Duration;
 
-use punctual::{Error, ErrorKind, OneShot, Schedule};
+use punctual::{Error, ErrorKind, Job, OneShot, Schedule};
 
 use crate::harness::application::Application;
-use crate::harness::{Database, HOUR, Replica, eventually};
+use crate::harness::{Database, HOUR, Replica, eventually, gated};
 
 const OURS: &str =
     "pg_stat_activity WHERE datname = current_database() AND application_name = 'punctual'";
@@ -132,4 +133,30 @@ fn many_callers_stay_within_the_stated_connections_and_a_dropped_store_leaves_no
     assert!((1..=10).contains(&backends(&database).len()));
     replica.stop();
     eventually("the connections are closed", || backends(&database).is_empty());
+}
+
+#[test]
+#[ignore = "starts a PostgreSQL cluster"]
+fn writes_that_hang_and_fail_delay_no_renewal() {
+    let database = Database::postgres();
+    let replica = Replica::with_lease(&database.url, 2, Duration::from_secs(4));
+    let (body, long_runs, _gate) = gated();
+    replica.add(Job::on_demand("long", body)).unwrap();
+    replica.submit("long", "a");
+    let long_run = long_runs.next();
+
+    // Each write of this job's outcome takes longer than a lease, and then times out.
+    database.sql(
+        "CREATE SEQUENCE tries;
+         CREATE FUNCTION hang() RETURNS trigger LANGUAGE plpgsql AS $$ BEGIN
+             PERFORM nextval('tries'), pg_sleep(60); RETURN old;
+         END $$;
+         CREATE TRIGGER hang BEFORE DELETE ON punctual_one_shots
+             FOR EACH ROW WHEN (old.job = 'mail') EXECUTE FUNCTION hang()",
+    );
+    replica.on_demand("mail");
+    replica.submit("mail", "a");
+    eventually("one write has failed", || database.sql("SELECT last_value > 1 FROM tries") == "t");
+    assert!(!long_run.is_cancelled());
+    assert_eq!(database.count("job = 'long' AND lease_until > now() AND lost = 0"), 1);
 }
