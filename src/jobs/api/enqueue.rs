@@ -197,7 +197,10 @@ fn enqueue_now(
         return Ok(Ok(()));
     }
     Ok(match route.store().enqueue(batch, OnLock::Wait(access))? {
-        Enqueued::At(now) => Ok(route.note_enqueued(batch, now)),
+        Enqueued::At(now, replaced) => {
+            route.note_enqueued(batch, &replaced, now);
+            Ok(())
+        }
         Enqueued::Refused(job, error) => {
             Err((batch.iter().position(|new| new.job == job).unwrap_or(0), error))
         }

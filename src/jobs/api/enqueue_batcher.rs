@@ -126,8 +126,8 @@ impl Writer {
         let one_shots: Vec<_> = batch.iter().map(|request| request.one_shot.clone()).collect();
         let began = Instant::now();
         match self.route.store().enqueue(&one_shots, OnLock::GiveUp) {
-            Ok(Enqueued::At(now)) => {
-                self.route.note_enqueued(&one_shots, now);
+            Ok(Enqueued::At(now, replaced)) => {
+                self.route.note_enqueued(&one_shots, &replaced, now);
                 batch.into_iter().for_each(|it| it.responder.send(Ok(it.one_shot.key.to_string())));
             }
             Ok(Enqueued::Refused(job, error)) => {

@@ -7,7 +7,7 @@ use std::time::Duration;
 use crate::jobs::model::job::Spec;
 use crate::jobs::model::one_shot::NewOneShot;
 use crate::jobs::model::time::{Now, ReadyAt};
-use crate::jobs::model::work::WorkKind;
+use crate::jobs::model::work::{WorkId, WorkKind};
 use crate::jobs::runner::core::event::{Change, Event, Selection};
 use crate::jobs::runner::driver::Runner;
 use crate::jobs::store::backend::Backend;
@@ -45,23 +45,20 @@ impl Route {
         }
     }
 
-    /// For one-shots that were committed at `now`.
-    pub fn note_enqueued(&self, one_shots: &[NewOneShot], now: Now) {
-        let mut by_job: BTreeMap<&str, (ReadyAt, Vec<Arc<str>>)> = BTreeMap::new();
-        for NewOneShot { job, key, due, if_absent, .. } in one_shots {
-            let ((clock, at), (ready_at, replaced)) =
-                (due.resolve(now), by_job.entry(job).or_default());
+    /// For one-shots that were committed at `now`, and those of them that `replaced` a leased one.
+    pub fn note_enqueued(&self, one_shots: &[NewOneShot], replaced: &[WorkId], now: Now) {
+        for same_job in replaced.chunk_by(|one, other| one.job == other.job) {
+            let keys = same_job.iter().map(|work| Arc::clone(&work.key)).collect();
+            self.tell_runner(&same_job[0].job, || {
+                Change::Outdated(Selection::keys(WorkKind::OneShot, keys))
+            });
+        }
+        let mut by_job: BTreeMap<&str, ReadyAt> = BTreeMap::new();
+        for NewOneShot { job, due, .. } in one_shots {
+            let ((clock, at), ready_at) = (due.resolve(now), by_job.entry(job).or_default());
             *ready_at = ready_at.or(ReadyAt::at(clock, Some(at)));
-            replaced.extend((!if_absent).then(|| Arc::clone(key)));
         }
-        for (job, (ready_at, replaced)) in by_job {
-            if !replaced.is_empty() {
-                self.tell_runner(job, || {
-                    Change::Outdated(Selection::keys(WorkKind::OneShot, replaced))
-                });
-            }
-            self.note_ready(job, WorkKind::OneShot, ready_at, now);
-        }
+        by_job.into_iter().for_each(|(job, at)| self.note_ready(job, WorkKind::OneShot, at, now));
     }
 
     /// Other processes are told only of what their next poll would find too late.

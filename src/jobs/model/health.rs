@@ -61,7 +61,8 @@ pub enum Health {
     Stuck,
     /// Work has been due for over a minute.
     Overdue,
-    /// The last attempt failed, it has failed one-shots, or its row cannot be read.
+    /// The last attempt failed, it has failed one-shots or failing triggers, or its row cannot be
+    /// read.
     Failing,
     /// None of the above.
     Healthy,
@@ -79,8 +80,10 @@ impl JobHealth {
             || backlog.triggers > 0
             || backlog.running > 0;
         let phase = recurrence.valid_lease(now).map(|lease| lease.phase);
-        let is_failing =
-            counters.consecutive_failures > 0 || backlog.failed > 0 || recurrence.defect.is_some();
+        let is_failing = counters.consecutive_failures > 0
+            || backlog.failed > 0
+            || backlog.has_failing_triggers
+            || recurrence.defect.is_some();
         let conditions = [
             (Health::Paused, recurrence.paused),
             (Health::NoRunner, has_work && runners == 0),

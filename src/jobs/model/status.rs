@@ -68,6 +68,7 @@ pub(crate) struct Backlog {
     pub triggers: u64,
     /// Whether any is past its timeout.
     pub is_stuck: bool,
+    pub has_failing_triggers: bool,
     /// When the first that is not running is due.
     pub next_run: Option<Moment>,
 }

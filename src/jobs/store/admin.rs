@@ -88,7 +88,8 @@ pub(crate) enum OnLock {
 }
 
 pub(crate) enum Enqueued {
-    At(Now),
+    /// With those of them that replaced a one-shot under its lease.
+    At(Now, Vec<WorkId>),
     /// Nothing was written, because this job takes no one-shots.
     Refused(Arc<str>, Error),
     /// Nothing was written.

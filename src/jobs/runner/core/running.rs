@@ -312,10 +312,12 @@ impl Core {
                     break;
                 }
                 // Claims went unstarted, so the estimate was wrong.
-                let job = self.jobs.get_mut(&self.held[&id].spec.name);
+                let name = Arc::clone(&self.held[&id].spec.name);
+                let job = self.jobs.get_mut(&name);
                 job.into_iter().for_each(|job| job.run_time = Some(RunTime::SLOW));
                 self.claiming.first_run_time = None;
-                self.release(id);
+                // The later ones too, or they would start out of order.
+                self.release_unstarted(Some(&name), &Selection::All);
             }
             self.starting.ready_since.pop_front();
         }

@@ -32,7 +32,8 @@ impl Admin for MemoryStore {
             return Ok(Enqueued::Refused(Arc::clone(job), refusal));
         }
         one_shots.iter().for_each(|one_shot| contents.enqueue(one_shot, now));
-        Ok(Enqueued::At(now))
+        // Its claims start at once, so none can go out of date.
+        Ok(Enqueued::At(now, Vec::new()))
     }
 
     fn delete_one_shots(
@@ -187,6 +188,7 @@ impl OnDemandWork {
         let Self { one_shots, triggers } = self;
         let mut backlog = one_shots.backlog(now);
         backlog.triggers = triggers.len() as u64;
+        backlog.has_failing_triggers = triggers.failing > 0;
         backlog.running += triggers.leases.count_valid(now) as u64;
         backlog.next_run = earlier(backlog.next_run, triggers.next_start().to_wall(now));
         let lease_of = |key: &Arc<str>| triggers.get(key)?.recurrence.valid_lease(now);

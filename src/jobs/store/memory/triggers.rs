@@ -18,6 +18,8 @@ pub(super) struct Triggers {
     /// The keys of those without a lease, on each clock that can make them ready.
     ready: Agenda<Arc<str>>,
     pub leases: LeaseIndex,
+    /// How many failed the last time that they ran.
+    pub failing: usize,
 }
 
 #[derive(Default)]
@@ -53,6 +55,7 @@ impl Triggers {
             .remove(key)
             .unwrap_or_else(|| Box::new(TriggerRow { serial, ..Default::default() }));
         edit(&mut row);
+        self.failing += usize::from(row.counters.consecutive_failures > 0);
         row.agenda_keys().for_each(|at| self.ready.insert(at, Arc::clone(key)));
         row.recurrence.lease.iter().for_each(|lease| self.leases.insert(lease, key));
         self.rows.insert(Arc::clone(key), row);
@@ -60,6 +63,7 @@ impl Triggers {
 
     pub fn remove(&mut self, key: &str) -> Option<Box<TriggerRow>> {
         let (key, row) = self.rows.remove_entry(key)?;
+        self.failing -= usize::from(row.counters.consecutive_failures > 0);
         row.agenda_keys().for_each(|at| self.ready.remove(at));
         row.recurrence.lease.iter().for_each(|lease| self.leases.remove(lease, &key));
         Some(row)

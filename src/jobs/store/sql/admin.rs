@@ -94,6 +94,7 @@ impl<D: Database> SqlStore<D> {
             failed: counted("failed", &[ScanIndex::FailedOldestFirst])?,
             triggers: counted("triggers", &[ScanIndex::TriggersByKey])?,
             is_stuck: row.flag("stuck"),
+            has_failing_triggers: row.flag("has_failing_triggers"),
             next_run: times.into_iter().flatten().min(),
         })
     }

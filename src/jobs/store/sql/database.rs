@@ -29,7 +29,8 @@ pub(crate) trait Database: Send + Sync {
 
 /// The statements that the two databases cannot share. `None` is one that a database does not need.
 pub(crate) struct OwnStatements {
-    /// Gives the `name` of each job of the batch that recurs, unless `find_recurring` does.
+    /// With `find_recurring`, gives a row with no `key` for each `job` that recurs, and one that is
+    /// `replaced` for each one-shot that had a lease.
     pub enqueue: &'static str,
     pub find_recurring: Option<&'static str>,
     pub claim_one_shots: &'static str,

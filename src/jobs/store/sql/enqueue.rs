@@ -11,7 +11,7 @@ use super::value::Value;
 use crate::error::Error;
 use crate::jobs::model::limits::job_recurs;
 use crate::jobs::model::one_shot::NewOneShot;
-use crate::jobs::model::work::{Token, WorkId};
+use crate::jobs::model::work::{Token, WorkId, WorkKind};
 use crate::jobs::store::access::Access;
 use crate::jobs::store::admin::{Enqueued, OnLock};
 
@@ -44,12 +44,15 @@ impl<D: Database> SqlStore<D> {
             OnLock::Wait(access) => Some(self.database.run(access, statements)?),
         };
         let Some(answer) = answer else { return Ok(Enqueued::Locked) };
-        let recurring =
-            answer.results.iter().flat_map(|rows| rows.iter()).filter_map(|row| row.text("name"));
-        let recurring: BTreeSet<_> = recurring.collect();
+        let rows = || answer.results.iter().flat_map(|rows| rows.iter());
+        let recurring = rows().filter(|row| row.text("key").is_none());
+        let recurring: BTreeSet<_> = recurring.filter_map(|row| row.text("job")).collect();
+        let replaced = rows().filter(|row| row.flag("replaced")).filter_map(|row| {
+            Some(WorkId::new(WorkKind::OneShot, row.text("job")?, row.text("key")?))
+        });
         Ok(match one_shots.iter().find(|new| recurring.contains(&new.job)) {
             Some(first) => Enqueued::Refused(Arc::clone(&first.job), job_recurs(&first.job)),
-            None => Enqueued::At(answer.now),
+            None => Enqueued::At(answer.now, replaced.collect()),
         })
     }
 }

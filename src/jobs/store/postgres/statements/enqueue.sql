@@ -1,4 +1,4 @@
--- Writes nothing if any of the batch's jobs recurs, and gives those that do. Applications have
+-- Writes nothing if any of the batch's jobs recurs. Applications have
 -- copied the effect of a replacement from the documentation, so it cannot change.
 WITH recurring AS (
     SELECT name FROM punctual_jobs WHERE name = ANY (:jobs) AND schedule IS NOT NULL
@@ -12,5 +12,7 @@ WITH recurring AS (
         retry_at = NULL, attempts = 0, lost = 0, failed_at = NULL, error = NULL,
         replaced = punctual_one_shots.lease_token IS NOT NULL
     WHERE punctual_one_shots.failed_at IS NOT NULL OR NOT :if_absent
+    RETURNING job, key, replaced
 )
-SELECT name FROM recurring
+SELECT name AS job, NULL AS key, false AS replaced FROM recurring
+UNION ALL SELECT job, key, replaced FROM inserted WHERE replaced

@@ -11,6 +11,8 @@ SELECT position,
     (SELECT count(*) FROM (
         SELECT 1 FROM punctual_triggers WHERE job = input.job ORDER BY key LIMIT :most
     ) AS triggers) AS triggers,
+    (SELECT true FROM punctual_triggers WHERE job = input.job AND failing
+     ORDER BY key LIMIT 1) AS has_failing_triggers,
     (SELECT count(*) FROM punctual_one_shots
      WHERE job = input.job AND lease_token IS NOT NULL AND lease_until > :now)
     + (SELECT count(*) FROM punctual_triggers

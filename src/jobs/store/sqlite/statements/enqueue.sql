@@ -7,3 +7,4 @@ ON CONFLICT (job, key) DO UPDATE SET
     retry_at = NULL, attempts = 0, lost = 0, failed_at = NULL, error = NULL,
     replaced = lease_token IS NOT NULL
 WHERE failed_at IS NOT NULL OR NOT :if_absent
+RETURNING job, key, replaced
