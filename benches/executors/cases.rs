@@ -137,7 +137,7 @@ impl Plan {
             );
         }
         for (name, threads, in_flight, lengths, ratio, contenders) in [
-            ("churn/at-once/1", 1, 0, Lengths::One, 1.5, TIMERS),
+            ("churn/at-once/1", 1, 0, Lengths::One, 1.8, TIMERS),
             ("churn/at-once/4", 4, 0, Lengths::One, 1.3, TIMERS),
             ("churn/1k/1", 1, 1000, Lengths::One, 1.3, TIMERS),
             ("churn/1k/4", 4, 1000, Lengths::One, 1.1, RUST_TIMERS),
