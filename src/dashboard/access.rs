@@ -22,7 +22,7 @@ const SHORTEST_TOKEN: usize = 16;
 /// ```
 #[derive(Clone, Debug)]
 pub struct Access {
-    pub(super) token: Option<Token>,
+    pub(super) token: Option<Secret>,
 }
 
 impl Access {
@@ -43,7 +43,7 @@ impl Access {
         } else if secret.contains(char::is_control) {
             "must be one line, without control characters".to_owned()
         } else {
-            return Ok(Self { token: Some(Token::new(secret)) });
+            return Ok(Self { token: Some(Secret::new(secret)) });
         };
         Err(Error::new(ErrorKind::InvalidConfig, format!("the dashboard's token {fault}")))
     }
@@ -58,14 +58,14 @@ impl Access {
 
 /// Digests of the secret. They have one length, so a comparison does not reveal the secret's.
 #[derive(Clone)]
-pub(super) struct Token {
+pub(super) struct Secret {
     digest: String,
     /// Browsers share cookies among a host's ports, so each token has a cookie of its own.
     pub cookie_name: String,
     pub cookie_value: String,
 }
 
-impl Token {
+impl Secret {
     fn new(secret: &str) -> Self {
         Self {
             digest: digest("token", secret),
@@ -87,9 +87,9 @@ impl Token {
     }
 }
 
-impl fmt::Debug for Token {
+impl fmt::Debug for Secret {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
-        f.debug_struct("Token").finish_non_exhaustive()
+        f.debug_struct("Secret").finish_non_exhaustive()
     }
 }
 

@@ -7,13 +7,13 @@ use http::{Method, StatusCode};
 
 use super::actions::{confirm, job, one_shots, reschedule, trigger, trigger_form};
 use super::pages;
-use super::web::problem::{Problem, Reply};
+use super::web::problem::{Handled, Problem};
 use super::web::visit::Visit;
 use crate::jobs::Jobs;
 
-type Handler = fn(&Jobs, &Visit) -> Reply;
+type Handler = fn(&Jobs, &Visit) -> Handled;
 
-enum Route {
+enum Endpoint {
     /// A `GET` that read-only access allows.
     Page(Handler),
     /// A `POST`.
@@ -22,34 +22,34 @@ enum Route {
     Form(Handler, Handler),
 }
 
-fn route(page: &str) -> Option<Route> {
+fn route(page: &str) -> Option<Endpoint> {
     Some(match page {
-        "" => Route::Page(pages::overview::show),
-        "job" => Route::Page(pages::job::show),
-        "history" => Route::Page(pages::history::show),
-        "one-shots" => Route::Page(pages::one_shots::show),
-        "triggers" => Route::Page(pages::triggers::show),
-        "trigger" => Route::Page(pages::trigger::show),
-        "instances" => Route::Page(pages::instances::show),
+        "" => Endpoint::Page(pages::overview::show),
+        "job" => Endpoint::Page(pages::job::show),
+        "history" => Endpoint::Page(pages::history::show),
+        "one-shots" => Endpoint::Page(pages::one_shots::show),
+        "triggers" => Endpoint::Page(pages::triggers::show),
+        "trigger" => Endpoint::Page(pages::trigger::show),
+        "instances" => Endpoint::Page(pages::instances::show),
 
-        "pause" => Route::Action(job::pause),
-        "resume" => Route::Action(job::resume),
-        "run" => Route::Action(job::run_now),
-        "reschedule" => Route::Form(reschedule::show, reschedule::submit),
-        "abandon" => Route::Form(confirm::abandon, job::abandon),
-        "remove" => Route::Form(confirm::remove_job, job::remove),
+        "pause" => Endpoint::Action(job::pause),
+        "resume" => Endpoint::Action(job::resume),
+        "run" => Endpoint::Action(job::run_now),
+        "reschedule" => Endpoint::Form(reschedule::show, reschedule::submit),
+        "abandon" => Endpoint::Form(confirm::abandon, job::abandon),
+        "remove" => Endpoint::Form(confirm::remove_job, job::remove),
 
-        "retry" => Route::Action(one_shots::retry),
-        "retry-all" => Route::Form(confirm::retry_all, one_shots::retry_all),
-        "cancel" => Route::Form(confirm::cancel, one_shots::cancel),
-        "cancel-all" => Route::Form(confirm::cancel_all, one_shots::cancel_all),
+        "retry" => Endpoint::Action(one_shots::retry),
+        "retry-all" => Endpoint::Form(confirm::retry_all, one_shots::retry_all),
+        "cancel" => Endpoint::Form(confirm::cancel, one_shots::cancel),
+        "cancel-all" => Endpoint::Form(confirm::cancel_all, one_shots::cancel_all),
 
-        "new-trigger" => Route::Form(trigger_form::show_new, trigger_form::create),
-        "edit-trigger" => Route::Form(trigger_form::show_existing, trigger_form::update),
-        "pause-trigger" => Route::Action(trigger::pause),
-        "resume-trigger" => Route::Action(trigger::resume),
-        "run-trigger" => Route::Action(trigger::run_now),
-        "remove-trigger" => Route::Form(confirm::remove_trigger, trigger::remove),
+        "new-trigger" => Endpoint::Form(trigger_form::show_new, trigger_form::create),
+        "edit-trigger" => Endpoint::Form(trigger_form::show_existing, trigger_form::update),
+        "pause-trigger" => Endpoint::Action(trigger::pause),
+        "resume-trigger" => Endpoint::Action(trigger::resume),
+        "run-trigger" => Endpoint::Action(trigger::run_now),
+        "remove-trigger" => Endpoint::Form(confirm::remove_trigger, trigger::remove),
         _ => return None,
     })
 }
@@ -64,16 +64,16 @@ pub(super) fn find(visit: &Visit) -> Result<Handler, Problem> {
     })?;
     let is_post = visit.method == Method::POST;
     match route {
-        Route::Page(show) if visit.is_read() => Ok(show),
-        Route::Page(_) => Err(Problem::wrong_method("GET, HEAD")),
+        Endpoint::Page(show) if visit.is_read() => Ok(show),
+        Endpoint::Page(_) => Err(Problem::wrong_method("GET, HEAD")),
         _ if visit.read_only => Err(Problem::new(
             StatusCode::FORBIDDEN,
             "This dashboard is read-only",
             "It shows jobs, and cannot change them.",
         )),
-        Route::Action(act) | Route::Form(_, act) if is_post => Ok(act),
-        Route::Action(_) => Err(Problem::wrong_method("POST")),
-        Route::Form(ask, _) if visit.is_read() => Ok(ask),
-        Route::Form(..) => Err(Problem::wrong_method("GET, HEAD, POST")),
+        Endpoint::Action(act) | Endpoint::Form(_, act) if is_post => Ok(act),
+        Endpoint::Action(_) => Err(Problem::wrong_method("POST")),
+        Endpoint::Form(ask, _) if visit.is_read() => Ok(ask),
+        Endpoint::Form(..) => Err(Problem::wrong_method("GET, HEAD, POST")),
     }
 }

@@ -12,7 +12,7 @@ use super::access::Access;
 use super::pages::sign_in;
 use super::routes;
 use super::web::link::Params;
-use super::web::problem::{Problem, Reply};
+use super::web::problem::{Handled, Problem};
 use super::web::visit::Visit;
 use super::web::{assets, origin, response};
 use crate::jobs::Jobs;
@@ -67,7 +67,7 @@ impl Dashboard {
         response::finish(response, &visit)
     }
 
-    async fn check_and_handle<B>(&self, visit: &mut Visit, body: B) -> Reply
+    async fn check_and_handle<B>(&self, visit: &mut Visit, body: B) -> Handled
     where
         B: Body<Error: Into<BoxError>>,
     {

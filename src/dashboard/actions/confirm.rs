@@ -10,7 +10,7 @@ use crate::dashboard::pages::one_shots::can_retry;
 use crate::dashboard::view::format::{MOST_COUNTED, counted_up_to, name, quoted};
 use crate::dashboard::view::time::{age, rough};
 use crate::dashboard::web::link::Link;
-use crate::dashboard::web::problem::{Reply, job_and_key, required};
+use crate::dashboard::web::problem::{Handled, job_and_key, required};
 use crate::dashboard::web::response::html;
 use crate::dashboard::web::visit::Visit;
 use crate::jobs::{Jobs, Query};
@@ -46,13 +46,13 @@ impl Question {
         Self { title: title.to_owned(), subject, effect: "", answer: None, is_destructive: false }
     }
 
-    fn ask(self, visit: &Visit) -> Reply {
+    fn ask(self, visit: &Visit) -> Handled {
         let back = visit.back().unwrap_or_else(Link::overview);
         Ok(html(StatusCode::OK, &ConfirmPage { visit, question: self, back }))
     }
 }
 
-pub(crate) fn remove_job(jobs: &Jobs, visit: &Visit) -> Reply {
+pub(crate) fn remove_job(jobs: &Jobs, visit: &Visit) -> Handled {
     let job = find_job(jobs, required(visit, "job")?)?.name;
     let one_shots = jobs.count_one_shots(&Query::job(&job), MOST_COUNTED)?;
     let triggers = jobs.triggers(&Query::job(&job).limit(MOST_COUNTED as usize))?;
@@ -68,7 +68,7 @@ pub(crate) fn remove_job(jobs: &Jobs, visit: &Visit) -> Reply {
     Question::destructive("Remove 1 job".to_owned(), subject, effect).ask(visit)
 }
 
-pub(crate) fn remove_trigger(jobs: &Jobs, visit: &Visit) -> Reply {
+pub(crate) fn remove_trigger(jobs: &Jobs, visit: &Visit) -> Handled {
     let (job, key) = job_and_key(visit)?;
     find_trigger(jobs, job, key)?;
     let subject = format!("This deletes the trigger {} of {}.", quoted(key), quoted(job));
@@ -76,7 +76,7 @@ pub(crate) fn remove_trigger(jobs: &Jobs, visit: &Visit) -> Reply {
     Question::destructive("Remove 1 trigger".to_owned(), subject, effect).ask(visit)
 }
 
-pub(crate) fn abandon(jobs: &Jobs, visit: &Visit) -> Reply {
+pub(crate) fn abandon(jobs: &Jobs, visit: &Visit) -> Handled {
     let (job, key) = (required(visit, "job")?, visit.query.get("key").unwrap_or_default());
     let work = match key {
         "" => quoted(job),
@@ -93,7 +93,7 @@ pub(crate) fn abandon(jobs: &Jobs, visit: &Visit) -> Reply {
     Question::destructive("Abandon 1 run".to_owned(), subject, effect).ask(visit)
 }
 
-pub(crate) fn cancel(jobs: &Jobs, visit: &Visit) -> Reply {
+pub(crate) fn cancel(jobs: &Jobs, visit: &Visit) -> Handled {
     let (job, key) = job_and_key(visit)?;
     let work = format!("{} of {}", quoted(key), quoted(job));
     let question = match jobs.count_one_shots(&Query::job(job).key(key), 1)? {
@@ -106,7 +106,7 @@ pub(crate) fn cancel(jobs: &Jobs, visit: &Visit) -> Reply {
     question.ask(visit)
 }
 
-pub(crate) fn cancel_all(jobs: &Jobs, visit: &Visit) -> Reply {
+pub(crate) fn cancel_all(jobs: &Jobs, visit: &Visit) -> Handled {
     let count = jobs.count_one_shots(&all_that_match(visit)?, MOST_COUNTED)?;
     let matches = matches_in_words(visit, "");
     let question = match count {
@@ -120,7 +120,7 @@ pub(crate) fn cancel_all(jobs: &Jobs, visit: &Visit) -> Reply {
     question.ask(visit)
 }
 
-pub(crate) fn retry_all(jobs: &Jobs, visit: &Visit) -> Reply {
+pub(crate) fn retry_all(jobs: &Jobs, visit: &Visit) -> Handled {
     let (query, chosen) = (all_that_match(visit)?, chosen_state(visit)?);
     let mut count = 0;
     for (_, state) in STATES {

@@ -3,11 +3,11 @@
 use super::report::report;
 use crate::dashboard::pages::filter::{Scope, chosen_state, in_state};
 use crate::dashboard::view::format::{counted, quoted};
-use crate::dashboard::web::problem::{Problem, Reply, job_and_key, required};
+use crate::dashboard::web::problem::{Handled, Problem, job_and_key, required};
 use crate::dashboard::web::visit::{Notice, Visit};
 use crate::jobs::{Jobs, Query};
 
-pub(crate) fn retry(jobs: &Jobs, visit: &Visit) -> Reply {
+pub(crate) fn retry(jobs: &Jobs, visit: &Visit) -> Handled {
     let (job, key) = job_and_key(visit)?;
     let notice = |count| match count {
         0 => Notice::Unchanged(format!("{} is no longer failed or waiting to retry.", quoted(key))),
@@ -16,7 +16,7 @@ pub(crate) fn retry(jobs: &Jobs, visit: &Visit) -> Reply {
     report(visit, jobs.retry(&Query::job(job).key(key)).map(notice))
 }
 
-pub(crate) fn cancel(jobs: &Jobs, visit: &Visit) -> Reply {
+pub(crate) fn cancel(jobs: &Jobs, visit: &Visit) -> Handled {
     let (job, key) = job_and_key(visit)?;
     let notice = |existed| match existed {
         true => Notice::Done(format!("Cancelled {}.", quoted(key))),
@@ -25,12 +25,12 @@ pub(crate) fn cancel(jobs: &Jobs, visit: &Visit) -> Reply {
     report(visit, jobs.cancel(job, key).map(notice))
 }
 
-pub(crate) fn retry_all(jobs: &Jobs, visit: &Visit) -> Reply {
+pub(crate) fn retry_all(jobs: &Jobs, visit: &Visit) -> Handled {
     let count = jobs.retry(&all_that_match(visit)?);
     report(visit, count.map(|count| bulk_notice(visit, "Retrying", count)))
 }
 
-pub(crate) fn cancel_all(jobs: &Jobs, visit: &Visit) -> Reply {
+pub(crate) fn cancel_all(jobs: &Jobs, visit: &Visit) -> Handled {
     let count = jobs.cancel_all(&all_that_match(visit)?);
     report(visit, count.map(|count| bulk_notice(visit, "Cancelled", count)))
 }

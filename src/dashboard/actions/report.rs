@@ -1,17 +1,17 @@
 //! Telling the log and the visitor what an action did.
 
 use crate::dashboard::web::link::Link;
-use crate::dashboard::web::problem::Reply;
+use crate::dashboard::web::problem::Handled;
 use crate::dashboard::web::response::redirect_with;
 use crate::dashboard::web::visit::{Notice, Visit};
 use crate::error::Error;
 
 /// Logs the result, and shows it on the page from which the action was started.
-pub(super) fn report(visit: &Visit, result: Result<Notice, Error>) -> Reply {
+pub(super) fn report(visit: &Visit, result: Result<Notice, Error>) -> Handled {
     report_on(&visit.back().unwrap_or_else(Link::overview), visit, result)
 }
 
-pub(super) fn report_on(page: &Link, visit: &Visit, result: Result<Notice, Error>) -> Reply {
+pub(super) fn report_on(page: &Link, visit: &Visit, result: Result<Notice, Error>) -> Handled {
     let action = visit.page.as_str();
     let [job, key, prefix, state] = ["job", "key", "prefix", "state"].map(|it| visit.query.get(it));
     let schedule = visit.form.get("schedule");

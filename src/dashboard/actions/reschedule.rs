@@ -8,7 +8,7 @@ use super::schedule_field::ScheduleField;
 use crate::dashboard::pages::lookup::find_job;
 use crate::dashboard::view::format::{name, quoted};
 use crate::dashboard::web::link::Link;
-use crate::dashboard::web::problem::{Reply, required};
+use crate::dashboard::web::problem::{Handled, required};
 use crate::dashboard::web::response::html;
 use crate::dashboard::web::visit::{Notice, Visit};
 use crate::jobs::Jobs;
@@ -29,13 +29,13 @@ impl<'a> ReschedulePage<'a> {
     }
 }
 
-pub(crate) fn show(jobs: &Jobs, visit: &Visit) -> Reply {
+pub(crate) fn show(jobs: &Jobs, visit: &Visit) -> Handled {
     let job = find_job(jobs, required(visit, "job")?)?;
     let field = ScheduleField::showing(job.schedule, visit);
     Ok(html(StatusCode::OK, &ReschedulePage::new(visit, &job.name, field)))
 }
 
-pub(crate) fn submit(jobs: &Jobs, visit: &Visit) -> Reply {
+pub(crate) fn submit(jobs: &Jobs, visit: &Visit) -> Handled {
     let job = required(visit, "job")?;
     let page = ReschedulePage::new(visit, job, ScheduleField::submitted(visit));
     let Some(schedule) = page.field.to_save(visit) else {

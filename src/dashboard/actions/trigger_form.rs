@@ -10,7 +10,7 @@ use crate::dashboard::pages::lookup::{find_job, find_trigger};
 use crate::dashboard::view::escape::is_hidden;
 use crate::dashboard::view::format::{counted, name, quoted};
 use crate::dashboard::web::link::Link;
-use crate::dashboard::web::problem::{Problem, Reply, job_and_key};
+use crate::dashboard::web::problem::{Handled, Problem, job_and_key};
 use crate::dashboard::web::response::html;
 use crate::dashboard::web::visit::{Notice, Visit};
 use crate::jobs::{Jobs, Query, Trigger};
@@ -79,7 +79,7 @@ impl<'a> TriggerForm<'a> {
     }
 
     /// Saves if it was asked to. Otherwise, or if that fails, shows the form as it was typed.
-    fn submit(self, save: impl FnOnce(Schedule, &PayloadField) -> Reply) -> Reply {
+    fn submit(self, save: impl FnOnce(Schedule, &PayloadField) -> Handled) -> Handled {
         let Some(schedule) = self.field.to_save(self.visit) else {
             return Ok(html(self.field.status(), &self));
         };
@@ -89,13 +89,13 @@ impl<'a> TriggerForm<'a> {
     }
 }
 
-pub(crate) fn show_new(jobs: &Jobs, visit: &Visit) -> Reply {
+pub(crate) fn show_new(jobs: &Jobs, visit: &Visit) -> Handled {
     let choices = Scope::of(visit).job_choices(&jobs.health()?, is_on_demand)?;
     let form = TriggerForm::new(visit, ("", ""), ScheduleField::showing(None, visit));
     Ok(html(StatusCode::OK, &TriggerForm { jobs: Some(choices), ..form }))
 }
 
-pub(crate) fn create(jobs: &Jobs, visit: &Visit) -> Reply {
+pub(crate) fn create(jobs: &Jobs, visit: &Visit) -> Handled {
     let job = visit.form.get("job").or(visit.query.get("job")).unwrap_or_default();
     let key = visit.form.typed("key").unwrap_or_default();
     // What was typed must survive a store that is down, and saving reports that.
@@ -117,7 +117,7 @@ pub(crate) fn create(jobs: &Jobs, visit: &Visit) -> Reply {
     })
 }
 
-pub(crate) fn show_existing(jobs: &Jobs, visit: &Visit) -> Reply {
+pub(crate) fn show_existing(jobs: &Jobs, visit: &Visit) -> Handled {
     let (job, key) = job_and_key(visit)?;
     let trigger = find_trigger(jobs, job, key)?;
     let form = TriggerForm::new(visit, (job, key), ScheduleField::showing(trigger.schedule, visit));
@@ -125,7 +125,7 @@ pub(crate) fn show_existing(jobs: &Jobs, visit: &Visit) -> Reply {
     Ok(html(StatusCode::OK, &TriggerForm { payload, ..form }))
 }
 
-pub(crate) fn update(jobs: &Jobs, visit: &Visit) -> Reply {
+pub(crate) fn update(jobs: &Jobs, visit: &Visit) -> Handled {
     let (job, key) = job_and_key(visit)?;
     TriggerForm::new(visit, (job, key), ScheduleField::submitted(visit)).submit(
         |schedule, payload| {
@@ -142,7 +142,7 @@ fn save(
     schedule: Schedule,
     payload: Vec<u8>,
     verb: &str,
-) -> Reply {
+) -> Handled {
     let done = Notice::Done(format!("{verb} the trigger {} of {}.", quoted(key), quoted(job)));
     let result = jobs.set_trigger(Trigger::new(job, key, schedule).payload(payload));
     report_on(&Link::for_key("trigger", job, key), visit, result.map(|()| done))

@@ -24,7 +24,7 @@ pub(crate) struct Lane {
 }
 
 /// Neighbouring slots with work due.
-pub(crate) struct Span {
+pub(crate) struct DueSpan {
     pub x: Fraction,
     pub width: Fraction,
     pub title: String,
@@ -55,13 +55,13 @@ impl Lane {
         }
     }
 
-    pub fn spans(&self) -> Vec<Span> {
+    pub fn spans(&self) -> Vec<DueSpan> {
         let (mut spans, mut first) = (Vec::new(), 0);
         for slots in self.is_due.chunk_by(|a, b| a == b) {
             let end = first + slots.len();
             if slots[0] {
                 let clock = |slot| in_utc(self.start_of(slot)).strftime("%a %R").to_string();
-                spans.push(Span {
+                spans.push(DueSpan {
                     x: Fraction(first as f64 / SLOTS as f64),
                     width: Fraction(slots.len() as f64 / SLOTS as f64),
                     title: format!("Due between {} and {} UTC", clock(first), clock(end)),

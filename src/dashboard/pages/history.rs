@@ -10,7 +10,7 @@ use super::paging::{Pager, one_page};
 use crate::dashboard::view::runs::RunRow;
 use crate::dashboard::view::time::age;
 use crate::dashboard::web::link::Link;
-use crate::dashboard::web::problem::{Problem, Reply};
+use crate::dashboard::web::problem::{Handled, Problem};
 use crate::dashboard::web::response::html;
 use crate::dashboard::web::visit::Visit;
 use crate::jobs::{Jobs, Query};
@@ -38,7 +38,7 @@ pub(super) struct History<'a> {
     pub pager: Pager,
 }
 
-pub(crate) fn show(jobs: &Jobs, visit: &Visit) -> Reply {
+pub(crate) fn show(jobs: &Jobs, visit: &Visit) -> Handled {
     let choices = Scope::of(visit).job_choices(&jobs.health()?, |_| true)?;
     let history = History::load(jobs, visit)?;
     Ok(html(StatusCode::OK, &HistoryPage { visit, jobs: choices, history }))
@@ -55,8 +55,9 @@ impl<'a> History<'a> {
         let now = age(UNIX_EPOCH, visit.now).as_secs();
         let start = hours.map(|hours| now.saturating_sub(hours.saturating_mul(3600)));
         if let Some(since) = whole_number(visit, "since")?.or(start) {
-            query = query.since(UNIX_EPOCH + Duration::from_secs(since.min(now)));
-            here = here.with("since", since.min(now));
+            let time = UNIX_EPOCH.checked_add(Duration::from_secs(since));
+            query = query.since(time.ok_or_else(|| Problem::bad_request("“since” is too large"))?);
+            here = here.with("since", since);
         }
 
         let page = jobs.history(&one_page(query.clone(), visit)?)?;

@@ -7,7 +7,7 @@ use super::paging::Pager;
 use crate::dashboard::view::format::{counted, name};
 use crate::dashboard::view::runs::{ActiveRows, NameLink};
 use crate::dashboard::view::time::When;
-use crate::dashboard::web::problem::Reply;
+use crate::dashboard::web::problem::Handled;
 use crate::dashboard::web::response::html;
 use crate::dashboard::web::visit::Visit;
 use crate::jobs::{Instance, Jobs};
@@ -34,7 +34,7 @@ struct InstanceCard {
     running: ActiveRows,
 }
 
-pub(crate) fn show(jobs: &Jobs, visit: &Visit) -> Reply {
+pub(crate) fn show(jobs: &Jobs, visit: &Visit) -> Handled {
     let (mut instances, running) = (jobs.instances()?, jobs.running()?);
     let stuck: Vec<_> =
         running.iter().filter(|run| run.timed_out).map(|run| &run.instance).collect();

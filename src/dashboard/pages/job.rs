@@ -13,7 +13,7 @@ use crate::dashboard::view::schedule::SchedulePreview;
 use crate::dashboard::view::status::{Badge, Diagnosis};
 use crate::dashboard::view::time::When;
 use crate::dashboard::web::link::Link;
-use crate::dashboard::web::problem::{Reply, required};
+use crate::dashboard::web::problem::{Handled, required};
 use crate::dashboard::web::response::html;
 use crate::dashboard::web::visit::Visit;
 use crate::jobs::Jobs;
@@ -41,7 +41,7 @@ struct JobPage<'a> {
     history: History<'a>,
 }
 
-pub(crate) fn show(jobs: &Jobs, visit: &Visit) -> Reply {
+pub(crate) fn show(jobs: &Jobs, visit: &Visit) -> Handled {
     let job = find_job(jobs, required(visit, "job")?)?;
     let running = jobs.running()?;
     let history = History::load(jobs, visit)?;

@@ -12,7 +12,7 @@ use crate::dashboard::view::runs::NameLink;
 use crate::dashboard::view::status::Badge;
 use crate::dashboard::view::time::When;
 use crate::dashboard::web::link::Link;
-use crate::dashboard::web::problem::Reply;
+use crate::dashboard::web::problem::Handled;
 use crate::dashboard::web::response::html;
 use crate::dashboard::web::visit::Visit;
 use crate::jobs::{Jobs, OneShotState, OneShotStatus, Priority};
@@ -26,7 +26,7 @@ struct ListPage<'a> {
     jobs: Vec<Choice>,
     tabs: Vec<Tab>,
     bulk: Vec<Button>,
-    rows: Vec<OneShotRow>,
+    rows: Vec<OneShotView>,
     pager: Pager,
 }
 
@@ -38,7 +38,7 @@ struct KeyPage<'a> {
     key: String,
     job: NameLink,
     /// `None` once it has succeeded or been cancelled.
-    one_shot: Option<OneShotRow>,
+    one_shot: Option<OneShotView>,
     history: History<'a>,
 }
 
@@ -49,7 +49,7 @@ struct Tab {
     is_current: bool,
 }
 
-struct OneShotRow {
+struct OneShotView {
     job: NameLink,
     key: NameLink,
     badge: Badge,
@@ -62,7 +62,7 @@ struct OneShotRow {
     buttons: Vec<Button>,
 }
 
-pub(crate) fn show(jobs: &Jobs, visit: &Visit) -> Reply {
+pub(crate) fn show(jobs: &Jobs, visit: &Visit) -> Handled {
     let scope = Scope::of(visit);
     if !scope.job.is_empty() && !scope.key.is_empty() {
         return show_key(jobs, visit, scope);
@@ -102,19 +102,19 @@ pub(crate) fn show(jobs: &Jobs, visit: &Visit) -> Reply {
         jobs: choices,
         tabs,
         bulk: offer(visit, bulk),
-        rows: list.items.iter().map(|one_shot| OneShotRow::new(one_shot, visit)).collect(),
+        rows: list.items.iter().map(|one_shot| OneShotView::new(one_shot, visit)).collect(),
         pager: Pager::by_cursor(visit.here(), list.next),
     };
     Ok(html(StatusCode::OK, &page))
 }
 
-fn show_key(jobs: &Jobs, visit: &Visit, scope: Scope<'_>) -> Reply {
+fn show_key(jobs: &Jobs, visit: &Visit, scope: Scope<'_>) -> Handled {
     let found = jobs.one_shots(&scope.query())?;
     let page = KeyPage {
         visit,
         key: name(scope.key),
         job: NameLink::job(scope.job),
-        one_shot: found.items.first().map(|one_shot| OneShotRow::new(one_shot, visit)),
+        one_shot: found.items.first().map(|one_shot| OneShotView::new(one_shot, visit)),
         history: History::load(jobs, visit)?,
     };
     Ok(html(StatusCode::OK, &page))
@@ -124,7 +124,7 @@ pub(crate) fn can_retry(state: OneShotState) -> bool {
     matches!(state, OneShotState::Failed | OneShotState::Retrying)
 }
 
-impl OneShotRow {
+impl OneShotView {
     fn new(one_shot: &OneShotStatus, visit: &Visit) -> Self {
         let OneShotStatus { job, key, state, .. } = one_shot;
         let retry =

@@ -14,7 +14,7 @@ use crate::dashboard::view::status::{
 };
 use crate::dashboard::view::time::When;
 use crate::dashboard::web::link::Link;
-use crate::dashboard::web::problem::Reply;
+use crate::dashboard::web::problem::Handled;
 use crate::dashboard::web::response::html;
 use crate::dashboard::web::visit::Visit;
 use crate::error::Error;
@@ -67,7 +67,7 @@ struct JobRow {
     buttons: Vec<Button>,
 }
 
-pub(crate) fn show(jobs: &Jobs, visit: &Visit) -> Reply {
+pub(crate) fn show(jobs: &Jobs, visit: &Visit) -> Handled {
     let mut all = jobs.health()?;
     all.sort_by_key(|job| severity(job.state));
     let running = jobs.running()?;

@@ -5,7 +5,7 @@ use cookie::Cookie;
 use http::header::WWW_AUTHENTICATE;
 use http::{HeaderValue, Method, Response, StatusCode};
 
-use crate::dashboard::access::Token;
+use crate::dashboard::access::Secret;
 use crate::dashboard::web::link::Link;
 use crate::dashboard::web::response::{html, redirect, remove_cookie, set_cookie};
 use crate::dashboard::web::visit::Visit;
@@ -19,7 +19,7 @@ struct SignInPage<'a> {
 }
 
 /// The answer to a request that must go no further. `None` for one that is signed in.
-pub(crate) fn intercept(visit: &Visit, token: &Token) -> Option<Response<String>> {
+pub(crate) fn intercept(visit: &Visit, token: &Secret) -> Option<Response<String>> {
     let is_own_page = visit.page == "sign-in" || visit.page == "sign-out";
     let next = if visit.is_read() && !is_own_page { Some(visit.here()) } else { visit.back() };
     if let Some(given) = visit.query.get("token").filter(|_| visit.is_read()) {
@@ -39,11 +39,11 @@ pub(crate) fn intercept(visit: &Visit, token: &Token) -> Option<Response<String>
     })
 }
 
-pub(crate) fn submit(visit: &Visit, token: &Token) -> Response<String> {
+pub(crate) fn submit(visit: &Visit, token: &Secret) -> Response<String> {
     sign_in(visit, token, visit.form.get("token").unwrap_or_default(), visit.back())
 }
 
-fn sign_in(visit: &Visit, token: &Token, given: &str, next: Option<Link>) -> Response<String> {
+fn sign_in(visit: &Visit, token: &Secret, given: &str, next: Option<Link>) -> Response<String> {
     if !token.matches(given) {
         tracing::warn!("the dashboard refused a wrong token");
         return form(visit, next, true);

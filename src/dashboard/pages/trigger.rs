@@ -5,12 +5,12 @@ use http::StatusCode;
 
 use super::history::History;
 use super::lookup::find_trigger;
-use super::triggers::TriggerRow;
+use super::triggers::TriggerView;
 use crate::dashboard::charts::durations::{CHARTED_RUNS, DurationChart};
 use crate::dashboard::view::format::Excerpt;
 use crate::dashboard::view::schedule::SchedulePreview;
 use crate::dashboard::view::time::When;
-use crate::dashboard::web::problem::{Reply, job_and_key};
+use crate::dashboard::web::problem::{Handled, job_and_key};
 use crate::dashboard::web::response::html;
 use crate::dashboard::web::visit::Visit;
 use crate::jobs::Jobs;
@@ -19,7 +19,7 @@ use crate::jobs::Jobs;
 #[template(path = "trigger.html", config = "src/dashboard/askama.toml")]
 struct TriggerPage<'a> {
     visit: &'a Visit,
-    trigger: TriggerRow,
+    trigger: TriggerView,
     schedule: Option<SchedulePreview>,
     last_success: Option<When>,
     payload: Option<Excerpt>,
@@ -27,7 +27,7 @@ struct TriggerPage<'a> {
     history: History<'a>,
 }
 
-pub(crate) fn show(jobs: &Jobs, visit: &Visit) -> Reply {
+pub(crate) fn show(jobs: &Jobs, visit: &Visit) -> Handled {
     let (job, key) = job_and_key(visit)?;
     let trigger = find_trigger(jobs, job, key)?;
     let history = History::load(jobs, visit)?;
@@ -35,7 +35,7 @@ pub(crate) fn show(jobs: &Jobs, visit: &Visit) -> Reply {
     let preview = |schedule| SchedulePreview::in_force(schedule, trigger.next_run, visit.now);
     let page = TriggerPage {
         visit,
-        trigger: TriggerRow::load(jobs, &trigger, &jobs.health()?, visit)?,
+        trigger: TriggerView::load(jobs, &trigger, &jobs.health()?, visit)?,
         schedule: trigger.schedule.as_ref().map(preview),
         last_success: When::maybe(trigger.last_success, visit.now),
         payload: Excerpt::of_payload(&trigger.payload),

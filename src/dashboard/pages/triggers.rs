@@ -12,7 +12,7 @@ use crate::dashboard::view::runs::NameLink;
 use crate::dashboard::view::status::{Badge, Tone};
 use crate::dashboard::view::time::When;
 use crate::dashboard::web::link::Link;
-use crate::dashboard::web::problem::Reply;
+use crate::dashboard::web::problem::Handled;
 use crate::dashboard::web::response::html;
 use crate::dashboard::web::visit::Visit;
 use crate::error::Error;
@@ -26,11 +26,11 @@ struct TriggersPage<'a> {
     only_failed: bool,
     jobs: Vec<Choice>,
     buttons: Vec<Button>,
-    rows: Vec<TriggerRow>,
+    rows: Vec<TriggerView>,
     pager: Pager,
 }
 
-pub(super) struct TriggerRow {
+pub(super) struct TriggerView {
     pub job: NameLink,
     pub key: NameLink,
     pub schedule: String,
@@ -42,7 +42,7 @@ pub(super) struct TriggerRow {
     pub buttons: Vec<Button>,
 }
 
-pub(crate) fn show(jobs: &Jobs, visit: &Visit) -> Reply {
+pub(crate) fn show(jobs: &Jobs, visit: &Visit) -> Handled {
     let (scope, health) = (Scope::of(visit), jobs.health()?);
     let choices = scope.job_choices(&health, is_on_demand)?;
     let only_failed = visit.query.get("failed").is_some();
@@ -50,7 +50,7 @@ pub(crate) fn show(jobs: &Jobs, visit: &Visit) -> Reply {
     let list = jobs.triggers(&one_page(query, visit)?)?;
 
     let new = Button::open("New trigger", Link::for_job("new-trigger", scope.job)).primary();
-    let rows = list.items.iter().map(|trigger| TriggerRow::load(jobs, trigger, &health, visit));
+    let rows = list.items.iter().map(|trigger| TriggerView::load(jobs, trigger, &health, visit));
     let page = TriggersPage {
         visit,
         scope,
@@ -63,7 +63,7 @@ pub(crate) fn show(jobs: &Jobs, visit: &Visit) -> Reply {
     Ok(html(StatusCode::OK, &page))
 }
 
-impl TriggerRow {
+impl TriggerView {
     pub fn load(
         jobs: &Jobs,
         trigger: &TriggerStatus,

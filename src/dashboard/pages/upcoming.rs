@@ -3,7 +3,7 @@
 use std::time::SystemTime;
 
 use crate::dashboard::charts::axis::Tick;
-use crate::dashboard::charts::timeline::{Lane, Span, next_day};
+use crate::dashboard::charts::timeline::{DueSpan, Lane, next_day};
 use crate::dashboard::view::runs::NameLink;
 use crate::error::Error;
 use crate::jobs::{JobHealth, Jobs, Query};
@@ -18,7 +18,7 @@ pub(super) struct Upcoming {
 
 pub(super) struct UpcomingRow {
     pub job: NameLink,
-    pub spans: Vec<Span>,
+    pub spans: Vec<DueSpan>,
     /// The job has more work than was read.
     pub is_partial: bool,
 }

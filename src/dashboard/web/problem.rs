@@ -10,7 +10,8 @@ use super::visit::Visit;
 use crate::dashboard::view::format::sentence;
 use crate::error::{Error, ErrorKind};
 
-pub(crate) type Reply = Result<Response<String>, Problem>;
+/// What a handler returns.
+pub(crate) type Handled = Result<Response<String>, Problem>;
 
 pub(crate) struct Problem {
     pub status: StatusCode,
