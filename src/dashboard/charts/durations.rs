@@ -50,8 +50,11 @@ impl DurationChart {
         let scale = Scale::new(median, slowest);
 
         let start = runs.iter().map(|run| run.started_at).min()?;
-        let end = runs.iter().map(|run| run.started_at).max()?.max(now);
-        let axis = TimeAxis { start, span: age(start, end).max(Duration::from_secs(10)) };
+        // Ending at the last run, and not now, keeps an old burst from shrinking to a line.
+        let end = runs.iter().map(|run| run.started_at).max()?;
+        let margin = (age(start, end) / 50).max(Duration::from_secs(1));
+        let start = start.checked_sub(margin)?;
+        let axis = TimeAxis { start, span: age(start, end) + margin };
         let point = |run: &RunRecord| {
             let Badge { label, tone } = Badge::of_outcome(run.outcome);
             let started = When::new(run.started_at, now).exact;

@@ -63,7 +63,7 @@ pub(crate) fn show(jobs: &Jobs, visit: &Visit) -> Handled {
         schedule: job.schedule.as_ref().map(|it| SchedulePreview::in_force(it, job.next_run, now)),
         diagnosis: Diagnosis::of(&job, &running, now),
         buttons: offer(visit, buttons),
-        next_run: When::maybe(job.next_run, now),
+        next_run: When::next_run(job.next_run, now),
         last_success: When::maybe(job.last_success, now),
         last_failure: When::maybe(job.last_failure, now),
         runners: job.runners,

@@ -140,7 +140,7 @@ impl OneShotView {
                 Priority::Low => Some("Low"),
             },
             due: When::new(one_shot.due_at, visit.now),
-            next_run: When::maybe(one_shot.next_run, visit.now),
+            next_run: When::next_run(one_shot.next_run, visit.now),
             attempts: one_shot.attempts,
             payload: Excerpt::of_payload(&one_shot.payload),
             error: one_shot.error.as_deref().map(Excerpt::of),

@@ -116,8 +116,9 @@ fn breakdown(worst_first: &[JobHealth]) -> String {
 
 fn totals(all: &[JobHealth], running: usize, instances: usize) -> [Total; 4] {
     let sum = |count: fn(&JobHealth) -> u64| {
+        let sum = all.iter().map(count).sum();
         let is_capped = all.iter().any(|job| count(job) >= MOST_COUNTED);
-        number(all.iter().map(count).sum()) + if is_capped { "+" } else { "" }
+        if is_capped { number(sum - sum % MOST_COUNTED) + "+" } else { number(sum) }
     };
     let total = |label, value, link| Total { label, value, link };
     [
@@ -160,7 +161,7 @@ impl JobRow {
             schedule: job.schedule.as_ref().map_or("On demand".to_owned(), |it| it.describe()),
             badge: Badge::of_health(job.state),
             strip: Strip::new(&recent.items, visit.now),
-            next_run: When::maybe(job.next_run, visit.now),
+            next_run: When::next_run(job.next_run, visit.now),
             waiting: backlog(job.waiting, Link::for_job("one-shots", &job.name)),
             failed: backlog(job.failed, failed_one_shots(job)),
             buttons: offer(visit, job_controls(job)),

@@ -92,7 +92,7 @@ impl TriggerView {
             schedule: schedule.unwrap_or_else(|| "Its schedule cannot be read".to_owned()),
             badge,
             strip: Strip::new(&recent, visit.now),
-            next_run: When::maybe(trigger.next_run, visit.now),
+            next_run: When::next_run(trigger.next_run, visit.now),
             error: trigger.last_error.as_deref().filter(|_| is_failing).map(Excerpt::of),
             buttons: offer(visit, trigger_controls(trigger)),
         })

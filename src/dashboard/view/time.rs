@@ -32,6 +32,15 @@ impl When {
         }
     }
 
+    /// For a next run, which may be overdue: "3m late".
+    pub fn next_run(time: Option<SystemTime>, now: SystemTime) -> Option<Self> {
+        let (when, late) = (Self::new(time?, now), age(time?, now));
+        Some(match late.as_secs() {
+            0 => when,
+            _ => Self { relative: format!("{} late", rough(late)), ..when },
+        })
+    }
+
     pub fn maybe(time: Option<SystemTime>, now: SystemTime) -> Option<Self> {
         time.map(|time| Self::new(time, now))
     }
