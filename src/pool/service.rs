@@ -89,7 +89,7 @@ pub trait ExecutorService: HasPool {
     /// let pool = ThreadPoolExecutor::new(2)?;
     /// let number = pool.invoke_any(["seven", "7"].map(|text| move || text.parse::<u8>()))?;
     /// assert_eq!(number, Some(7));
-    /// # Ok::<(), punctual::Rejected>(())
+    /// # Ok::<(), punctual::Error>(())
     /// ```
     fn invoke_any<
         T: Send + 'static,
