@@ -43,6 +43,7 @@
 //! | `postgres` | The store that replicas share, with TLS by the rustls provider that you install |
 //! | `postgres-ring` | The same, with *ring* as the provider if you install none |
 //! | `dashboard` | `Dashboard`: web pages that show and repair jobs, as a tower service |
+//! | `cli` | The `punctual` command line, with both databases and the dashboard |
 #![cfg_attr(docsrs, feature(doc_cfg))]
 
 mod clock;

@@ -1,0 +1,221 @@
+//! The commands and their options. The doc comments here are the text of `--help`.
+
+use std::ffi::OsString;
+use std::net::SocketAddr;
+use std::num::NonZeroUsize;
+use std::path::PathBuf;
+use std::time::{Duration, SystemTime};
+
+use clap::{Args, Parser, Subcommand};
+
+use crate::input::{address, time};
+
+const EXAMPLES: &str = "\
+Examples:
+  export PUNCTUAL_STORE=postgres://ops@db.example.com/app
+  punctual health                          Is anything wrong?
+  punctual history --since 12h             What ran last night?
+  punctual history mail --failed           Why did it fail?
+  punctual one-shots mail --key user-7     What waits for this key?
+  punctual running                         Which replica is stuck?
+  punctual retry mail --failed             Run its dead letters again
+
+Exit status: 0 for success, 1 for a failure, 2 for wrong usage.";
+
+/// Spelt out in the usage line, for someone who gives a key as `pause` takes it.
+const FILTERS: &str = "[--key <KEY>] [--prefix <TEXT>] [--failed] [--since <WHEN>]";
+
+/// See and repair the jobs in a punctual store
+#[derive(Parser)]
+#[command(name = "punctual", version, after_help = EXAMPLES, max_term_width = 100)]
+pub struct Cli {
+    #[command(subcommand)]
+    pub command: Command,
+
+    /// The store: sqlite:PATH or postgres://USER@HOST/DATABASE
+    #[arg(long, global = true, value_name = "URL", help_heading = "Global options")]
+    #[arg(env = "PUNCTUAL_STORE", hide_env_values = true)]
+    pub store: Option<String>,
+
+    /// Print JSON: an array for a list, and otherwise an object
+    #[arg(long, global = true, help_heading = "Global options")]
+    pub json: bool,
+
+    /// Delete without asking first
+    #[arg(long, short, global = true, help_heading = "Global options")]
+    pub yes: bool,
+}
+
+#[derive(Subcommand)]
+pub enum Command {
+    /// List the jobs, worst first. Exits 1 unless all are healthy or paused
+    Health,
+    /// Show the schedule and counters of every job, or all about one
+    Status {
+        /// The job's name
+        job: Option<String>,
+    },
+    /// List the runs in progress, and the process that has each
+    Running,
+    /// List the live processes that run jobs
+    Instances,
+    /// List past runs with their errors, newest first
+    History {
+        /// The job's name [default: every job]
+        job: Option<String>,
+        #[command(flatten)]
+        list: ListOptions,
+    },
+    /// List a job's waiting, running and failed one-shots
+    OneShots {
+        /// The job's name
+        job: String,
+        #[command(flatten)]
+        list: ListOptions,
+    },
+    /// List a job's triggers, by key
+    Triggers {
+        /// The job's name
+        job: String,
+        #[command(flatten)]
+        list: ListOptions,
+    },
+    /// Start no more runs of a job or a trigger until it is resumed
+    Pause(Target),
+    /// End the pause of a job or a trigger
+    Resume(Target),
+    /// Run a recurring job or a trigger once now, and leave its schedule alone
+    Run(Target),
+    /// Give up a stuck run, so that its job goes on
+    #[command(
+        after_help = "The attempt counts as failed. Its code is not killed and may still be \
+                            running; whatever it returns is ignored."
+    )]
+    Abandon {
+        /// The job's name
+        job: String,
+        /// The run's key, as `punctual running` shows it. A recurring job has none
+        key: Option<String>,
+    },
+    /// Put a recurring job on another schedule
+    #[command(after_help = "The change lasts until the code declares a different schedule.")]
+    Reschedule {
+        /// The job's name
+        job: String,
+        #[command(flatten)]
+        schedule: ScheduleText,
+    },
+    /// Delete a trigger, or a job with its one-shots, triggers and history
+    Remove(Target),
+    /// Make a job's failed and retrying one-shots due now, with fresh attempts
+    #[command(override_usage = format!("punctual retry <JOB> {FILTERS}"))]
+    Retry(Selection),
+    /// Delete a job's one-shots, and ask those that are running to stop
+    #[command(override_usage = format!("punctual cancel <JOB> {FILTERS} [--yes]"))]
+    Cancel(Selection),
+    /// Add a one-shot: one run of an on-demand job
+    Enqueue(EnqueueOptions),
+    /// Create or change a trigger: a stored schedule for an on-demand job
+    #[command(after_help = "An existing trigger keeps its pause, and its payload unless you give \
+                            another.")]
+    SetTrigger {
+        /// The job's name
+        job: String,
+        /// The trigger's key, such as a tenant's id
+        key: String,
+        #[command(flatten)]
+        schedule: ScheduleText,
+        #[command(flatten)]
+        payload: PayloadOptions,
+    },
+    /// Say a schedule in words, with its next runs. Needs no store
+    Explain(ScheduleText),
+    /// Create or upgrade the store's tables. No other command does
+    Migrate,
+    /// Serve the web dashboard, and print a URL with a fresh token
+    Dashboard {
+        /// An IP address and port, or a port on loopback. Port 0 takes any that is free
+        #[arg(long, value_name = "ADDRESS", default_value = "127.0.0.1:0")]
+        #[arg(value_parser = address::parse)]
+        listen: SocketAddr,
+        /// Show everything, and refuse every action
+        #[arg(long)]
+        read_only: bool,
+    },
+}
+
+#[derive(Args)]
+pub struct Target {
+    /// The job's name
+    pub job: String,
+    /// A trigger's key, to act on that trigger and not on the whole job
+    pub key: Option<String>,
+}
+
+#[derive(Args)]
+pub struct ScheduleText {
+    /// The schedule, such as 'every 5m', 'weekdays at 9:30 Europe/Berlin' or '30 3 * * *'
+    #[arg(value_name = "TEXT", required = true)]
+    pub words: Vec<String>,
+}
+
+#[derive(Args)]
+pub struct Filters {
+    /// Only this key
+    #[arg(long)]
+    pub key: Option<String>,
+    /// Only keys that start with this text, which is not a pattern
+    #[arg(long, value_name = "TEXT")]
+    pub prefix: Option<String>,
+    /// Only failures: failed runs, one-shots that failed for good, or failing triggers
+    #[arg(long)]
+    pub failed: bool,
+    /// Only runs started, or work due, since then: 12h, 3d or 2027-03-01T09:00Z
+    #[arg(long, value_name = "WHEN", value_parser = time::parse_since)]
+    pub since: Option<SystemTime>,
+}
+
+#[derive(Args)]
+pub struct ListOptions {
+    #[command(flatten)]
+    pub filters: Filters,
+    /// The most to list [default: 25 in a table on a terminal, and otherwise 100]
+    #[arg(long, value_name = "COUNT")]
+    pub limit: Option<NonZeroUsize>,
+}
+
+#[derive(Args)]
+pub struct Selection {
+    /// The job's name
+    pub job: String,
+    #[command(flatten)]
+    pub filters: Filters,
+}
+
+#[derive(Args)]
+pub struct EnqueueOptions {
+    /// The job's name
+    pub job: String,
+    /// Its key. It replaces a one-shot that has the same key [default: a fresh key]
+    #[arg(long)]
+    pub key: Option<String>,
+    /// Run it after this long: 90s, 10m or 2d [default: now]
+    #[arg(long, value_name = "DURATION", value_parser = time::parse_delay)]
+    pub after: Option<Duration>,
+    /// Run it at this time: 2027-03-01T09:00Z or '2027-03-01 09:00 Europe/Berlin'
+    #[arg(long, value_name = "TIME", value_parser = time::parse_time, conflicts_with = "after")]
+    pub at: Option<SystemTime>,
+    #[command(flatten)]
+    pub payload: PayloadOptions,
+}
+
+#[derive(Args)]
+#[group(multiple = false)]
+pub struct PayloadOptions {
+    /// The payload, exactly as given
+    #[arg(long, value_name = "TEXT", allow_negative_numbers = true)]
+    pub payload: Option<OsString>,
+    /// A file of up to 1 MiB whose bytes are the payload, or - for standard input
+    #[arg(long, value_name = "PATH")]
+    pub payload_file: Option<PathBuf>,
+}

@@ -1,0 +1,159 @@
+//! Commands that act on one job, trigger or run.
+
+use std::time::SystemTime;
+
+use punctual::{Error, Health, JobHealth, Jobs, Query, Schedule};
+use serde_json::json;
+
+use super::health::{warn_if_held_back, warn_if_no_runner};
+use crate::args::Target;
+use crate::client::find_job;
+use crate::error::{CliError, CliResult};
+use crate::input::confirm;
+use crate::output::progress::while_showing;
+use crate::output::text::count;
+use crate::output::time::relative_and_exact;
+use crate::output::{Format, warn};
+
+pub fn pause(jobs: &Jobs, format: Format, target: &Target) -> CliResult {
+    find_job(jobs, &target.job)?;
+    let name = apply(jobs, target, Jobs::pause, Jobs::pause_trigger)?;
+    done(format, target, "paused", &format!("Paused {name}. Runs in progress will finish."))
+}
+
+pub fn resume(jobs: &Jobs, format: Format, target: &Target) -> CliResult {
+    let job = find_job(jobs, &target.job)?;
+    let name = apply(jobs, target, Jobs::resume, Jobs::resume_trigger)?;
+    let sentence = match (&target.key, job.state) {
+        (Some(_), _) | (None, Health::Paused) => format!("Resumed {name}."),
+        (None, _) => format!("Nothing to resume: {name} was not paused."),
+    };
+    done(format, target, "resumed", &sentence)?;
+    warn_if_it_will_wait(&job, target);
+    Ok(())
+}
+
+pub fn run(jobs: &Jobs, format: Format, target: &Target) -> CliResult {
+    let job = find_job(jobs, &target.job)?;
+    if target.key.is_none() {
+        check_recurs(&job, "`enqueue JOB` adds a one-shot, and `run JOB KEY` runs a trigger")?;
+    }
+    let name = apply(jobs, target, Jobs::run_now, Jobs::run_trigger_now)?;
+    let sentence = format!("Asked for a run of {name}. `punctual history` will show how it ends.");
+    done(format, target, "requested", &sentence)?;
+    warn_if_it_will_wait(&job, target);
+    Ok(())
+}
+
+/// The job's pause holds back a trigger, but not the job's own `run`.
+fn warn_if_it_will_wait(job: &JobHealth, target: &Target) {
+    if target.key.is_some() { warn_if_held_back(job) } else { warn_if_no_runner(job) }
+}
+
+pub fn remove(jobs: &Jobs, format: Format, target: &Target, yes: bool) -> CliResult {
+    let job = find_job(jobs, &target.job)?;
+    if target.key.is_none()
+        && !yes
+        && let Some(contents) = while_showing("Counting", || contents(jobs, &target.job))?
+    {
+        confirm::deletion_of(&format!("the job {:?} with {contents}", target.job))?;
+    }
+    let name =
+        while_showing("Removing", || apply(jobs, target, Jobs::remove, Jobs::remove_trigger))?;
+    done(format, target, "removed", &format!("Removed {name}."))?;
+    if target.key.is_none() && job.runners > 0 {
+        warn("the application still has this job, and will add it again when it restarts");
+    }
+    Ok(())
+}
+
+/// What would be deleted along with a job.
+fn contents(jobs: &Jobs, job: &str) -> CliResult<Option<String>> {
+    let one_shots = jobs.count_one_shots(&Query::job(job), u64::MAX)?;
+    let counts = [(one_shots, "one-shot"), (jobs.status(job)?.triggers, "trigger")];
+    let counted = counts.into_iter().filter(|&(number, _)| number > 0);
+    let mut parts = Vec::from_iter(counted.map(|(number, noun)| count(number, noun)));
+    if !jobs.history(&Query::job(job).limit(1))?.items.is_empty() {
+        parts.push("its history".into());
+    }
+    Ok(parts.pop().map(|last| match parts.is_empty() {
+        true => last,
+        false => format!("{} and {last}", parts.join(", ")),
+    }))
+}
+
+/// Makes the call that suits the target, and names the target for a sentence.
+fn apply(
+    jobs: &Jobs,
+    Target { job, key }: &Target,
+    on_job: fn(&Jobs, &str) -> Result<(), Error>,
+    on_trigger: fn(&Jobs, &str, &str) -> Result<bool, Error>,
+) -> CliResult<String> {
+    let Some(key) = key else {
+        on_job(jobs, job)?;
+        return Ok(format!("the job {job:?}"));
+    };
+    if on_trigger(jobs, job, key)? {
+        return Ok(format!("the trigger {key:?} of {job:?}"));
+    }
+    let hint = match jobs.count_one_shots(&Query::job(job).key(key), 1)? {
+        0 => "`punctual triggers JOB` lists them",
+        _ => "a one-shot has that key: use `retry JOB --key KEY` or `cancel JOB --key KEY`",
+    };
+    Err(CliError::failure(format!("{job:?} has no trigger with the key {key:?}")).hint(hint))
+}
+
+fn done(format: Format, Target { job, key }: &Target, action: &str, sentence: &str) -> CliResult {
+    format.done(&json!({ "job": job, "key": key, action: true }), sentence)
+}
+
+pub fn abandon(jobs: &Jobs, format: Format, job: &str, key: Option<&str>) -> CliResult {
+    find_job(jobs, job)?;
+    let run = key.map_or_else(|| format!("{job:?}"), |key| format!("{job:?} with the key {key:?}"));
+    if jobs.abandon(job, key.unwrap_or_default())? {
+        let sentence = format!("Abandoned the run of {run}. Its code may still be running.");
+        return format.done(&json!({ "job": job, "key": key, "abandoned": true }), &sentence);
+    }
+    let has_others = jobs.running()?.iter().any(|run| run.job == job);
+    let message = match key {
+        None if has_others => format!("the runs of {job:?} have keys; say which to abandon"),
+        _ => format!("no run of {run} is in progress"),
+    };
+    Err(CliError::failure(message).hint("`punctual running` lists the runs and their keys"))
+}
+
+pub fn reschedule(jobs: &Jobs, format: Format, name: &str, schedule: Schedule) -> CliResult {
+    let before = find_job(jobs, name)?;
+    let previous = check_recurs(&before, "`set-trigger JOB KEY TEXT` gives it a stored schedule")?;
+    let words = schedule.describe();
+    jobs.reschedule(name, schedule.clone())?;
+    warn_if_zone_changed(previous, &schedule);
+    let status = jobs.status(name)?;
+    let next = next_run(status.next_run, status.paused);
+    // The old text is what it takes to undo this.
+    format.done(&status, &format!("Rescheduled {name:?} from '{previous}' to: {words}. {next}"))
+}
+
+/// Cron text without a zone is in UTC, which is easily missed when changing only the hour.
+pub fn warn_if_zone_changed(old: &Schedule, new: &Schedule) {
+    if let (Some(old), Some(new)) = (old.zone(), new.zone())
+        && old != new
+    {
+        warn(&format!("its time zone was {old} and is now {new}; to keep it, name it in the text"));
+    }
+}
+
+pub fn next_run(time: Option<SystemTime>, is_paused: bool) -> String {
+    match time {
+        Some(time) => format!("Next run: {}.", relative_and_exact(time)),
+        None if is_paused => "It is paused.".into(),
+        None => "No run is waiting.".into(),
+    }
+}
+
+fn check_recurs<'a>(job: &'a JobHealth, hint: &str) -> CliResult<&'a Schedule> {
+    job.schedule.as_ref().ok_or_else(|| {
+        let message = format!("{:?} is an on-demand job, with no schedule of its own", job.name);
+        CliError::failure(message).hint(hint)
+    })
+}

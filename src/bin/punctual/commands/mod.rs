@@ -1,0 +1,65 @@
+//! Sends each command to its function.
+
+mod bulk;
+mod control;
+mod create;
+mod dashboard;
+mod explain;
+mod health;
+mod lists;
+mod query;
+mod status;
+
+use std::process::ExitCode;
+
+use punctual::Store;
+use serde_json::json;
+
+use crate::args::{Cli, Command};
+use crate::client;
+use crate::error::CliResult;
+use crate::input::schedule::parse;
+use crate::output::Format;
+use crate::output::progress::while_showing;
+
+pub fn run(Cli { command, store, json, yes }: Cli) -> CliResult<ExitCode> {
+    let format = if json { Format::Json } else { Format::Text };
+    let open = || client::open(store.as_deref());
+    match command {
+        Command::Health => return health::health(&open()?, format),
+        Command::Status { job: None } => status::all(&open()?, format),
+        Command::Status { job: Some(job) } => status::one(&open()?, format, &job),
+        Command::Running => status::running(&open()?, format),
+        Command::Instances => status::instances(&open()?, format),
+        Command::History { job, list } => lists::history(&open()?, format, job.as_deref(), &list),
+        Command::OneShots { job, list } => lists::one_shots(&open()?, format, &job, &list),
+        Command::Triggers { job, list } => lists::triggers(&open()?, format, &job, &list),
+        Command::Pause(target) => control::pause(&open()?, format, &target),
+        Command::Resume(target) => control::resume(&open()?, format, &target),
+        Command::Run(target) => control::run(&open()?, format, &target),
+        Command::Abandon { job, key } => control::abandon(&open()?, format, &job, key.as_deref()),
+        Command::Reschedule { job, schedule } => {
+            let schedule = parse(&schedule.words)?;
+            control::reschedule(&open()?, format, &job, schedule)
+        }
+        Command::Remove(target) => control::remove(&open()?, format, &target, yes),
+        Command::Retry(selection) => bulk::retry(&open()?, format, &selection),
+        Command::Cancel(selection) => bulk::cancel(&open()?, format, &selection, yes),
+        Command::Enqueue(options) => create::enqueue(&open()?, format, options),
+        Command::SetTrigger { job, key, schedule, payload } => {
+            let schedule = parse(&schedule.words)?;
+            create::set_trigger(&open()?, format, &job, &key, schedule, payload)
+        }
+        Command::Explain(schedule) => explain::explain(format, &parse(&schedule.words)?),
+        Command::Migrate => migrate(client::required_url(store.as_deref())?, format),
+        Command::Dashboard { listen, read_only } => {
+            dashboard::serve(&open()?, format, listen, read_only)
+        }
+    }?;
+    Ok(ExitCode::SUCCESS)
+}
+
+fn migrate(url: &str, format: Format) -> CliResult {
+    while_showing("Migrating", || Store::migrate(url))?;
+    format.done(&json!({ "migrated": true }), "The store's tables are up to date.")
+}

@@ -1,0 +1,141 @@
+//! `status`, `running` and `instances`: what is going on now.
+
+use std::slice;
+
+use punctual::{ActiveRun, Health, Instance, JobHealth, JobStatus, Jobs, Schedule};
+
+use super::health::{reason, state, stuck_runs};
+use crate::client::find_job;
+use crate::error::CliResult;
+use crate::output::Format;
+use crate::output::progress::while_showing;
+use crate::output::style::{BAD, DIM, PLAIN};
+use crate::output::table::{Field, Table, details};
+use crate::output::text::number;
+use crate::output::time::{duration, elapsed, relative, relative_and_exact};
+
+pub fn all(jobs: &Jobs, format: Format) -> CliResult {
+    let statuses = while_showing("Counting", || jobs.statuses())?;
+    format.list(&statuses, "This store has no jobs.", |statuses| {
+        let headings = &[
+            "JOB",
+            "NEXT RUN",
+            "RUNNING",
+            "WAITING",
+            "DEAD LETTERS",
+            "SUCCESSES",
+            "FAILURES",
+            "SCHEDULE",
+        ];
+        let row = |job: &JobStatus| {
+            [
+                (&job.name).into(),
+                if job.paused { state(Health::Paused) } else { job.next_run.map(relative).into() },
+                Field::count(job.running as u64, PLAIN),
+                Field::count(job.waiting, PLAIN),
+                Field::count(job.failed, BAD),
+                Field::count(job.successes, PLAIN),
+                Field::count(job.failures, if job.consecutive_failures > 0 { BAD } else { PLAIN }),
+                in_words(job.schedule.as_ref()),
+            ]
+        };
+        Table::new(headings, statuses.iter().map(row))
+    })
+}
+
+pub fn one(jobs: &Jobs, format: Format, name: &str) -> CliResult {
+    let health = find_job(jobs, name)?;
+    let stuck = stuck_runs(jobs, slice::from_ref(&health))?;
+    let job = while_showing("Counting", || jobs.status(name))?;
+    format.show(&job, || {
+        let mut fields = vec![("Job", (&job.name).into()), ("Health", state(health.state))];
+        // A failing job's reason is its last error, which comes below.
+        let why = reason(&health, &stuck).filter(|_| health.state != Health::Failing);
+        fields.extend(why.map(|why| ("Why", why.into())));
+        fields.push(("Schedule", in_words(job.schedule.as_ref())));
+        fields.extend(job.schedule.as_ref().map(|text| ("Written as", text.to_string().into())));
+        fields.extend([
+            ("Next run", job.next_run.map(relative_and_exact).into()),
+            ("Runners", Field::count(health.runners as u64, PLAIN)),
+            ("Running", Field::count(job.running as u64, PLAIN)),
+        ]);
+        if job.schedule.is_none() {
+            let (waiting, failed) = (number(job.waiting), number(job.failed));
+            fields
+                .push(("One-shots", format!("{waiting} waiting, {failed} failed for good").into()));
+            fields.push(("Triggers", Field::count(job.triggers, PLAIN)));
+        }
+        fields.extend([
+            ("Attempts", attempts(&job).into()),
+            ("Last duration", job.last_duration.map(duration).into()),
+            ("Last success", job.last_success.map(relative_and_exact).into()),
+            ("Last failure", job.last_failure.map(relative_and_exact).into()),
+            ("Last error", job.last_error.as_ref().into()),
+        ]);
+        fields.extend(next_step(&health).map(|step| ("Next step", step.to_owned().into())));
+        details(fields)
+    })
+}
+
+fn in_words(schedule: Option<&Schedule>) -> Field {
+    schedule.map_or_else(|| Field::styled("on demand", DIM), |schedule| schedule.describe().into())
+}
+
+fn attempts(job: &JobStatus) -> String {
+    let totals = format!("{} succeeded, {} failed", number(job.successes), number(job.failures));
+    match job.consecutive_failures {
+        0 | 1 => totals,
+        in_a_row => format!("{totals} (the last {} in a row)", number(in_a_row)),
+    }
+}
+
+fn next_step(job: &JobHealth) -> Option<&'static str> {
+    Some(match job.state {
+        Health::Paused => "`punctual resume JOB` ends the pause",
+        Health::NoRunner => "`punctual instances` lists the live processes and their jobs",
+        Health::Stuck => "`punctual abandon JOB [KEY]` gives the run up, so that the job goes on",
+        Health::Overdue => "`punctual running` shows what the workers are busy with",
+        Health::Failing if job.failed > 0 => {
+            "`punctual one-shots JOB --failed` lists them; `retry` and `cancel` take the same filter"
+        }
+        Health::Failing => "`punctual history JOB --failed` lists the errors",
+        _ => return None,
+    })
+}
+
+pub fn running(jobs: &Jobs, format: Format) -> CliResult {
+    let mut runs = jobs.running()?;
+    runs.sort_by_key(|run| (!run.timed_out, run.started_at));
+    format.list(&runs, "Nothing is running.", |runs| {
+        let row = |run: &ActiveRun| {
+            [
+                (&run.job).into(),
+                key_of_run(&run.key, run.is_trigger),
+                (&run.instance).into(),
+                elapsed(run.started_at).into(),
+                Field::count(run.attempt.into(), PLAIN),
+                run.timed_out.then(|| Field::styled("stuck: past its timeout", BAD)).into(),
+            ]
+        };
+        Table::new(&["JOB", "KEY", "INSTANCE", "FOR", "ATTEMPT", "NOTE"], runs.iter().map(row))
+    })
+}
+
+/// A trigger and a one-shot can have the same key.
+pub fn key_of_run(key: &str, is_trigger: bool) -> Field {
+    format!("{key}{}", if is_trigger { " (trigger)" } else { "" }).into()
+}
+
+pub fn instances(jobs: &Jobs, format: Format) -> CliResult {
+    format.list(&jobs.instances()?, "No live process runs jobs on this store.", |instances| {
+        let row = |instance: &Instance| {
+            [
+                (&instance.name).into(),
+                relative(instance.started_at).into(),
+                relative(instance.last_seen).into(),
+                instance.jobs.join(", ").into(),
+            ]
+        };
+        Table::new(&["INSTANCE", "STARTED", "LAST SEEN", "JOBS"], instances.iter().map(row))
+    })
+}

@@ -1,0 +1,57 @@
+//! Why a command did not do its work.
+
+use std::process::ExitCode;
+
+pub type CliResult<T = ()> = Result<T, CliError>;
+
+/// A cause, and perhaps what to do about it.
+#[derive(Debug)]
+pub struct CliError {
+    pub message: String,
+    pub hint: Option<String>,
+    is_usage: bool,
+}
+
+impl CliError {
+    pub fn failure(message: impl Into<String>) -> Self {
+        Self { message: message.into(), hint: None, is_usage: false }
+    }
+
+    /// The command was written wrongly, and would fail on any store.
+    pub fn usage(message: impl Into<String>) -> Self {
+        Self { is_usage: true, ..Self::failure(message) }
+    }
+
+    pub fn hint(self, hint: impl Into<String>) -> Self {
+        Self { hint: Some(hint.into()), ..self }
+    }
+
+    pub fn exit_code(&self) -> ExitCode {
+        ExitCode::from(if self.is_usage { 2 } else { 1 })
+    }
+}
+
+impl From<punctual::Error> for CliError {
+    fn from(error: punctual::Error) -> Self {
+        // The library's advice is for a programmer, and this is the same step here.
+        Self::failure(error.to_string().replace("Store::migrate", "punctual migrate"))
+    }
+}
+
+/// Hides the password of a store's URL that was typed where something else belongs.
+pub fn mask_passwords(text: &str) -> String {
+    let mut text = text.to_owned();
+    if let Some((start, _)) = text.to_ascii_lowercase().split_once("password=") {
+        let secret = start.len() + "password=".len();
+        let end = text[secret..].find('&').map_or(text.len(), |length| secret + length);
+        text.replace_range(secret..end, "***");
+    }
+    // The last `@`, since people leave one in a password unescaped.
+    let masked = || {
+        let (scheme, rest) = text.split_once("://")?;
+        let (account, host) = rest.rsplit_once('@')?;
+        let (user, _) = account.split_once(':')?;
+        Some(format!("{scheme}://{user}:***@{host}"))
+    };
+    masked().unwrap_or(text)
+}
