@@ -7,9 +7,18 @@
 #[macro_use]
 mod harness;
 
+mod bad_rows;
 mod claims;
+#[cfg(feature = "cron")]
+mod clock_changes;
+mod enqueueing;
 mod fixtures;
+mod late_calls;
 mod leases;
+#[cfg(feature = "postgres")]
+mod locked_rows;
+#[cfg(feature = "tokio")]
+mod lost_runtime;
 mod migrations;
 #[cfg(feature = "postgres")]
 mod migrations_under_load;
@@ -25,13 +34,23 @@ mod postgres_server;
 #[cfg(feature = "postgres")]
 mod postgres_urls;
 mod processes;
+#[cfg(feature = "metrics")]
+mod prometheus;
+mod removal;
 mod restarts;
+mod rollouts;
+mod schedule_edits;
+mod slow_jobs;
+#[cfg(feature = "postgres")]
+mod slow_links;
 #[cfg(feature = "sqlite")]
 mod sqlite_file;
 #[cfg(feature = "sqlite")]
 mod sqlite_sharing;
+mod standard_error;
 #[cfg(feature = "postgres-ring")]
 mod standbys;
+mod suspects;
 #[cfg(feature = "postgres-ring")]
 mod tls;
 #[cfg(feature = "postgres")]

@@ -4,7 +4,7 @@ use std::time::{Duration, SystemTime};
 
 use punctual::{Job, MissedRuns, Schedule};
 
-use crate::harness::{Database, HOUR, Replica, WEEK, eventually, gated};
+use crate::harness::{Database, HOUR, Replica, WEEK, deploy, eventually, gated};
 
 on_each_database![
     replicas_run_each_occurrence_once_between_them_whenever_each_started,
@@ -22,15 +22,6 @@ on_each_database![
 
 fn weekly() -> Schedule {
     Schedule::fixed_rate(WEEK)
-}
-
-/// Starts a replica that declares the job `report`, stops it, and returns the job's next run.
-fn deploy(database: &Database, schedule: Schedule) -> SystemTime {
-    let replica = Replica::start(&database.url);
-    replica.recurring("report", schedule);
-    let next_run = replica.status("report").unwrap().next_run.unwrap();
-    replica.stop();
-    next_run
 }
 
 fn replicas_run_each_occurrence_once_between_them_whenever_each_started(database: &Database) {

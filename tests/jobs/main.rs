@@ -10,10 +10,14 @@ mod async_jobs;
 mod control;
 mod exact_time;
 mod failures;
+mod healthy_work;
 mod input;
 mod one_shots;
 #[cfg(all(unix, feature = "postgres"))]
 #[path = "../support/postgres.rs"]
 mod postgres;
 mod shutdown;
+mod slow_jobs;
+#[cfg(feature = "cron")]
+mod steady_schedules;
 mod telemetry;

@@ -167,6 +167,15 @@ impl Deref for Replica {
     }
 }
 
+/// Starts a replica that declares the job `report`, stops it, and returns the job's next run.
+pub fn deploy(database: &Database, schedule: Schedule) -> SystemTime {
+    let replica = Replica::start(&database.url);
+    replica.recurring("report", schedule);
+    let next_run = replica.next_run("report");
+    replica.stop();
+    next_run
+}
+
 /// The runs of a job, as they start.
 pub struct Runs(Receiver<Run>);
 
