@@ -35,8 +35,7 @@ fn a_calm_run_repeats_nothing(database: &Database) {
     assert_eq!(keys(&fleet, "quick").len(), ONE_SHOTS);
     assert_eq!(database.count("true"), 0);
     assert_eq!(Replica::start(&database.url).status("quick").unwrap().successes, ONE_SHOTS as u64);
-    let ticks = ticks(&fleet);
-    assert!(ticks.windows(2).all(|pair| pair[1] - pair[0] == TICK.as_micros()), "{ticks:?}");
+    fleet.assert_each_tick_ran_once();
 }
 
 fn a_one_shot_that_kills_its_process_fails_after_five_tries_and_harms_no_other(
@@ -237,7 +236,7 @@ impl<'a> Ordeal<'a> {
         let hostage = self.observer.status("hostage").unwrap();
         assert_eq!((hostage.successes, hostage.failures), (self.hostages, 0));
 
-        let mut ticks = ticks(&self.fleet);
+        let mut ticks = self.fleet.ticks();
         ticks.dedup();
         assert!(ticks.windows(2).all(|pair| pair[1] - pair[0] == TICK.as_micros()), "{ticks:?}");
         assert!(self.observer.status("tick").unwrap().successes <= ticks.len() as u64);
@@ -252,12 +251,4 @@ fn unfinished(status: &JobStatus) -> u64 {
 
 fn keys(fleet: &Fleet, event: &str) -> HashSet<String> {
     fleet.subjects(event).into_iter().collect()
-}
-
-/// When each run of the recurring job was due, in microseconds and in order.
-fn ticks(fleet: &Fleet) -> Vec<u128> {
-    let mut ticks: Vec<_> =
-        fleet.entries("tick").iter().map(|e| e.subject.parse().unwrap()).collect();
-    ticks.sort_unstable();
-    ticks
 }

@@ -4,6 +4,7 @@ use std::collections::HashSet;
 use std::thread;
 use std::time::Duration;
 
+use punctual::prelude::*;
 use punctual::{Job, OneShot, Schedule};
 
 use crate::harness::proxy::Proxy;
@@ -29,40 +30,49 @@ fn assert_all_run(database: &Database, runs: &[Runs], count: usize) {
 
 #[test]
 #[ignore = "starts a PostgreSQL cluster"]
-fn claims_whose_payloads_arrive_after_their_lease_count_against_nothing() {
+fn claims_whose_replies_are_lost_count_against_nothing() {
     let database = Database::postgres();
     let (url, proxy) = Proxy::in_front_of(&database.url);
     let operator = Replica::start(&database.url);
-    hold_backlog(&operator, "mail", 2, 100_000);
     let replica = Replica::with_lease(&url, 2, Duration::from_millis(300));
     let runs = replica.on_demand("mail");
 
-    // One payload takes 400 ms, so there is time for a dozen claims.
-    proxy.set_rate(Some(250_000));
-    operator.resume("mail").unwrap();
-    thread::sleep(Duration::from_secs(6));
-    proxy.set_rate(None);
-    assert_all_run(&database, &[runs], 2);
+    proxy.lose_replies_with(Some("the payload"));
+    operator.enqueue(OneShot::new("mail").payload("the payload")).unwrap();
+    eventually("more claims are lost than a run may lose", || proxy.lost_replies() >= 6);
+    proxy.lose_replies_with(None);
+    assert_all_run(&database, &[runs], 1);
 }
 
 #[test]
 #[ignore = "starts a PostgreSQL cluster"]
-fn claims_of_an_occurrence_that_are_answered_after_their_lease_count_against_nothing() {
+fn claims_that_are_answered_after_their_lease_count_against_nothing() {
     let database = Database::postgres();
     let (url, proxy) = Proxy::in_front_of(&database.url);
     let (operator, weekly) = (Replica::start(&database.url), Schedule::fixed_rate(WEEK));
-    let cut_off = Replica::with_lease(&url, 2, Duration::from_millis(50));
-    cut_off.recurring("report", weekly.clone());
+    // Each takes over the expired leases of the others.
+    let distant = [(); 4].map(|()| {
+        let replica = Replica::with_lease(&url, 2, Duration::from_millis(20));
+        replica.recurring("report", weekly.clone());
+        replica.on_demand("mail");
+        replica
+    });
 
     proxy.set_latency(Duration::from_millis(100));
     database.let_pass(WEEK);
+    operator.submit("mail", "a");
     thread::sleep(Duration::from_secs(4));
-    cut_off.stop();
+    distant.iter().for_each(|replica| replica.executor.shutdown());
+    distant.into_iter().for_each(Replica::stop);
 
     operator.recurring("report", weekly);
-    operator.await_status("report", |status| status.successes + status.failures > 0);
-    let status = operator.status("report").unwrap();
-    assert_eq!((status.successes, status.failures, status.last_error), (1, 0, None));
+    operator.on_demand("mail");
+    let outcomes = ["report", "mail"].map(|job| {
+        operator.await_status(job, |status| status.successes + status.failures > 0);
+        let status = operator.status(job).unwrap();
+        (status.successes, status.last_error)
+    });
+    assert_eq!(outcomes, [(1, None), (1, None)]);
 }
 
 /// Starts a replica with a worker for every one-shot, on a link that needs more than the 5 s of a

@@ -12,7 +12,7 @@ use std::{env, thread};
 use rustix::process::{Pid, Signal, WaitOptions, kill_process, waitpid};
 use tempfile::TempDir;
 
-use super::member::{FOLDER, LEASE, Member, URL};
+use super::member::{FOLDER, LEASE, Member, TICK, URL, release_file};
 use super::{eventually, service};
 
 pub struct Fleet {
@@ -101,9 +101,22 @@ impl Fleet {
         });
     }
 
-    /// Lets a one-shot of the job `hostage` succeed, in one process or in any.
+    /// When each run of the recurring job `tick` was due, in microseconds and in order.
+    pub fn ticks(&self) -> Vec<u128> {
+        let mut ticks = Vec::from_iter(self.subjects("tick").iter().map(|it| it.parse().unwrap()));
+        ticks.sort_unstable();
+        ticks
+    }
+
+    #[track_caller]
+    pub fn assert_each_tick_ran_once(&self) {
+        let ticks = self.ticks();
+        assert!(ticks.windows(2).all(|pair| pair[1] - pair[0] == TICK.as_micros()), "{ticks:?}");
+    }
+
+    /// Lets the runs that wait for `key` end, in one process or in any.
     pub fn release(&self, key: &str, pid: Option<u32>) {
-        File::create(service::release_file(self.folder.path(), key, pid)).unwrap();
+        File::create(release_file(self.folder.path(), key, pid)).unwrap();
     }
 }
 

@@ -2,7 +2,7 @@
 
 use std::fs::File;
 use std::io::{self, Write};
-use std::path::PathBuf;
+use std::path::{Path, PathBuf};
 use std::time::Duration;
 use std::{env, process};
 
@@ -15,9 +15,14 @@ pub const LEASE: &str = "PUNCTUAL_TEST_LEASE";
 
 pub const TICK: Duration = Duration::from_millis(100);
 
+/// A run that waits for `key` ends once this file exists.
+pub fn release_file(folder: &Path, key: &str, pid: Option<u32>) -> PathBuf {
+    folder.join(format!("{key}.{}", pid.unwrap_or_default()))
+}
+
 pub struct Member {
     pub url: String,
-    pub folder: PathBuf,
+    folder: PathBuf,
     lease: Duration,
     log: File,
 }
@@ -37,6 +42,11 @@ impl Member {
     pub fn log(&self, event: &str, subject: &str) {
         // One write to a file in append mode is whole, and survives a kill.
         (&self.log).write_all(format!("{event} {} {subject}\n", process::id()).as_bytes()).unwrap();
+    }
+
+    /// Whether the test has released `key`, for this process or for all.
+    pub fn is_released(&self, key: &str) -> bool {
+        [Some(process::id()), None].iter().any(|&pid| release_file(&self.folder, key, pid).exists())
     }
 
     pub fn store(&self) -> Store {

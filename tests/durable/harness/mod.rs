@@ -24,6 +24,7 @@ use punctual::{
     ScheduledThreadPoolExecutor, Store,
 };
 
+#[allow(unused_imports, reason = "each test binary uses a different part")]
 pub use self::database::{Database, Kind, Link};
 
 /// Makes a test on each database of every function that takes a [`Database`].

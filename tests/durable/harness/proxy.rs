@@ -1,16 +1,16 @@
 //! A TCP proxy that can be slow, or go silent as a network does: nothing arrives, not even a reset.
 
 use std::io;
-use std::sync::atomic::{AtomicBool, Ordering};
+use std::sync::atomic::{AtomicBool, AtomicUsize, Ordering};
 use std::sync::{Arc, Mutex};
 use std::time::Duration;
 
-use tokio::io::{AsyncReadExt, AsyncWriteExt, copy};
+use tokio::io::{AsyncReadExt, AsyncWriteExt, copy, sink};
 use tokio::net::tcp::{ReadHalf, WriteHalf};
 use tokio::net::{TcpListener, TcpStream};
 use tokio::runtime::{Builder, Runtime};
 use tokio::sync::Notify;
-use tokio::time::{Instant, sleep_until};
+use tokio::time::{Instant, sleep_until, timeout};
 
 pub struct Proxy {
     state: Arc<State>,
@@ -22,6 +22,8 @@ struct State {
     silent: AtomicBool,
     went_silent: Notify,
     downlink: Mutex<Downlink>,
+    doomed_text: Mutex<Option<&'static str>>,
+    lost_replies: AtomicUsize,
 }
 
 /// The way from the server, which all the connections share.
@@ -82,6 +84,15 @@ impl Proxy {
     pub fn set_latency(&self, latency: Duration) {
         self.state.downlink.lock().unwrap().latency = latency;
     }
+
+    /// Closes each connection on which the server sends this text, in place of that reply.
+    pub fn lose_replies_with(&self, text: Option<&'static str>) {
+        *self.state.doomed_text.lock().unwrap() = text;
+    }
+
+    pub fn lost_replies(&self) -> usize {
+        self.state.lost_replies.load(Ordering::SeqCst)
+    }
 }
 
 async fn relay(mut client: TcpStream, server: String, state: Arc<State>) -> io::Result<()> {
@@ -111,6 +122,14 @@ async fn relay_replies(
     loop {
         let bytes = server.read(&mut buffer).await?;
         if bytes == 0 {
+            return Ok(());
+        }
+        let doomed_text = *state.doomed_text.lock().unwrap();
+        if doomed_text.is_some_and(|text| String::from_utf8_lossy(&buffer[..bytes]).contains(text))
+        {
+            // The server may send its rows before it has committed.
+            let _ = timeout(Duration::from_millis(50), copy(&mut server, &mut sink())).await;
+            state.lost_replies.fetch_add(1, Ordering::SeqCst);
             return Ok(());
         }
         let arrival = state.downlink.lock().unwrap().arrival_of(bytes);

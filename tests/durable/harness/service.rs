@@ -1,19 +1,13 @@
 //! What the processes of a fleet run, unless their test has a program of its own.
 
-use std::path::{Path, PathBuf};
+use std::thread;
 use std::time::{Duration, UNIX_EPOCH};
-use std::{process, thread};
 
 use punctual::{Job, MissedRuns, OneShot, Run, Schedule};
 use rustix::process::{Signal, getpid, kill_process};
 
 use super::eventually;
 use super::member::{Member, TICK};
-
-/// A one-shot of the job `hostage` succeeds once this file exists.
-pub fn release_file(folder: &Path, key: &str, pid: Option<u32>) -> PathBuf {
-    folder.join(format!("{key}.{}", pid.unwrap_or_default()))
-}
 
 pub fn run(member: &'static Member) {
     let taking = |time| {
@@ -30,9 +24,7 @@ pub fn run(member: &'static Member) {
     // It pays no heed when it is asked to stop, so it outlasts its lease.
     let hostage = |run: &Run| {
         member.log("hostage", run.key());
-        let file = |pid| release_file(&member.folder, run.key(), pid);
-        let files = [Some(process::id()), None].map(file);
-        eventually("the hostage is released", || files.iter().any(|file| file.exists()));
+        eventually("the hostage is released", || member.is_released(run.key()));
         Ok(())
     };
     // The one-shot with the key `1` kills its process, and the others are in its way.
