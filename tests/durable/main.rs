@@ -13,6 +13,7 @@ mod claims;
 mod clock_changes;
 mod enqueueing;
 mod fixtures;
+mod kill_records;
 mod late_calls;
 mod leases;
 #[cfg(feature = "postgres")]
@@ -40,6 +41,7 @@ mod removal;
 mod restarts;
 mod rollouts;
 mod schedule_edits;
+mod shared_limits;
 mod slow_jobs;
 #[cfg(feature = "postgres")]
 mod slow_links;

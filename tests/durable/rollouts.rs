@@ -6,7 +6,7 @@ use punctual::{ErrorKind, Job, Schedule};
 
 use crate::harness::fleet::Fleet;
 use crate::harness::member::Member;
-use crate::harness::{DAY, Database, HOUR, POLL, Replica, WEEK};
+use crate::harness::{DAY, Database, HOUR, POLL, Replica, WEEK, gated};
 
 on_each_database![
     children run serve_on_demand;
@@ -100,14 +100,15 @@ fn a_schedule_that_comes_back_has_kept_its_timer(database: &Database) {
 }
 
 fn a_schedule_that_comes_back_has_kept_a_run_on_request(database: &Database) {
-    let before = start(database);
-    before.recurring("report", weekly());
-    before.stop();
-    start(database).run_now("report").unwrap();
+    let new = start(database);
+    let (body, runs, gate) = gated();
+    new.add(Job::recurring("report", weekly().first_after(Duration::ZERO), body)).unwrap();
+    let running = runs.next();
+    new.run_now("report").unwrap();
 
     restart_old_release(database, &["report"]);
-    let new = start(database);
-    new.recurring("report", weekly()).next();
+    drop(gate);
+    assert!(runs.next().due_at() > running.due_at());
 }
 
 fn a_schedule_that_comes_back_recreates_no_removed_job(database: &Database) {

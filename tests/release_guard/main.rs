@@ -13,3 +13,4 @@ mod migration;
 mod mixed_fleet;
 mod program;
 mod release;
+mod triggers;

@@ -20,7 +20,7 @@ use std::time::{Duration, Instant, SystemTime};
 
 use punctual::prelude::*;
 use punctual::{
-    Error, ErrorKind, Job, JobResult, JobStatus, Jobs, OneShot, Run, Schedule,
+    Error, ErrorKind, Job, JobResult, JobStatus, Jobs, OneShot, Page, Query, Run, Schedule,
     ScheduledThreadPoolExecutor, Store,
 };
 
@@ -84,6 +84,18 @@ pub fn assert_refused(url: &str, kind: ErrorKind, cause: &str) -> Error {
     assert!(error.to_string().contains(cause), "{url}: `{error}` does not say `{cause}`");
     assert_eq!(error.kind(), kind, "{url}: {error}");
     error
+}
+
+/// All that `list` has for a query.
+pub fn every_page<T>(query: Query, list: impl Fn(&Query) -> Result<Page<T>, Error>) -> Vec<T> {
+    let query = query.limit(1_000);
+    let mut page = list(&query).unwrap();
+    let mut items = Vec::new();
+    loop {
+        items.append(&mut page.items);
+        let Some(cursor) = page.next else { return items };
+        page = list(&query.clone().after(cursor)).unwrap();
+    }
 }
 
 /// What one process of a service has: an executor and its jobs.
