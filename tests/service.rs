@@ -3,7 +3,7 @@
 #![cfg(all(unix, feature = "cron", feature = "metrics", feature = "serde", feature = "tokio"))]
 
 #[expect(dead_code, reason = "its `main` reads arguments, which here belong to the test harness")]
-#[path = "../examples/service.rs"]
+#[path = "../examples/service/main.rs"]
 mod service;
 
 use std::io::{BufRead, BufReader};
@@ -18,6 +18,7 @@ use serde_json::Value;
 use tempfile::TempDir;
 
 const STORE_URL: &str = "PUNCTUAL_TEST_SERVICE_STORE";
+const TOKEN: &str = "only-for-this-test";
 const PATIENCE: Duration = Duration::from_secs(30);
 
 /// In the copy of this binary that [`Service::start`] makes, this never returns.
@@ -49,6 +50,7 @@ impl Service {
             .envs([
                 (STORE_URL, store_url),
                 ("PORT", "0"),
+                ("DASHBOARD_TOKEN", TOKEN),
                 ("REPORT_FILE", report.to_str().unwrap()),
             ])
             .stdout(Stdio::piped())
@@ -85,6 +87,11 @@ impl Service {
 
     fn post(&self, path: &str) -> u16 {
         self.request("POST", path, "").0
+    }
+
+    fn json(&self, method: &str, path: &str, body: &str) -> (u16, Value) {
+        let (code, text) = self.request(method, path, body);
+        (code, serde_json::from_str(&text).unwrap_or_else(|_| panic!("{code}: {text}")))
     }
 
     fn status(&self, job: &str) -> Value {
@@ -138,7 +145,7 @@ fn the_routes_show_and_control_the_jobs() {
     assert_eq!(service.wait_for_line("reminder for ada: "), "water the plants");
     service.wait_for_page(
         "/metrics",
-        r#"punctual_job_runs_total{job="reminder",outcome="success"} 1"#,
+        r#"punctual_job_runs_total{job_name="reminder",outcome="success"} 1"#,
     );
 
     assert_eq!(service.post("/jobs/ghost/run"), 404);
@@ -146,6 +153,59 @@ fn the_routes_show_and_control_the_jobs() {
     assert_eq!(service.post("/reminders/ada?in=soon"), 400);
     service.signal(Signal::INT);
     service.assert_exits_cleanly();
+}
+
+#[test]
+fn health_answers_503_once_a_job_is_failing() {
+    let service = Service::start("memory:");
+    assert_eq!(service.post("/jobs/session-clean-up/pause"), 200);
+    let (code, jobs) = service.json("GET", "/health", "");
+    assert_eq!((code, &jobs[0]["name"]), (200, &"cache-refresh".into()));
+
+    // The nightly report cannot be written over a folder.
+    fs::remove_file(&service.report).unwrap();
+    fs::create_dir(&service.report).unwrap();
+    assert_eq!(service.post("/jobs/nightly-report/run"), 200);
+    service.wait_for_page("/health", "failing");
+    let (code, jobs) = service.json("GET", "/health", "");
+    assert_eq!((code, &jobs[1]["name"]), (503, &"nightly-report".into()));
+    assert!(jobs[1]["last_error"].as_str().unwrap().contains("directory"));
+}
+
+#[test]
+fn a_tenant_previews_creates_changes_and_deletes_a_schedule() {
+    let (service, report) = (Service::start("memory:"), "/tenants/acme/report");
+    let text = "weekdays at 9:00 Asia/Tokyo; from 2099-01-01";
+    let (_, preview) = service.json("POST", "/schedule-preview", text);
+    assert!(preview["description"].as_str().unwrap().contains("Monday to Friday, Asia/Tokyo"));
+    let runs = ["01", "02", "05", "06", "07"].map(|day| format!("2099-01-{day}T00:00:00Z"));
+    assert_eq!(preview["next_runs"], Value::from(&runs[..]));
+    assert_eq!(service.request("GET", report, "").0, 404);
+
+    let (code, created) = service.json("PUT", report, text);
+    assert_eq!((code, &created["description"]), (200, &preview["description"]));
+    assert_eq!(created["next_run"], runs[0]);
+    for bad in ["every day at 3", "every 10ms", ""] {
+        assert_eq!(service.request("PUT", report, bad).0, 400, "{bad}");
+    }
+    assert_eq!(service.json("GET", report, "").1, created);
+
+    assert_eq!(service.request("PUT", report, "every 1s").0, 200);
+    assert_eq!(service.wait_for_line("report for tenant "), r#""acme""#);
+    assert_eq!([(); 2].map(|()| service.request("DELETE", report, "").0), [204, 404]);
+    assert_eq!(service.status("tenant-report")["triggers"], 0);
+}
+
+#[cfg(feature = "dashboard")]
+#[test]
+fn the_dashboard_is_mounted_behind_its_token() {
+    let service = Service::start("memory:");
+    assert_eq!(service.request("GET", "/dashboard", "").0, 401);
+
+    let agent = ureq::Agent::config_builder().proxy(None).build().new_agent();
+    let request = agent.get(service.address.clone() + "/dashboard");
+    let mut page = request.header("Authorization", format!("Bearer {TOKEN}")).call().unwrap();
+    assert!(page.body_mut().read_to_string().unwrap().contains("nightly-report"));
 }
 
 #[test]
@@ -163,17 +223,19 @@ fn sigterm_in_mid_run_lets_the_run_finish() {
 
 #[cfg(feature = "sqlite")]
 #[test]
-fn with_a_database_reminders_and_pauses_survive_a_restart() {
+fn with_a_database_reminders_schedules_and_pauses_survive_a_restart() {
     serve_if_copy();
     let folder = TempDir::new().unwrap();
     let url = format!("sqlite:{}/jobs.db", folder.path().display());
     let service = Service::start(&url);
     assert_eq!(service.post("/reminders/ada?in=1h"), 202);
     assert_eq!(service.post("/jobs/nightly-report/pause"), 200);
+    let report = service.json("PUT", "/tenants/acme/report", "every 7d");
     service.signal(Signal::TERM);
     service.assert_exits_cleanly();
 
     let service = Service::start(&url);
     assert_eq!(service.status("reminder")["waiting"], 1);
     assert_eq!(service.status("nightly-report")["paused"], true);
+    assert_eq!(service.json("GET", "/tenants/acme/report", ""), report);
 }

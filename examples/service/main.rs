@@ -1,0 +1,102 @@
+//! A web service that does its own maintenance, sends reminders and runs each tenant's report.
+//!
+//! ```text
+//! cargo run --example service --features metrics,serde,tokio [STORE_URL]
+//!
+//! curl localhost:3000/health
+//! curl localhost:3000/jobs
+//! curl localhost:3000/metrics
+//! curl -X POST localhost:3000/jobs/nightly-report/run      # or pause, resume
+//! curl -X POST localhost:3000/sessions/ada
+//! curl -X POST 'localhost:3000/reminders/ada?in=5s' -d 'water the plants'
+//!
+//! curl localhost:3000/schedule-preview -d 'weekdays at 9:00 Asia/Tokyo'
+//! curl -X PUT localhost:3000/tenants/acme/report -d 'weekdays at 9:00 Asia/Tokyo'
+//! curl localhost:3000/tenants/acme/report                  # or -X DELETE
+//! ```
+//!
+//! The store is `memory:` unless a URL is given, such as `sqlite:jobs.db` with the `sqlite-bundled`
+//! feature. `PORT` and `REPORT_FILE` override the port and where the nightly report goes.
+//!
+//! With the `dashboard` feature, and a secret of 16 characters or more in `DASHBOARD_TOKEN`, the
+//! dashboard is at `localhost:3000/dashboard`.
+//!
+//! It listens on loopback and its other routes are open. A real service puts its login before them.
+
+mod app;
+mod maintenance;
+mod operations;
+mod reminders;
+mod tenant_reports;
+
+use std::error::Error;
+use std::net::Ipv4Addr;
+use std::time::Duration;
+use std::{env, io};
+
+use metrics_exporter_prometheus::PrometheusBuilder;
+use punctual::prelude::*;
+use punctual::{Jobs, ScheduledThreadPoolExecutor, Store};
+use tokio::net::TcpListener;
+use tokio::signal;
+
+use self::app::App;
+
+const GRACE: Duration = Duration::from_secs(30);
+
+fn main() -> Result<(), Box<dyn Error>> {
+    serve(env::args().nth(1).as_deref().unwrap_or("memory:"))
+}
+
+#[tokio::main]
+pub(crate) async fn serve(store_url: &str) -> Result<(), Box<dyn Error>> {
+    tracing_subscriber::fmt().init();
+    let metrics = PrometheusBuilder::new().install_recorder()?;
+    let executor = ScheduledThreadPoolExecutor::new(2)?;
+    let jobs = Jobs::with_store(&executor, Store::open(store_url)?)?;
+    let app = App { jobs, metrics, sessions: Default::default(), cache: Default::default() };
+    maintenance::add_jobs(&app)?;
+    app.jobs.add(reminders::job())?;
+    app.jobs.add(tenant_reports::job())?;
+    let routes = maintenance::routes()
+        .merge(operations::routes())
+        .merge(reminders::routes())
+        .merge(tenant_reports::routes());
+    #[cfg(feature = "dashboard")]
+    let routes = routes.merge(operations::dashboard(&app.jobs)?);
+
+    let stop = stop_signal()?;
+    let port = env::var("PORT").map_or(Ok(3000), |port| port.parse())?;
+    let listener = TcpListener::bind((Ipv4Addr::LOCALHOST, port)).await?;
+    tracing::info!("listening on http://{}", listener.local_addr()?);
+    axum::serve(listener, routes.with_state(app)).with_graceful_shutdown(stop).await?;
+
+    // Requests have drained, so nothing enqueues any more. Now let the runs in progress end.
+    executor.shutdown();
+    tracing::info!("waiting for running jobs");
+    if tokio::time::timeout(GRACE, executor.terminated()).await.is_err() {
+        executor.shutdown_now();
+        return Err("some jobs did not end in time".into());
+    }
+    tracing::info!("stopped: {}", executor.stats());
+    Ok(())
+}
+
+/// Ctrl-C or SIGTERM. It listens from this call on, not only once it is awaited.
+#[cfg(unix)]
+fn stop_signal() -> io::Result<impl Future<Output = ()>> {
+    let mut interrupt = signal::unix::signal(signal::unix::SignalKind::interrupt())?;
+    let mut terminate = signal::unix::signal(signal::unix::SignalKind::terminate())?;
+    Ok(async move {
+        tokio::select! {
+            _ = interrupt.recv() => {}
+            _ = terminate.recv() => {}
+        }
+    })
+}
+
+#[cfg(windows)]
+fn stop_signal() -> io::Result<impl Future<Output = ()>> {
+    let mut interrupt = signal::windows::ctrl_c()?;
+    Ok(async move { _ = interrupt.recv().await })
+}
