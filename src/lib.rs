@@ -25,6 +25,9 @@
 //! | Wait for a task, or cancel it | [`TaskHandle`], [`TaskSet`], [`current`] |
 //! | Read a schedule from text | [`Schedule`] |
 //! | Add names, retries, timeouts and status | [`Jobs`] |
+//! | Let users choose their own schedules | [`Trigger`] |
+//! | Deliver webhooks and reminders | [`OneShot`], [`Failure`] |
+//! | See what ran and what is wrong, and repair it | [`Jobs::health`], [`Jobs::history`], [`Query`] |
 //! | Survive restarts, and share jobs among replicas | [`Store`] |
 //! | Test all of that without sleeping | [`ManualClock`] |
 //!
@@ -35,10 +38,10 @@
 //! | Feature | Adds |
 //! |---|---|
 //! | `cron` (default) | `Cron`, `Dialect`, `schedule_cron`, and cron, English times and dates in [`Schedule`] |
-//! | `serde` | [`Schedule`] and `Cron` as strings; `Serialize` for [`Stats`] and [`JobStatus`] |
+//! | `serde` | [`Schedule`] and `Cron` as strings; `Serialize` for [`Stats`], and for the status, health and lists of [`Jobs`] |
 //! | `json` | `TypedJob`, for payloads as JSON |
 //! | `tokio` | Async jobs |
-//! | `metrics` | Counters and histograms through the `metrics` facade |
+//! | `metrics` | Counters, gauges and histograms through the `metrics` facade |
 //! | `sqlite`, `sqlite-bundled` | The embedded store, on the system's SQLite or on one compiled in |
 //! | `postgres` | The store that replicas share, with TLS by the rustls provider that you install |
 //! | `postgres-ring` | The same, with *ring* as the provider if you install none |
@@ -94,7 +97,14 @@ pub mod prelude {
 }
 
 /// Makes tests of the snippets in the README and the manual.
-#[cfg(all(doctest, feature = "cron", feature = "serde", feature = "sqlite", feature = "tokio"))]
+#[cfg(all(
+    doctest,
+    feature = "cron",
+    feature = "json",
+    feature = "serde",
+    feature = "sqlite",
+    feature = "tokio"
+))]
 mod manual {
     macro_rules! pages {
         ($($page:ident),*) => {
@@ -102,6 +112,7 @@ mod manual {
         };
     }
     pages!(databases, durability, jobs, migrating, pool, schedules, shutdown, testing);
+    pages!(callbacks, operations, triggers);
     #[cfg(feature = "dashboard")]
     pages!(dashboard);
 

@@ -11,6 +11,7 @@ mod bad_rows;
 mod claims;
 #[cfg(feature = "cron")]
 mod clock_changes;
+mod documented_sql;
 mod enqueueing;
 mod fixtures;
 mod kill_records;
