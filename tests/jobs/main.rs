@@ -5,19 +5,49 @@
 #[macro_use]
 mod rig;
 
+mod abandoning;
+mod async_calls;
 #[cfg(feature = "tokio")]
 mod async_jobs;
+mod batches;
+mod bulk_actions;
+mod checks;
+#[cfg(any(feature = "sqlite", feature = "postgres"))]
+mod clients;
 mod control;
+#[cfg(feature = "cron")]
+mod date_limits;
 mod exact_time;
 mod failures;
+mod follow_ups;
+#[cfg(feature = "metrics")]
+mod gauges;
+mod health;
 mod healthy_work;
+mod history;
 mod input;
+mod instances;
+mod one_shot_lists;
 mod one_shots;
+mod paging;
 #[cfg(all(unix, feature = "postgres"))]
 #[path = "../support/postgres.rs"]
 mod postgres;
+mod priorities;
+mod recurrence_rules;
+mod retention;
+#[cfg(feature = "tokio")]
+mod run_clock;
+mod run_limits;
 mod shutdown;
 mod slow_jobs;
 #[cfg(feature = "cron")]
 mod steady_schedules;
+mod steering;
+#[cfg(any(feature = "sqlite", feature = "postgres"))]
+mod stored_triggers;
+mod surface;
 mod telemetry;
+mod triggers;
+#[cfg(feature = "json")]
+mod typed_jobs;

@@ -1,5 +1,6 @@
 //! One way to drive jobs on any store: a manual clock for memory, short real times for a database.
 
+use std::convert::identity;
 use std::ops::Deref;
 use std::sync::atomic::{AtomicBool, Ordering::SeqCst};
 use std::sync::{Arc, Mutex};
@@ -8,12 +9,14 @@ use std::time::{Duration, Instant, SystemTime, UNIX_EPOCH};
 use punctual::prelude::*;
 use punctual::{
     Job, JobResult, JobStatus, Jobs, ManualClock, OneShot, Run, Schedule,
-    ScheduledThreadPoolExecutor, Store, current,
+    ScheduledThreadPoolExecutor, SchedulerHandle, Store, current,
 };
 use tempfile::TempDir;
 
 /// The unit of time in tests that run on every store.
 pub const TICK: Duration = Duration::from_millis(20);
+pub const SECOND: Duration = Duration::from_secs(1);
+pub const MINUTE: Duration = Duration::from_secs(60);
 pub const HOUR: Duration = Duration::from_secs(3600);
 /// Real time after which a wait has failed.
 pub const PATIENCE: Duration = Duration::from_secs(30);
@@ -28,6 +31,13 @@ macro_rules! on_every_store {
                 super::$test(crate::rig::Rig::memory());
             })+
         }
+        on_each_database!($($test),+);
+    };
+}
+
+/// Makes a test of each function for each database.
+macro_rules! on_each_database {
+    ($($test:ident),+ $(,)?) => {
         #[cfg(feature = "sqlite")]
         mod sqlite {
             $(#[test]
@@ -48,32 +58,37 @@ macro_rules! on_every_store {
 
 pub struct Rig {
     jobs: Jobs,
+    _stop_on_panic: StopOnPanic,
     pub executor: ScheduledThreadPoolExecutor,
     pub clock: Option<ManualClock>,
-    _folder: Option<TempDir>,
+    pub url: String,
+    folder: Option<Arc<TempDir>>,
     #[cfg_attr(not(feature = "tokio"), expect(dead_code))]
     another: fn() -> Self,
+}
+
+/// Dropping an executor waits for its runs, so a test that failed with one held up would hang.
+struct StopOnPanic(SchedulerHandle);
+
+impl Drop for StopOnPanic {
+    fn drop(&mut self) {
+        if std::thread::panicking() {
+            self.0.shutdown_now();
+        }
+    }
 }
 
 impl Rig {
     pub fn memory() -> Self {
         let clock = ManualClock::starting_at(start());
-        let builder = ScheduledThreadPoolExecutor::builder().core_threads(THREADS);
-        let executor = builder.clock(clock.clone()).build().unwrap();
-        Self {
-            jobs: Jobs::new(&executor),
-            executor,
-            clock: Some(clock),
-            _folder: None,
-            another: Self::memory,
-        }
+        Self { another: Self::memory, ..Self::build("memory:", Some(clock), identity) }
     }
 
     #[cfg(feature = "sqlite")]
     pub fn sqlite() -> Self {
         let folder = TempDir::new().unwrap();
         let rig = Self::on(&format!("sqlite:{}", folder.path().join("jobs.db").display()));
-        Self { _folder: Some(folder), another: Self::sqlite, ..rig }
+        Self { folder: Some(Arc::new(folder)), another: Self::sqlite, ..rig }
     }
 
     #[cfg(all(unix, feature = "postgres"))]
@@ -86,8 +101,7 @@ impl Rig {
         Self::on("memory:")
     }
 
-    /// For async runs that never end, each of which a manual clock would take a second to step over.
-    #[cfg(feature = "tokio")]
+    /// For runs that block or never end, each of which would hold up a manual clock.
     pub fn on_real_time(self) -> Self {
         if self.is_database() { self } else { Self::memory_on_real_time() }
     }
@@ -98,12 +112,62 @@ impl Rig {
         (self.another)()
     }
 
-    /// On real time. The store is never polled, so the engine has to notice its own changes.
+    /// Shuts down and starts again with other settings and no jobs. A database keeps its rows.
+    pub fn restart(self, configure: impl FnOnce(Store) -> Store) -> Self {
+        self.executor.shutdown();
+        self.await_termination();
+        let rig = Self::build(&self.url, self.clock, configure);
+        Self { folder: self.folder, another: self.another, ..rig }
+    }
+
+    /// Another instance on the same database. It polls, so it sees what others change.
+    #[cfg(any(feature = "sqlite", feature = "postgres"))]
+    pub fn replica(&self, name: &str) -> Self {
+        let rig = Self::build(&self.url, None, |it| it.instance_name(name).poll_interval(TICK));
+        Self { folder: self.folder.clone(), another: self.another, ..rig }
+    }
+
+    #[cfg(any(feature = "sqlite", feature = "postgres"))]
+    pub fn client(&self) -> Jobs {
+        Jobs::client(Store::open(&self.url).unwrap()).unwrap()
+    }
+
+    /// Runs SQL on a connection of its own.
+    #[cfg(any(feature = "sqlite", feature = "postgres"))]
+    pub fn sql(&self, statement: &str) {
+        #[cfg(feature = "sqlite")]
+        if let Some(path) = self.url.strip_prefix("sqlite:") {
+            return rusqlite::Connection::open(path).unwrap().execute_batch(statement).unwrap();
+        }
+        #[cfg(all(unix, feature = "postgres"))]
+        crate::postgres::psql(&self.url, statement);
+    }
+
     fn on(url: &str) -> Self {
-        let executor = ScheduledThreadPoolExecutor::new(THREADS).unwrap();
-        let store = Store::open(url).unwrap().poll_interval(Duration::MAX);
-        let jobs = Jobs::with_store(&executor, store).unwrap();
-        Self { jobs, executor, clock: None, _folder: None, another: Self::memory_on_real_time }
+        Self::build(url, None, identity)
+    }
+
+    /// By default the store is never polled, so the runner has to notice its own changes.
+    fn build(
+        url: &str,
+        clock: Option<ManualClock>,
+        configure: impl FnOnce(Store) -> Store,
+    ) -> Self {
+        let mut builder = ScheduledThreadPoolExecutor::builder().core_threads(THREADS);
+        if let Some(clock) = &clock {
+            builder = builder.clock(clock.clone());
+        }
+        let executor = builder.build().unwrap();
+        let store = configure(Store::open(url).unwrap().poll_interval(Duration::MAX));
+        Self {
+            jobs: Jobs::with_store(&executor, store).unwrap(),
+            _stop_on_panic: StopOnPanic(executor.handle()),
+            executor,
+            clock,
+            url: url.to_owned(),
+            folder: None,
+            another: Self::memory_on_real_time,
+        }
     }
 
     pub fn is_database(&self) -> bool {
@@ -227,7 +291,20 @@ impl Probe {
         }
     }
 
-    /// The same, except that each run fails.
+    /// The same, except that it does not stop when asked. It needs real time.
+    pub fn deaf_body(&self) -> impl Fn(&Run) -> JobResult + Send + Sync + use<> {
+        let probe = self.clone();
+        move |run| {
+            probe.note(run);
+            let began = Instant::now();
+            while !probe.is_open.load(SeqCst) && began.elapsed() < PATIENCE {
+                std::thread::sleep(TICK / 4);
+            }
+            Ok(())
+        }
+    }
+
+    /// The same as `body`, except that each run fails.
     pub fn failing_body(&self) -> impl Fn(&Run) -> JobResult + Send + Sync + use<> {
         let body = self.body();
         move |run| body(run).and(Err(format!("attempt {} failed", run.attempt()).into()))

@@ -129,8 +129,7 @@ fn a_subscriber_that_panics_harms_no_job() {
 fn metrics_count_runs_by_job_and_outcome() {
     use std::time::Duration;
 
-    let exporter =
-        metrics_exporter_prometheus::PrometheusBuilder::new().install_recorder().unwrap();
+    let exporter = &*crate::gauges::EXPORTER;
     let rig = Rig::memory();
     let second = Duration::from_secs(1);
     let job = Job::on_demand("measured", move |run| match run.attempt() {
