@@ -4,11 +4,11 @@ use std::collections::HashMap;
 use std::thread;
 use std::time::Duration;
 
-use punctual::{Job, Retry, Run};
+use punctual::{Job, Query, Retry, Run};
 
 use crate::harness::fleet::{Fleet, Process};
 use crate::harness::member::{Member, TICK};
-use crate::harness::{Database, HOUR, Replica, eventually};
+use crate::harness::{Database, HOUR, Replica, eventually, every_page};
 
 on_each_database![
     children run serve;
@@ -129,11 +129,16 @@ fn run_calls(
 }
 
 fn no_second_has_more_claims_than_the_rate_limit(database: &Database) {
-    let fleet = Fleet::new(HOUR);
-    let claims = run_calls(database, &fleet, 4 * RATE, |_| ());
-    // The first second's worth may be claimed at once, so it does not count.
-    let (runs, time) = (fleet.entries("call").len() - RATE, claims[claims.len() - 1] - claims[0]);
-    println!("{:.1} runs a second under a limit of {RATE}", runs as f64 / time.as_secs_f64());
+    let claims = run_calls(database, &Fleet::new(HOUR), 5 * RATE, |_| ());
+    // Over whole windows, since a window's runs may all start at its beginning.
+    let observer = Replica::start(&database.url);
+    let history = every_page(Query::job("call"), |query| observer.history(query));
+    let mut starts = Vec::from_iter(history.iter().map(|record| record.started_at));
+    starts.sort_unstable();
+    let rate =
+        (5 * RATE) as f64 / starts[5 * RATE].duration_since(starts[0]).unwrap().as_secs_f64();
+    let unused = claims.len() - starts.len();
+    println!("{rate:.1} runs a second under a limit of {RATE}; {unused} claims went back");
 }
 
 fn no_second_has_more_claims_than_the_rate_limit_under_kills(database: &Database) {
