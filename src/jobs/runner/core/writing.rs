@@ -153,7 +153,11 @@ impl Core {
             (Verdict::Mark(LeasePhase::Started), Fenced::Applied) if is_marking => {
                 self.make_ready(id)
             }
-            (Verdict::Mark(_), _) => self.release(id),
+            (Verdict::Mark(_), _) => {
+                self.release(id);
+                // An abandoned run that ended meanwhile has nothing more to write.
+                self.forget_if_done(id);
+            }
             _ => {
                 self.forget_if_done(id);
                 self.note_lease_ended(completion, written);
