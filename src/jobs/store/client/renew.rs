@@ -32,7 +32,8 @@ impl StoreClient {
             let HeldLease { work, token, must_be_valid } = &held[index];
             results[index] = Fenced::Lost;
             let lease = recurrence.lease.as_mut().filter(|lease| lease.token == *token)?;
-            if *must_be_valid && lease.until <= now.monotonic {
+            // It must still be valid when the save commits. By now its run has been asked to stop.
+            if *must_be_valid && lease.until <= later(now.monotonic, self.lease / 6) {
                 return None;
             }
             lease.until = later(now.monotonic, self.lease);
