@@ -40,7 +40,7 @@ impl Recurrence {
         if is_owed && !self.paused {
             // It runs as it is.
         } else if self.requested > 0 {
-            self.take_request(is_owed || self.catches_up(), schedule, now);
+            self.take_request(is_owed, schedule, now);
             taken.on_request = true;
         } else if self.current.is_none() || !self.catches_up() {
             let is_due = self.next.is_some_and(|next| next.start <= now.on(clock_of(schedule)));
@@ -53,15 +53,22 @@ impl Recurrence {
     }
 
     /// The run takes the place of `current`, which goes back on the schedule if it is to be kept.
-    fn take_request(&mut self, keeps_current: bool, schedule: &Schedule, now: Now) {
-        if let (true, Some(Current { grid: Some(due), ready_at, .. })) =
-            (keeps_current, self.current)
-        {
-            let ready_at = now.to_clock(clock_of(schedule), ready_at + now.skew);
-            self.next = Some(Occurrence { due, start: ready_at.max(due) });
-        }
+    /// One from an earlier schedule has nowhere to go back to, so it is itself the run.
+    fn take_request(&mut self, is_owed: bool, schedule: &Schedule, now: Now) {
         let asked_at = self.requested_at.map_or(now.monotonic, |at| at.min(now.monotonic));
-        self.current = Some(Current::unattempted(asked_at + now.skew, None, asked_at));
+        let mut run = Current::unattempted(asked_at + now.skew, None, asked_at);
+        match self.current.filter(|_| is_owed || self.catches_up()) {
+            Some(Current { grid: Some(due), ready_at, .. }) => {
+                let ready_at = now.to_clock(clock_of(schedule), ready_at + now.skew);
+                self.next = Some(Occurrence { due, start: ready_at.max(due) });
+                self.forget_displaced_time();
+            }
+            Some(kept) if is_owed || Some(kept.due_at) <= self.last_due => {
+                run = Current { ready_at: asked_at, lost: 0, ..kept };
+            }
+            _ => {}
+        }
+        self.current = Some(run);
         self.requested -= 1;
         self.requested_at = (self.requested > 0).then_some(now.monotonic);
     }
@@ -88,10 +95,14 @@ impl Recurrence {
             }
         };
         self.next = following.map(|due| Occurrence::with_jitter(schedule, due));
-        if let Some(previous) = &mut self.previous {
-            previous.due_at = None;
-        }
+        self.forget_displaced_time();
         (ran != Some(next.due)).then(|| now.to_wall(clock, next.due))
+    }
+
+    /// Once an occurrence has left the schedule or gone back on it, returning to the time at which
+    /// an earlier declaration stood would repeat or lose one.
+    pub(super) fn forget_displaced_time(&mut self) {
+        self.previous.iter_mut().for_each(|previous| previous.due_at = None);
     }
 
     /// Applies the verdict of whoever holds the lease.
@@ -138,6 +149,7 @@ impl Recurrence {
             _ if on_request => self.add_request(current.due_at - now.skew),
             Current { grid: Some(due), attempts: 0, lost: 0, .. } => {
                 self.next = Some(Occurrence { due, start: due });
+                self.forget_displaced_time();
             }
             _ => self.current = Some(current),
         }

@@ -128,6 +128,7 @@ impl Recurrence {
             self.add_request(due_at - now.skew);
             self.last_due = Some(due_at);
             self.current.iter_mut().for_each(|current| current.grid = None);
+            self.forget_displaced_time();
         }
     }
 
@@ -158,6 +159,7 @@ impl Recurrence {
         self.last_due = Some(now.to_wall(clock, schedule.latest_due(first, until)));
         let next = schedule.next_after(first, until);
         self.next = next.map(|due| Occurrence::with_jitter(&schedule, due));
+        self.forget_displaced_time();
         Some(now.to_wall(clock, first))
     }
 }
