@@ -1,11 +1,12 @@
 //! Keeps a stored due time right when the clock is corrected or a zone's rules change.
 
 use std::sync::Arc;
+use std::time::Duration;
 
 use super::state::{Occurrence, Recurrence, clock_of};
 use crate::jobs::model::time::{LARGEST_STEP_BACK, Now};
 use crate::schedule::Schedule;
-use crate::time::{Moment, SECOND};
+use crate::time::{Moment, SECOND, later};
 
 /// An occurrence that is found this late, after a correction, was reached by a step and not by
 /// the passing of time.
@@ -30,6 +31,17 @@ impl Recurrence {
             (current.grid, current.ready_at) = (None, current.ready_at.min(now.monotonic));
         }
         true
+    }
+
+    /// Brings back a lease, a request or a put-off that was dated while the clock was over a day
+    /// ahead. A lease then has `lease` to run, for its holder to renew it. True if any moved.
+    pub fn redate_waits(&mut self, lease: Duration, now: Now) -> bool {
+        let bring_back = |at: Option<&mut Moment>, to: Moment| {
+            at.filter(|at| **at - to > LARGEST_STEP_BACK).map(|at| *at = to).is_some()
+        };
+        bring_back(self.lease.as_mut().map(|it| &mut it.until), later(now.monotonic, lease))
+            | bring_back(self.requested_at.as_mut(), now.monotonic)
+            | bring_back(self.put_off_until.as_mut(), now.monotonic)
     }
 
     /// If it was the step back that was wrong, and the clock has come forward again, returns to

@@ -44,7 +44,7 @@ impl StoreClient {
             let is_mended =
                 recurrence.readable_schedule().is_some() || recurrence.schedule.is_none();
             let mut has_changed = is_new || recurrence.defect.take_if(|_| is_mended).is_some();
-            has_changed |= follow_clock(&mut recurrence, now);
+            has_changed |= self.follow_clock(&mut recurrence, now);
             if is_new {
                 recurrence.declare(spec.schedule.as_ref(), false, now);
             } else if recurrence.declared != text {
@@ -76,7 +76,8 @@ impl StoreClient {
         let mut failure = None;
         let edit = |index: usize, stored: Option<Recurrence>, now| {
             let (spec, mut recurrence) = (&specs[index], stored?);
-            let mut has_changed = recurrence.follow_corrected_clock(now);
+            let mut has_changed =
+                recurrence.follow_corrected_clock(now) | recurrence.redate_waits(self.lease, now);
             if recurrence.declared != spec.schedule_text() {
                 let declarations = self.store.declarations(&spec.name);
                 let (_, live) = declarations.map_err(|error| failure = Some(error)).ok()?;
@@ -95,14 +96,17 @@ impl StoreClient {
     pub fn reconcile_triggers(&self, ids: &[WorkId]) -> Result<bool, Error> {
         let edit = |index: usize, stored: Option<Recurrence>, now| {
             let mut recurrence = stored?;
-            follow_clock(&mut recurrence, now).then(|| Save::new(ids[index].clone(), recurrence))
+            self.follow_clock(&mut recurrence, now)
+                .then(|| Save::new(ids[index].clone(), recurrence))
         };
         let mut has_moved = false;
         self.update(Access::Maintain, ids, edit, |_, _, _| has_moved = true)?;
         Ok(has_moved)
     }
-}
 
-fn follow_clock(recurrence: &mut Recurrence, now: Now) -> bool {
-    recurrence.follow_corrected_clock(now) | recurrence.follow_zone_rules()
+    fn follow_clock(&self, recurrence: &mut Recurrence, now: Now) -> bool {
+        recurrence.follow_corrected_clock(now)
+            | recurrence.redate_waits(self.lease, now)
+            | recurrence.follow_zone_rules()
+    }
 }
