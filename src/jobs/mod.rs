@@ -14,6 +14,8 @@ mod maintenance;
 mod metrics;
 mod model;
 mod runner;
+#[cfg(all(test, not(punctual_loom)))]
+mod simulation;
 mod store;
 mod telemetry;
 mod threads;

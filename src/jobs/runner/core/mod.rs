@@ -14,6 +14,8 @@
 mod back_off;
 mod batch_size;
 mod claiming;
+#[cfg(all(test, not(punctual_loom)))]
+mod counters;
 pub(crate) mod event;
 mod leases;
 mod running;
