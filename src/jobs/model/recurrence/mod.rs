@@ -7,3 +7,5 @@ pub(crate) mod claim;
 mod clock_changes;
 mod edit;
 pub(crate) mod state;
+#[cfg(test)]
+mod tests;

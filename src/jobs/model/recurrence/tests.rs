@@ -1,0 +1,72 @@
+//! Sequences of rules that are too rare for the simulation's ordinary seeds to be sure of.
+
+use std::sync::Arc;
+use std::time::Duration;
+
+use super::state::Recurrence;
+use crate::jobs::model::claim::Verdict;
+use crate::jobs::model::time::Now;
+use crate::jobs::model::work::{Lease, LeasePhase};
+use crate::schedule::Schedule;
+use crate::time::{Moment, SECOND};
+
+const LEASE: Duration = Duration::from_secs(30);
+
+fn at(seconds: Moment) -> Now {
+    Now::single(seconds * SECOND)
+}
+
+fn schedule(text: &str) -> Arc<Schedule> {
+    Arc::new(text.parse().unwrap())
+}
+
+fn declared(text: &str) -> Recurrence {
+    let mut job = Recurrence::default();
+    job.declare(Some(&schedule(text)), false, at(0));
+    job
+}
+
+/// Gives the due time of what is to run, in seconds.
+fn claim(job: &mut Recurrence, seconds: Moment) -> Option<Moment> {
+    let schedule = Arc::clone(job.readable_schedule().unwrap());
+    let run = job.take(&schedule, at(seconds)).run?;
+    let (until, phase) = ((seconds + 30) * SECOND, LeasePhase::Claimed);
+    job.lease = Some(Lease { token: 1, until, phase, claimed_by: None, claimed_at: None });
+    Some(run.due_at / SECOND)
+}
+
+fn run(job: &mut Recurrence, seconds: Moment) -> Option<Moment> {
+    claim(job, seconds).inspect(|_| job.complete(&Verdict::Done, false, at(seconds)))
+}
+
+#[test]
+fn a_request_does_not_replace_an_occurrence_that_an_edit_kept() {
+    let mut job = declared("every 10s");
+    job.paused = true;
+    job.reschedule(&schedule("every 1h"), at(11)).unwrap();
+    job.request_run(at(12));
+    assert_eq!(run(&mut job, 12), Some(10));
+}
+
+#[test]
+fn a_returning_declaration_does_not_repeat_an_occurrence_that_waited_for_a_run() {
+    let mut job = declared("every 10s");
+    assert_eq!(claim(&mut job, 10), Some(10));
+    job.declare(Some(&schedule("every 1h")), false, at(21));
+    job.complete(&Verdict::Done, false, at(22));
+    assert_eq!(run(&mut job, 22), Some(20));
+
+    job.declare(Some(&schedule("every 10s")), true, at(23));
+    assert_eq!(run(&mut job, 23), None);
+    assert_eq!(run(&mut job, 30), Some(30));
+}
+
+#[test]
+fn a_lease_that_was_taken_years_ahead_ends_soon_after_the_correction() {
+    let mut job = declared("every 10s");
+    claim(&mut job, 315_360_000).unwrap();
+    assert!(job.redate_waits(LEASE, at(60)));
+    assert!(!job.redate_waits(LEASE, at(61)));
+    assert!(job.expire_lease(at(89)).is_none());
+    assert!(job.expire_lease(at(90)).is_some());
+}
