@@ -58,7 +58,8 @@ impl Ledger {
         }
         if let Some(current) = after.current.filter(|_| is_claimed) {
             // After a step back, a request or a `reschedule` counts from a time that has been.
-            let may_coincide = has_stepped && (current.grid.is_none() || series.grid.is_none());
+            let may_coincide = has_stepped
+                && (current.grid.is_none() || series.grid.is_none() || series.may_be_misdated);
             assert!(
                 !series.ended.contains(&current.due_at) || may_coincide,
                 "{work:?} repeats {current:?}"

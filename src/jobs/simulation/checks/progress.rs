@@ -16,8 +16,8 @@ use crate::jobs::store::queue::Queue;
 use crate::time::{Moment, SECOND, later};
 
 /// The calls and wakeups that a replica may have between two audits, and the more for each cause.
-/// One that spins has hundreds.
-const IDLE_EFFORT: u64 = 60;
+/// Backing off from a full `max_running` takes up to 80, and spinning takes hundreds.
+const IDLE_EFFORT: u64 = 120;
 const EFFORT_FOR_A_CAUSE: u64 = 10;
 /// A poll, a hold-off after an empty claim, and a margin.
 const LONGEST_NEGLECT: Duration = POLL_INTERVAL.saturating_mul(3);
