@@ -20,6 +20,9 @@ const SECOND: Duration = Duration::from_secs(1);
 
 #[tokio::main]
 async fn main() -> Result<(), Box<dyn Error>> {
+    // With no subscriber, failures go to stderr, and these would scroll the URL away.
+    tracing_subscriber::fmt().with_writer(std::io::sink).init();
+
     let executor = ScheduledThreadPoolExecutor::new(8)?;
     let jobs = Jobs::new(&executor);
     add_housekeeping(&jobs)?;

@@ -1,5 +1,6 @@
 //! `health` and the pages of each list, in a large service and in one of a hundredth the size.
 
+use std::fmt::Display;
 use std::time::Instant;
 
 use punctual::{Cursor, Error, Jobs, OneShotState, Query};
@@ -50,7 +51,7 @@ static LARGE: Workload = Workload {
     runs: Runs::Several,
 };
 
-fn small(settings: &Settings) -> u64 {
+pub fn small(settings: &Settings) -> u64 {
     settings.service.div_ceil(100)
 }
 
@@ -126,7 +127,7 @@ fn lists(setup: &Setup, one_shots: u64) -> Fallible {
 }
 
 /// Prints the median. A slow call is made fewer times.
-fn time(name: &str, call: impl Fn() -> Result<(), Error>) -> Fallible {
+pub fn time<E: Display>(name: &str, call: impl Fn() -> Result<(), E>) -> Fallible {
     let (began, mut times) = (Instant::now(), Vec::new());
     while times.len() < CALLS && (times.len() < 3 || began.elapsed().as_millis() < 200) {
         let start = Instant::now();

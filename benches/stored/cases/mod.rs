@@ -4,6 +4,7 @@ mod async_start;
 mod bulk;
 mod burst;
 mod crowded;
+mod dashboard;
 mod drain;
 mod enqueue;
 mod history;
@@ -31,6 +32,7 @@ pub static ALL: &[&Case] = &[
     &async_start::CASE,
     &burst::CASE,
     &lists::CASE,
+    &dashboard::CASE,
     &idle::JOBS_CASE,
     &idle::TRIGGERS_CASE,
     &bulk::CASE,

@@ -23,6 +23,7 @@ struct ListPage<'a> {
     visit: &'a Visit,
     scope: Scope<'a>,
     state: &'a str,
+    chosen: Option<OneShotState>,
     jobs: Vec<Choice>,
     tabs: Vec<Tab>,
     bulk: Vec<Button>,
@@ -44,9 +45,15 @@ struct KeyPage<'a> {
 
 struct Tab {
     label: &'static str,
-    count: String,
+    count: Option<u64>,
     link: Link,
-    is_current: bool,
+    state: Option<OneShotState>,
+}
+
+impl Tab {
+    fn count_in_words(&self) -> String {
+        self.count.map(capped).unwrap_or_default()
+    }
 }
 
 struct OneShotView {
@@ -71,34 +78,35 @@ pub(crate) fn show(jobs: &Jobs, visit: &Visit) -> Handled {
     let state = chosen_state(visit)?;
     let list = jobs.one_shots(&one_page(in_state(scope.query(), state), visit)?)?;
 
-    let (mut tabs, mut total, mut retriable) = (Vec::new(), 0, 0);
-    for (name, tab_state) in STATES {
-        let count = jobs.count_one_shots(&scope.query().state(tab_state), MOST_COUNTED)?;
-        total += count;
-        if can_retry(tab_state) && state.is_none_or(|state| state == tab_state) {
-            retriable += count;
-        }
+    let all = Tab { label: "All", count: None, link: scope.link("one-shots"), state: None };
+    let mut tabs = vec![all];
+    for (name, state) in STATES {
+        // Finding a rare state among the keys of a prefix would read every one of them.
+        let count = || jobs.count_one_shots(&scope.query().state(state), MOST_COUNTED);
         tabs.push(Tab {
-            label: Badge::of_one_shot(tab_state).label,
-            count: capped(count),
+            label: Badge::of_one_shot(state).label,
+            count: scope.prefix.is_empty().then(count).transpose()?,
             link: scope.link("one-shots").with("state", name),
-            is_current: state == Some(tab_state),
+            state: Some(state),
         });
     }
-    let link = scope.link("one-shots");
-    tabs.insert(0, Tab { label: "All", count: capped(total), link, is_current: state.is_none() });
+    tabs[0].count = tabs[1..].iter().map(|tab| tab.count).sum();
+    let mut listed = tabs.iter().filter(|tab| state.is_none() || tab.state == state);
+    let may_retry = listed.any(|tab| tab.state.is_some_and(can_retry) && tab.count != Some(0));
 
+    let chosen = state;
     let state = visit.query.get("state").unwrap_or_default();
     let mut bulk = Vec::new();
     if !scope.job.is_empty() && !list.items.is_empty() {
         let open = |label, page| Button::open(label, scope.link(page).with("state", state));
-        bulk.extend((retriable > 0).then(|| open("Retry all", "retry-all")));
+        bulk.extend(may_retry.then(|| open("Retry all", "retry-all")));
         bulk.push(open("Cancel all", "cancel-all").danger());
     }
     let page = ListPage {
         visit,
         scope,
         state,
+        chosen,
         jobs: choices,
         tabs,
         bulk: offer(visit, bulk),

@@ -9,7 +9,6 @@ use super::triggers::TriggerView;
 use crate::dashboard::charts::durations::{CHARTED_RUNS, DurationChart};
 use crate::dashboard::view::format::Excerpt;
 use crate::dashboard::view::schedule::SchedulePreview;
-use crate::dashboard::view::time::When;
 use crate::dashboard::web::problem::{Handled, job_and_key};
 use crate::dashboard::web::response::html;
 use crate::dashboard::web::visit::Visit;
@@ -21,7 +20,6 @@ struct TriggerPage<'a> {
     visit: &'a Visit,
     trigger: TriggerView,
     schedule: Option<SchedulePreview>,
-    last_success: Option<When>,
     payload: Option<Excerpt>,
     chart: Option<DurationChart>,
     history: History<'a>,
@@ -37,7 +35,6 @@ pub(crate) fn show(jobs: &Jobs, visit: &Visit) -> Handled {
         visit,
         trigger: TriggerView::load(jobs, &trigger, &jobs.health()?, visit)?,
         schedule: trigger.schedule.as_ref().map(preview),
-        last_success: When::maybe(trigger.last_success, visit.now),
         payload: Excerpt::of_payload(&trigger.payload),
         chart: DurationChart::new(&charted.items, visit.now),
         history,

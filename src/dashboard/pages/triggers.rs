@@ -5,7 +5,6 @@ use http::StatusCode;
 
 use super::filter::{Choice, Scope, is_on_demand};
 use super::paging::{Pager, one_page};
-use crate::dashboard::charts::strip::{STRIP_RUNS, Strip};
 use crate::dashboard::view::button::{Button, offer, trigger_controls};
 use crate::dashboard::view::format::Excerpt;
 use crate::dashboard::view::runs::NameLink;
@@ -35,7 +34,7 @@ pub(super) struct TriggerView {
     pub key: NameLink,
     pub schedule: String,
     pub badge: Badge,
-    pub strip: Strip,
+    pub last_success: Option<When>,
     pub next_run: Option<When>,
     /// Only while it is failing.
     pub error: Option<Excerpt>,
@@ -71,8 +70,6 @@ impl TriggerView {
         visit: &Visit,
     ) -> Result<Self, Error> {
         let query = Query::job(&trigger.job).key(&trigger.key);
-        let mut recent = jobs.history(&query.clone().limit(STRIP_RUNS))?.items;
-        recent.retain(|run| run.is_trigger);
         // A success does not clear the error, so only the filter can tell.
         let is_failing = trigger.schedule.is_none()
             || (trigger.last_error.is_some() && !jobs.triggers(&query.failed())?.items.is_empty());
@@ -91,7 +88,7 @@ impl TriggerView {
             key: NameLink::trigger(&trigger.job, &trigger.key),
             schedule: schedule.unwrap_or_else(|| "Its schedule cannot be read".to_owned()),
             badge,
-            strip: Strip::new(&recent, visit.now),
+            last_success: When::maybe(trigger.last_success, visit.now),
             next_run: When::next_run(trigger.next_run, visit.now),
             error: trigger.last_error.as_deref().filter(|_| is_failing).map(Excerpt::of),
             buttons: offer(visit, trigger_controls(trigger)),
