@@ -84,7 +84,10 @@ impl Simulation {
             let Some(latest) = latest else {
                 return Some("no replica is live".to_owned());
             };
-            world.ledger.undrained(&world.replicas[latest].jobs)
+            // One that died while the date was ahead seems live until that date.
+            let Replica { jobs, is_alive, .. } = &world.replicas[latest];
+            let seems_live = !is_alive && world.ledger.has_had_wrong_date;
+            world.ledger.undrained(Some(&jobs[..]).filter(|_| !seems_live))
         });
     }
 

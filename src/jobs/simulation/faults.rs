@@ -28,7 +28,8 @@ impl World {
         let close = |id| Step::In(id, Task::Handle(Event::Close));
         match fault {
             Fault::Crash => {
-                self.ledger.disturb(id, Duration::ZERO);
+                // A call that it had sent may still commit.
+                self.ledger.disturb(id, Duration::MAX - self.now);
                 self.exit(id);
             }
             Fault::Stall => {

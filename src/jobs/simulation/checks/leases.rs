@@ -1,5 +1,7 @@
 //! Leases, and the bodies that run under them.
 
+use std::time::Duration;
+
 use super::commit::ReplicaId;
 use super::ledger::{Attempt, Ledger, WatchedBody};
 use crate::jobs::model::claim::Claim;
@@ -21,10 +23,15 @@ impl Ledger {
         self.trace(format_args!(
             "r{by} claims {work:?} due {due_at} attempt {attempt} lost {lost}"
         ));
-        assert!(
-            work.kind == WorkKind::Occurrence || !self.is_paused(&work.job),
-            "{work:?} is paused"
-        );
+        let is_allowed = |since: Duration| match work.kind {
+            WorkKind::Occurrence => true,
+            WorkKind::OneShot => false,
+            // Its claim may have loaded it before the pause.
+            WorkKind::Trigger => {
+                self.now - since < LEASE / 10 || self.was_disturbed_since(by, since)
+            }
+        };
+        assert!(self.paused_since(&work.job).is_none_or(is_allowed), "{work:?} is paused");
         let other = self.leased.insert(work.clone(), self.attempts.len());
         assert!(other.is_none(), "{work:?} has two leases");
         self.attempts.push(Attempt {

@@ -23,6 +23,7 @@ pub struct Ledger {
     pub now: Duration,
     pub store_now: Moment,
     pub clock_stepped_at: Option<Duration>,
+    pub clock_steps: usize,
     pub has_had_wrong_date: bool,
     /// Calls that wait while the world goes on, and since when.
     pub paused_calls: Vec<(ReplicaId, Duration)>,
@@ -106,7 +107,8 @@ pub struct Series {
     /// Its first occurrence and its period, while no edit has changed them.
     pub grid: Option<(Moment, Moment)>,
     pub may_skip: bool,
-    /// Its schedule was set when the date may have been wrong.
+    pub paused_since: Option<Duration>,
+    /// A wrong date met an edit or another step, so it can only go on from the corrected time.
     pub may_be_misdated: bool,
     /// How often each that has a record has failed.
     pub failures: BTreeMap<Moment, u32>,
@@ -146,6 +148,7 @@ impl Ledger {
     pub fn note_clock_step(&mut self, step: Moment) {
         self.trace(format_args!("the clock steps by {} s", step as f64 / SECOND as f64));
         self.clock_stepped_at = Some(self.now);
+        self.clock_steps += 1;
     }
 
     pub fn note_call_paused(&mut self, id: ReplicaId) {
@@ -172,8 +175,8 @@ impl Ledger {
             || self.paused_calls.iter().any(is_slow)
     }
 
-    pub fn is_paused(&self, job: &Arc<str>) -> bool {
-        self.series.get(&WorkId::job(Arc::clone(job))).is_some_and(|series| series.row.paused)
+    pub fn paused_since(&self, job: &Arc<str>) -> Option<Duration> {
+        self.series.get(&WorkId::job(Arc::clone(job)))?.paused_since
     }
 
     pub fn any_paused(&self) -> Option<WorkId> {

@@ -3,7 +3,7 @@
 use super::commit::ReplicaId;
 use super::ledger::{Ledger, Series};
 use crate::jobs::model::history::Outcome;
-use crate::jobs::model::recurrence::state::Recurrence;
+use crate::jobs::model::recurrence::state::{Current, Recurrence};
 use crate::jobs::model::work::WorkId;
 use crate::jobs::store::access::{Access, CALL_DEADLINE};
 use crate::jobs::store::queue::Save;
@@ -42,9 +42,10 @@ impl Ledger {
         let series = self.series.entry(work.clone()).or_default();
         let before = std::mem::replace(&mut series.row, after.clone());
         series.follow_schedule(&before, save.expected.is_none());
+        series.paused_since = after.paused.then(|| series.paused_since.unwrap_or(self.now));
+        // Beside the two steps of a wrong date, another step or an edit hides where it had got to.
         series.may_be_misdated |= has_had_wrong_date
-            && access != Access::Claim
-            && before.readable_schedule() != after.readable_schedule();
+            && (self.clock_steps > 2 || before.readable_schedule() != after.readable_schedule());
         for record in records {
             if record.outcome == Outcome::Skipped {
                 series.gaps.insert(record.due_at);
@@ -73,7 +74,7 @@ impl Ledger {
             assert!(current.attempts <= failures, "{work:?} lost an attempt: {current:?}");
         }
         if !has_had_wrong_date && after.schedule.is_some() && before.schedule.is_some() {
-            series.check_nothing_dropped(work, &before, is_claimed);
+            series.check_nothing_dropped(work, &before, is_claimed, now);
             loaded_by
                 .inspect(|&by| series.check_next_not_dropped(work, &before, is_edit, (by, now)));
         }
@@ -135,8 +136,16 @@ impl Series {
             || self.row.requested > before.requested
     }
 
-    fn check_nothing_dropped(&self, work: &WorkId, before: &Recurrence, is_claimed: bool) {
-        if let Some(current) = before.current.filter(|it| !self.failures.contains_key(&it.due_at)) {
+    fn check_nothing_dropped(
+        &self,
+        work: &WorkId,
+        before: &Recurrence,
+        is_claimed: bool,
+        now: Moment,
+    ) {
+        // One that a step back has put in the future gives way to other runs, as a retry does.
+        let is_owed = |it: &Current| !self.failures.contains_key(&it.due_at) && it.ready_at <= now;
+        if let Some(current) = before.current.filter(is_owed) {
             assert!(self.accounts_for(current.due_at, before), "{work:?} dropped {current:?}");
         }
         let requested = self.row.requested + u32::from(is_claimed);

@@ -85,8 +85,9 @@ impl Ledger {
         assert!(lease.is_marked_timed_out || !must_show, "a timeout does not show: {lease:?}");
     }
 
-    /// What is still to be done. `declared` is by the latest replica that is live.
-    pub fn undrained(&self, declared: &[Arc<Spec>]) -> Option<String> {
+    /// What is still to be done. `declared` is by the latest replica that is live, if the store
+    /// knows which that is.
+    pub fn undrained(&self, declared: Option<&[Arc<Spec>]>) -> Option<String> {
         // A retry, a one-shot's lease and a claim under a limit keep the time that they were given
         // while the date was wrong.
         let is_blocked = |work: &WorkId| self.has_had_wrong_date && limits(&work.job).is_set();
@@ -98,7 +99,7 @@ impl Ledger {
                 return Some(format!("{work:?} has not run: {row:?}"));
             }
         }
-        for spec in declared {
+        for spec in declared.unwrap_or_default() {
             let row = &self.series[&WorkId::job(Arc::clone(&spec.name))].row;
             if row.declared != spec.schedule_text() {
                 return Some(format!("{} has the declaration {:?}", spec.name, row.declared));
@@ -112,6 +113,7 @@ impl Ledger {
             let is_waiting = row.ready_at().earliest().is_some_and(|at| soon.contains(&at));
             let is_at_rest = is_waiting && row.current.is_none() && row.requested == 0;
             let is_excused = is_blocked(work)
+                || declared.is_none()
                 || series.may_be_misdated
                 || row.current.is_some_and(|it| is_far(it.ready_at))
                 || row.next.is_some_and(|it| is_far(it.start) && !is_far(it.due));
