@@ -49,8 +49,11 @@ impl Recurrence {
     pub(super) fn undo_correction(&mut self, schedule: &Schedule, time: Moment) {
         let is_back = |due: &mut Moment| !is_too_far_ahead(schedule, *due, time);
         let Some(abandoned) = self.abandoned_due.take_if(is_back) else { return };
-        if self.next.is_some_and(|next| next.due < abandoned && time - next.start > LATE_BY_A_STEP)
-        {
+        // One that gave way to a request starts when its retry would have, however old it is.
+        let is_late = |next: Occurrence| {
+            time - next.start > LATE_BY_A_STEP || time - next.due > LARGEST_STEP_BACK
+        };
+        if self.next.is_some_and(|next| next.due < abandoned && is_late(next)) {
             let is_delay = schedule.is_fixed_delay();
             let due = if is_delay {
                 Some(abandoned)
