@@ -122,7 +122,7 @@ impl Simulation {
                 Some(Step::StartReplica) => self.start_replica(&mut world),
                 Some(Step::Request) => self.request(world),
                 Some(Step::Fault) => world.inject_fault(),
-                Some(Step::StepClock(step)) => world.step_clock(step),
+                Some(Step::CorrectClock(step)) => world.step_clock(step),
                 Some(Step::Audit) => self.audit(&mut world),
                 Some(Step::In(id, task)) => self.perform(world, id, task),
             }

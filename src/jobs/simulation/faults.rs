@@ -48,7 +48,7 @@ impl World {
                 let error = pick(&[-3650, -3, 3, 3650]) * 86_400 * SECOND;
                 self.ledger.has_had_wrong_date = true;
                 self.step_clock(error);
-                self.after(length, Step::StepClock(-error));
+                self.after(length, Step::CorrectClock(-error));
             }
             Fault::WrongDate => {}
             // A replica that restarts in between may have either release.

@@ -104,7 +104,7 @@ fn abandon(client: &StoreClient, work: WorkId) -> Result<News, Error> {
         Started { claim: &claim, at, duration: between(at, now.wall), instance: &lease.holder() };
     let mut completion = [started.abandoned(&workload::spec(&work.job, 0).retry)];
     let is_done = client.finish(Access::Request, &mut completion)?[0].result == Fenced::Applied;
-    Ok((work.job, Vec::from_iter(is_done.then(|| Change::Abandoned(claim.work, claim.token)))))
+    Ok((work.job, Vec::from_iter(is_done.then_some(Change::Abandoned(claim.work, claim.token)))))
 }
 
 fn change(

@@ -92,11 +92,12 @@ pub struct Body {
     pub is_killer: bool,
 }
 
+#[expect(clippy::large_enum_variant, reason = "nearly every step is a task")]
 pub enum Step {
     StartReplica,
     Request,
     Fault,
-    StepClock(Moment),
+    CorrectClock(Moment),
     Audit,
     /// It waits while the replica is stalled, and is dropped if that has died.
     In(ReplicaId, Task),

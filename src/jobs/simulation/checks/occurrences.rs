@@ -45,7 +45,11 @@ impl Ledger {
         series.paused_since = after.paused.then(|| series.paused_since.unwrap_or(self.now));
         // Beside the two steps of a wrong date, another step or an edit hides where it had got to.
         series.may_be_misdated |= has_had_wrong_date
-            && (self.clock_steps > 2 || before.readable_schedule() != after.readable_schedule());
+            && (self.clock_steps > 2
+                || (access == Access::Request
+                    && after.last_due.is_none()
+                    && before.next.map(|it| it.due) != after.next.map(|it| it.due))
+                || before.readable_schedule() != after.readable_schedule());
         for record in records {
             if record.outcome == Outcome::Skipped {
                 series.gaps.insert(record.due_at);

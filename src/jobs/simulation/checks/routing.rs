@@ -79,6 +79,8 @@ impl Ledger {
             (Some(_), Some(new)) if access == Access::Renew => {
                 self.lease_renewed(by, work, new.token, new.until)
             }
+            // A corrected clock may have brought its end back.
+            (Some(_), Some(new)) => self.attempts[self.leased[work]].until = new.until,
             _ => {}
         }
         let taken = after.lease.as_ref().filter(|_| kept.is_none());
