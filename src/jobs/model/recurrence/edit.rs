@@ -152,6 +152,7 @@ impl Recurrence {
     pub fn drop_covered_by_pause(&mut self, resumed_at: Moment, now: Now) -> Option<Moment> {
         let schedule = Arc::clone(self.readable_schedule()?);
         let clock = clock_of(&schedule);
+        self.undo_correction(&schedule, now.on(clock));
         // A time ahead of the clock was read before the clock was corrected.
         let until = Some(now.to_clock(clock, resumed_at)).filter(|_| resumed_at <= now.wall)?;
         let skips = schedule.missed_runs_policy() == MissedRuns::Skip;

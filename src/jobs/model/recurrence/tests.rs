@@ -81,3 +81,13 @@ fn a_request_starts_no_flood_after_a_clock_that_was_days_behind() {
     assert_eq!(run(&mut job, 11), Some(11));
     assert_eq!(run(&mut job, 12), Some(10));
 }
+
+#[test]
+fn an_old_pause_repeats_nothing_after_a_clock_that_was_days_behind() {
+    let mut trigger = declared("every 10s; missed skip");
+    assert_eq!(run(&mut trigger, 10), Some(10));
+    assert!(trigger.follow_corrected_clock(at(-259_200)));
+    trigger.drop_covered_by_pause(5 * SECOND, at(15));
+    assert_eq!(run(&mut trigger, 15), None);
+    assert_eq!(run(&mut trigger, 20), Some(20));
+}
