@@ -17,6 +17,8 @@ use crate::error::Error;
 #[cfg(feature = "metrics")]
 use crate::jobs::metrics;
 use crate::jobs::model::history::Record;
+#[cfg(feature = "metrics")]
+use crate::jobs::model::job::Spec;
 use crate::jobs::store::client::StoreClient;
 use crate::jobs::telemetry::log;
 use crate::jobs::threads::spawn_named;
@@ -103,10 +105,16 @@ impl Maintenance {
 
     /// Creates the job's series.
     #[cfg(feature = "metrics")]
-    pub fn note_added(&self, job: &Arc<str>) {
+    pub fn note_added(&self, spec: &Spec) {
+        let (client, job) = (&self.0.client, &spec.name);
         metrics::added(job);
+        let health = if spec.recurs() {
+            client.health_without_backlog(job)
+        } else {
+            client.health(Some(job))
+        };
         // The next refresh makes up for a failure.
-        self.0.client.health(Some(job)).iter().flatten().for_each(metrics::set_gauges);
+        health.iter().flatten().for_each(metrics::set_gauges);
         self.0.inbox.lock().added.push(Arc::clone(job));
     }
 

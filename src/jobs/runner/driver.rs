@@ -145,7 +145,7 @@ impl Runner {
         let replaced = state.bodies.insert(Arc::clone(&spec.name), Arc::clone(body));
         self.step(state, Event::Added(Arc::clone(&spec), ready_at));
         #[cfg(feature = "metrics")]
-        self.maintenance.note_added(&spec.name);
+        self.maintenance.note_added(&spec);
         Ok(replaced)
     }
 

@@ -19,6 +19,13 @@ impl StoreClient {
         Ok(summaries.into_values().map(|summary| JobHealth::of(summary, now)).collect())
     }
 
+    /// From the job's row alone, which is all that a recurring job has.
+    #[cfg(feature = "metrics")]
+    pub fn health_without_backlog(&self, job: &str) -> Result<Vec<JobHealth>, Error> {
+        let (now, summaries) = self.store.jobs(&KeyRange::only(job), 1)?;
+        Ok(summaries.into_iter().map(|summary| JobHealth::of(summary, now)).collect())
+    }
+
     /// Of one job or of all, in order of name.
     pub fn statuses(&self, job: Option<&str>) -> Result<Vec<JobStatus>, Error> {
         let (now, summaries) = self.summaries(job, u64::MAX)?;
