@@ -8,7 +8,7 @@
 
 use std::collections::VecDeque;
 use std::sync::Arc;
-use std::time::Instant;
+use std::time::{Duration, Instant};
 
 use parking_lot::Mutex;
 
@@ -24,6 +24,8 @@ use crate::pool::{ExecutorService, Hold, PoolHandle, ThreadPoolExecutor};
 
 /// A batch ends once it has this many bytes.
 const BATCH_BYTES: usize = 1 << 20;
+/// A fraction of the time that a commit takes.
+const LINGER: Duration = Duration::from_micros(250);
 
 /// Dropping it waits for the one-shots that were accepted.
 pub(super) struct EnqueueBatcher {
@@ -112,7 +114,8 @@ impl Writer {
         let write_all = |writer: Arc<Self>| {
             move || {
                 while writer.has_more(line) {
-                    writer.write_next(line);
+                    let expected = writer.write_next(line);
+                    writer.linger(line, expected);
                 }
             }
         };
@@ -121,14 +124,30 @@ impl Writer {
         }
     }
 
-    fn write_next(self: &Arc<Self>, line: Line) {
+    /// Callers that have just been answered often enqueue again at once. Waiting a moment for them
+    /// makes one batch of what would be two that take turns.
+    fn linger(&self, line: Line, expected: usize) {
+        let began = Instant::now();
+        let waiting = || self.lines[line as usize].lock().requests.len();
+        while (1..LARGEST_BATCH).contains(&expected)
+            && waiting() < expected
+            && began.elapsed() < LINGER
+        {
+            std::thread::yield_now();
+        }
+    }
+
+    /// Gives how many callers there are, if it has answered several.
+    fn write_next(self: &Arc<Self>, line: Line) -> usize {
         let mut batch = self.take_batch(line);
         let one_shots: Vec<_> = batch.iter().map(|request| request.one_shot.clone()).collect();
         let began = Instant::now();
         match self.route.store().enqueue(&one_shots, OnLock::GiveUp) {
             Ok(Enqueued::At(now, replaced)) => {
                 self.route.note_enqueued(&one_shots, &replaced, now);
+                let callers = batch.len() + self.lines[line as usize].lock().requests.len();
                 batch.into_iter().for_each(|it| it.responder.send(Ok(it.one_shot.key.to_string())));
+                return if callers > 1 { callers } else { 0 };
             }
             Ok(Enqueued::Refused(job, error)) => {
                 let (refused, rest): (Vec<_>, Vec<_>) =
@@ -147,6 +166,7 @@ impl Writer {
                 fail(batch, &error);
             }
         }
+        0
     }
 
     fn take_batch(&self, line: Line) -> Vec<Request> {

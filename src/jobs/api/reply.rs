@@ -9,8 +9,10 @@ use parking_lot::{Condvar, Mutex};
 use crate::error::{Error, ErrorKind};
 use crate::sync::contain;
 
+type Answered<T> = Result<T, Error>;
+
 struct Slot<T> {
-    state: Mutex<(Option<Result<T, Error>>, Option<Waker>)>,
+    state: Mutex<(Option<Answered<T>>, Option<Waker>)>,
     filled: Condvar,
 }
 

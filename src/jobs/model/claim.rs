@@ -111,12 +111,6 @@ pub(crate) enum Verdict {
     Mark(LeasePhase),
 }
 
-impl Verdict {
-    pub fn ends_lease(&self) -> bool {
-        !matches!(self, Self::Mark(_))
-    }
-}
-
 /// An attempt, as the job's counters see it.
 #[derive(Clone, Debug)]
 pub(crate) struct Report {

@@ -131,6 +131,7 @@ pub enum Priority {
 
 impl Priority {
     /// In the order in which they start.
+    #[cfg(any(feature = "sqlite", feature = "postgres"))]
     pub(crate) const ALL: [Self; 3] = [Self::High, Self::Normal, Self::Low];
 }
 

@@ -51,6 +51,7 @@ impl Declared {
     }
 
     /// False if it was retired already, or has been replaced.
+    #[cfg(feature = "tokio")]
     pub(super) fn retire(&self, spec: &Arc<Spec>) -> bool {
         let mut jobs = self.0.write();
         let declared = jobs.get_mut(&spec.name).filter(|it| Arc::ptr_eq(&it.spec, spec));

@@ -7,8 +7,8 @@
 use std::time::Duration;
 
 pub(super) const HORIZON: Duration = Duration::from_millis(50);
-/// The cost of the quickest run. It caps the claims for each worker, here at 500.
-pub(super) const LEAST_COST: Duration = Duration::from_micros(100);
+/// The cost of the quickest run. It caps the claims for each worker, here at 1,000.
+pub(super) const LEAST_COST: Duration = Duration::from_micros(50);
 
 const FIRST_BYTES: usize = 256 << 10;
 const MOST_BYTES: usize = 16 << 20;
@@ -93,7 +93,7 @@ mod tests {
     #[test]
     fn a_quick_job_gets_hundreds_until_one_run_is_slow() {
         let quick = after_runs(30, Duration::from_micros(1));
-        assert_eq!(quick.claims_for(2, HORIZON), 1000);
+        assert_eq!(quick.claims_for(2, HORIZON), 2000);
         assert_eq!(quick.add(Duration::from_secs(1)).claims_for(2, HORIZON), 2);
     }
 

@@ -35,6 +35,7 @@ pub(crate) enum Event {
     /// Its rows have been deleted.
     Removed(Arc<str>),
     /// This process can run the job no more. Its rows stay.
+    #[cfg_attr(not(feature = "tokio"), allow(dead_code))]
     Retired(Arc<str>),
     Changed(Arc<str>, Change),
     /// Any job may have changed.

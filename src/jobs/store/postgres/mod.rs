@@ -45,6 +45,7 @@ pub(super) fn open(rest: &str, migrate: Migrate) -> Result<impl Backend + use<>,
 impl Database for Server {
     const STATEMENTS: OwnStatements = OwnStatements {
         enqueue: include_str!("statements/enqueue.sql"),
+        enqueue_one: Some(include_str!("statements/enqueue_one.sql")),
         find_recurring: None,
         claim_one_shots: include_str!("statements/claim_one_shots.sql"),
         seize_expired: include_str!("statements/seize_expired.sql"),

@@ -5,12 +5,14 @@
 
 use std::fmt::Write;
 use std::future::poll_fn;
+use std::pin::pin;
 use std::sync::Arc;
 use std::task::Poll;
 
+use futures_util::TryStreamExt;
 use futures_util::future::{try_join4, try_maybe_done};
 use tokio_postgres::types::{ToSql, Type};
-use tokio_postgres::{Client, Error, Row};
+use tokio_postgres::{Client, Error, RowStream};
 
 use super::settings::NOW;
 use super::types::{array_type_of, type_of};
@@ -35,7 +37,7 @@ impl Transaction {
                 return Ok(Rows::default());
             }
             let (text, parameters) = numbered(statement);
-            read(&client.query_typed(&text, &parameters).await?)
+            read(client.query_typed_raw(&text, parameters).await?).await
         };
         // Each is sent when it is first polled, which is in this order. After an error, the
         // server ignores the rest and takes `COMMIT` for `ROLLBACK`.
@@ -88,12 +90,17 @@ fn numbered(statement: &Statement) -> (String, Vec<Parameter<'_>>) {
     (text, parameters)
 }
 
-fn read(rows: &[Row]) -> Result<Rows, Error> {
-    let names =
-        rows.first().into_iter().flat_map(Row::columns).map(|column| column.name().to_owned());
-    let values =
-        rows.iter().flat_map(|row| (0..row.len()).map(|index| row.try_get::<_, Value>(index)));
-    Ok(Rows { names: names.collect(), values: values.collect::<Result<_, _>>()? })
+async fn read(stream: RowStream) -> Result<Rows, Error> {
+    let (mut stream, mut rows) = (pin!(stream), Rows::default());
+    while let Some(row) = stream.try_next().await? {
+        if rows.names.is_empty() {
+            rows.names.extend(row.columns().iter().map(|column| column.name().to_owned()));
+        }
+        for index in 0..row.len() {
+            rows.values.push(row.try_get::<_, Value>(index)?);
+        }
+    }
+    Ok(Rows { changed: stream.rows_affected().unwrap_or(0), ..rows })
 }
 
 /// Polls every query, in order, each time. `try_join_all` may leave some of many unpolled at first,

@@ -7,7 +7,7 @@ use super::columns::{
     with_keys,
 };
 use super::database::Database;
-use super::rows::Row;
+use super::rows::{Row, Rows};
 use super::scans::{filtered, read_listed, statement_of};
 use super::statement::{Input, Statement};
 use super::store::SqlStore;
@@ -47,21 +47,20 @@ const DELETE_JOB: [&str; 5] = [
 const MOST_COUNTED_AT_ONCE: u64 = 50_000;
 
 impl<D: Database> SqlStore<D> {
-    /// Runs a statement on some of a job's one-shots, and gives what `read` makes of its rows.
-    fn change_one_shots<T>(
+    /// Runs a statement on some of a job's one-shots.
+    fn change_one_shots(
         &self,
         statement: Statement,
         job: &str,
         keys: &[String],
-        read: impl Fn(Row<'_>) -> T,
-    ) -> Result<Vec<T>, Error> {
+    ) -> Result<Rows, Error> {
         let job = Arc::<str>::from(job);
         let input =
             Input::of(keys).column("job", |_| Arc::clone(&job)).column("key", String::as_str);
         let input: Arc<Input> = input.into();
         let lock = Statement::new(D::STATEMENTS.lock_one_shots).input(Arc::clone(&input));
-        let answer = self.database.run(Access::Request, vec![lock, statement.input(input)])?;
-        Ok(answer.results[1].iter().map(read).collect())
+        let mut answer = self.database.run(Access::Request, vec![lock, statement.input(input)])?;
+        Ok(answer.results.swap_remove(1))
     }
 
     /// What `read` makes of each of the rows that exists, in the order given.
@@ -112,12 +111,13 @@ impl<D: Database> Admin for SqlStore<D> {
         filter: &Filter,
     ) -> Result<Vec<Arc<str>>, Error> {
         let statement = filtered(Statement::new(DELETE_ONE_SHOTS), filter);
-        self.change_one_shots(statement, job, keys, |row| row.text("key").unwrap_or_default())
+        let deleted = self.change_one_shots(statement, job, keys)?;
+        Ok(deleted.iter().filter_map(|row| row.text("key")).collect())
     }
 
     fn retry_one_shots(&self, job: &str, keys: &[String], action: i64) -> Result<u64, Error> {
         let statement = Statement::new(RETRY_ONE_SHOTS).bind("action", action);
-        Ok(self.change_one_shots(statement, job, keys, |_| ())?.len() as u64)
+        Ok(self.change_one_shots(statement, job, keys)?.changed)
     }
 
     fn delete_triggers(&self, job: &str, keys: &[String]) -> Result<u64, Error> {
@@ -125,7 +125,7 @@ impl<D: Database> Admin for SqlStore<D> {
         Ok(self
             .query(Access::Request, Statement::new(DELETE_TRIGGERS).bind("job", job).input(input))?
             .1
-            .count())
+            .changed)
     }
 
     fn delete_history(
@@ -140,7 +140,7 @@ impl<D: Database> Admin for SqlStore<D> {
     fn delete_job(&self, job: &str) -> Result<bool, Error> {
         let statements = DELETE_JOB.map(|text| Statement::new(text).bind("job", job));
         let answer = self.database.run(Access::Request, statements.into())?;
-        Ok(answer.results.iter().any(|rows| rows.count() > 0))
+        Ok(answer.results.iter().any(|rows| rows.changed > 0))
     }
 
     fn scan(&self, scans: &[Scan<'_>]) -> Result<Vec<Vec<Listed>>, Error> {

@@ -32,6 +32,8 @@ pub(crate) struct OwnStatements {
     /// With `find_recurring`, gives a row with no `key` for each `job` that recurs, and one that is
     /// `replaced` for each one-shot that had a lease.
     pub enqueue: &'static str,
+    /// A short cut for one one-shot. If it gives no row, `enqueue` finds out why.
+    pub enqueue_one: Option<&'static str>,
     pub find_recurring: Option<&'static str>,
     pub claim_one_shots: &'static str,
     pub seize_expired: &'static str,

@@ -4,7 +4,7 @@ use std::collections::{BTreeMap, BTreeSet, HashMap};
 use std::sync::Arc;
 
 use super::columns::{kind_label, with_new_one_shot};
-use super::database::Database;
+use super::database::{Answer, Database};
 use super::statement::{Input, Statement};
 use super::store::SqlStore;
 use super::value::Value;
@@ -23,6 +23,18 @@ impl<D: Database> SqlStore<D> {
         one_shots: &[NewOneShot],
         on_lock: OnLock,
     ) -> Result<Enqueued, Error> {
+        let run = |statements| match on_lock {
+            OnLock::GiveUp => self.database.try_run(Access::Request, statements),
+            OnLock::Wait(access) => self.database.run(access, statements).map(Some),
+        };
+        if let ([new], Some(text)) = (one_shots, D::STATEMENTS.enqueue_one) {
+            let statement = Statement::new(text).bind("if_absent", new.if_absent);
+            let answer =
+                run(vec![with_new_one_shot(Input::of(one_shots), |new| new).bind_row(statement)])?;
+            if answer.as_ref().is_none_or(|answer| answer.results[0].first().is_some()) {
+                return Ok(read_enqueued(one_shots, answer));
+            }
+        }
         let jobs = Vec::from_iter(BTreeSet::from_iter(one_shots.iter().map(|new| &new.job)));
         let find_recurring = D::STATEMENTS.find_recurring.map(|text| {
             let input = Input::of(&jobs).column("job", |job| Arc::clone(job));
@@ -39,21 +51,21 @@ impl<D: Database> SqlStore<D> {
             let statement = Statement::new(D::STATEMENTS.enqueue).bind("if_absent", if_absent);
             statements.push(Statement { arrays, ..statement.input(input) });
         }
-        let answer = match on_lock {
-            OnLock::GiveUp => self.database.try_run(Access::Request, statements)?,
-            OnLock::Wait(access) => Some(self.database.run(access, statements)?),
-        };
-        let Some(answer) = answer else { return Ok(Enqueued::Locked) };
-        let rows = || answer.results.iter().flat_map(|rows| rows.iter());
-        let recurring = rows().filter(|row| row.text("key").is_none());
-        let recurring: BTreeSet<_> = recurring.filter_map(|row| row.text("job")).collect();
-        let replaced = rows().filter(|row| row.flag("replaced")).filter_map(|row| {
-            Some(WorkId::new(WorkKind::OneShot, row.text("job")?, row.text("key")?))
-        });
-        Ok(match one_shots.iter().find(|new| recurring.contains(&new.job)) {
-            Some(first) => Enqueued::Refused(Arc::clone(&first.job), job_recurs(&first.job)),
-            None => Enqueued::At(answer.now, replaced.collect()),
-        })
+        Ok(read_enqueued(one_shots, run(statements)?))
+    }
+}
+
+fn read_enqueued(one_shots: &[NewOneShot], answer: Option<Answer>) -> Enqueued {
+    let Some(answer) = answer else { return Enqueued::Locked };
+    let rows = || answer.results.iter().flat_map(|rows| rows.iter());
+    let recurring = rows().filter(|row| row.text("key").is_none());
+    let recurring: BTreeSet<_> = recurring.filter_map(|row| row.text("job")).collect();
+    let replaced = rows()
+        .filter(|row| row.flag("replaced"))
+        .filter_map(|row| Some(WorkId::new(WorkKind::OneShot, row.text("job")?, row.text("key")?)));
+    match one_shots.iter().find(|new| recurring.contains(&new.job)) {
+        Some(first) => Enqueued::Refused(Arc::clone(&first.job), job_recurs(&first.job)),
+        None => Enqueued::At(answer.now, replaced.collect()),
     }
 }
 
@@ -71,6 +83,9 @@ fn deciding(one_shots: &[NewOneShot]) -> Vec<&NewOneShot> {
     one_shots.iter().zip(decides).filter_map(|(new, decides)| decides.then_some(new)).collect()
 }
 
+/// With its order among those of a batch, its run's work and that work's fence.
+type FollowUp<'a> = (&'a NewOneShot, usize, &'a WorkId, Token);
+
 /// Enqueues the follow-ups of each run whose work has its fence.
 pub(super) fn follow_up_statements<'a>(
     runs: impl Iterator<Item = (&'a WorkId, Token, &'a [NewOneShot])>,
@@ -85,15 +100,14 @@ pub(super) fn follow_up_statements<'a>(
         groups.entry((*turn, new.if_absent)).or_default().push((new, ordinal, run, fence));
         *turn += 1;
     }
-    let statement =
-        |((_, if_absent), rows): ((usize, bool), Vec<(&NewOneShot, usize, &WorkId, Token)>)| {
-            let input = with_new_one_shot(Input::of(&rows), |row| row.0)
-                .column("ordinal", |row| row.1)
-                .column("run_kind", |row| kind_label(row.2.kind))
-                .column("run_job", |row| Arc::clone(&row.2.job))
-                .column("run_key", |row| Arc::clone(&row.2.key))
-                .column("fence", |row| row.3);
-            Statement::new(ENQUEUE_FOLLOW_UPS).bind("if_absent", if_absent).input(input)
-        };
+    let statement = |((_, if_absent), rows): ((usize, bool), Vec<FollowUp<'_>>)| {
+        let input = with_new_one_shot(Input::of(&rows), |row| row.0)
+            .column("ordinal", |row| row.1)
+            .column("run_kind", |row| kind_label(row.2.kind))
+            .column("run_job", |row| Arc::clone(&row.2.job))
+            .column("run_key", |row| Arc::clone(&row.2.key))
+            .column("fence", |row| row.3);
+        Statement::new(ENQUEUE_FOLLOW_UPS).bind("if_absent", if_absent).input(input)
+    };
     groups.into_iter().map(statement).collect()
 }

@@ -21,6 +21,7 @@ use crate::time::{Moment, SECOND, system_time_of};
 
 const LIST_INSTANCES: &str = include_str!("statements/list_instances.sql");
 const HEARTBEAT: &str = include_str!("statements/heartbeat.sql");
+const JOIN_FLEET: &str = include_str!("statements/join_fleet.sql");
 const REGISTER_JOBS: &str = include_str!("statements/register_jobs.sql");
 const UNREGISTER_JOB: &str = include_str!("statements/unregister_job.sql");
 const EXPIRE_INSTANCE: &str = include_str!("statements/expire_instance.sql");
@@ -38,10 +39,15 @@ const FORGET_INSTANCE: [&str; 3] = [
 /// How long the rows of a silent process are kept, since it may only be stalled or cut off.
 const GRACE: Moment = 600 * SECOND;
 
+/// For a job that is being added.
 pub(super) fn register_statements(registration: &Registration<'_>) -> [Statement; 2] {
+    with_jobs(JOIN_FLEET, registration)
+}
+
+/// Writes the process's row with `text`, and then its jobs.
+fn with_jobs(text: &'static str, registration: &Registration<'_>) -> [Statement; 2] {
     let Registration { instance, name, age, lease, jobs } = *registration;
-    let heartbeat =
-        Statement::new(HEARTBEAT).bind("instance", instance).bind("name", Arc::clone(name));
+    let heartbeat = Statement::new(text).bind("instance", instance).bind("name", Arc::clone(name));
     let input = Input::of(jobs)
         .column("job", |spec| Arc::clone(&spec.name))
         .column("schedule", |spec| spec.schedule_text())
@@ -71,7 +77,7 @@ fn has_departed(row: Row<'_>, now: Now) -> bool {
 impl<D: Database> Fleet for SqlStore<D> {
     fn register(&self, access: Access, registration: &Registration<'_>) -> Result<Peers, Error> {
         let statements =
-            [Statement::new(LIST_INSTANCES)].into_iter().chain(register_statements(registration));
+            [Statement::new(LIST_INSTANCES)].into_iter().chain(with_jobs(HEARTBEAT, registration));
         let answer = self.database.run(access, statements.collect())?;
         let (now, all) = (answer.now, || answer.results[0].iter());
         let live = all().filter(|&row| is_live(row, now)).filter_map(|row| row.int("id")).collect();

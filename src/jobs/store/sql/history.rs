@@ -96,7 +96,7 @@ impl<D: Database> SqlStore<D> {
         }
         // A locked row is one that another process is pruning.
         let answer = self.try_run(access, statements)?;
-        Ok(answer.iter().flat_map(|answer| &answer.results).map(|rows| rows.count()).sum())
+        Ok(answer.iter().flat_map(|answer| &answer.results).map(|rows| rows.changed).sum())
     }
 
     /// Of the other records and of the successes: the position before which all are to go, if any is.

@@ -196,7 +196,11 @@ impl<D: Database> SqlStore<D> {
             })
             .column("gives_up", |it| matches!(it.verdict, Verdict::Fail { .. }))
             .column("new_error", |it| {
-                it.report.as_ref().filter(|_| it.verdict.ends_lease())?.error.clone()
+                it.report
+                    .as_ref()
+                    .filter(|_| !matches!(it.verdict, Verdict::Mark(_)))?
+                    .error
+                    .clone()
             })
             .column("phase", |it| {
                 if let Verdict::Mark(phase) = it.verdict { Some(phase_label(phase)) } else { None }

@@ -15,6 +15,8 @@ pub(crate) struct Rows {
     pub names: Vec<String>,
     /// Row after row.
     pub values: Vec<Value>,
+    /// How many rows it changed, if it is an `UPDATE` or a `DELETE`.
+    pub changed: u64,
 }
 
 #[derive(Clone, Copy)]
@@ -30,10 +32,6 @@ impl Rows {
 
     pub(super) fn first(&self) -> Option<Row<'_>> {
         self.iter().next()
-    }
-
-    pub(super) fn count(&self) -> u64 {
-        self.iter().len() as u64
     }
 }
 

@@ -80,6 +80,13 @@ impl<'a, T> InputBuilder<'a, T> {
         self.columns.push((name, self.items.iter().map(|item| value(item).into()).collect()));
         self
     }
+
+    /// Binds the columns of a batch of one as parameters.
+    pub fn bind_row(self, mut statement: Statement) -> Statement {
+        let first = |(name, mut values): (_, Vec<Value>)| Some((name, values.pop()?));
+        statement.parameters.extend(self.columns.into_iter().filter_map(first));
+        statement
+    }
 }
 
 impl<T> From<InputBuilder<'_, T>> for Arc<Input> {

@@ -46,7 +46,11 @@ pub(super) fn writer(path: &Path, may_set_up: bool) -> Result<Connection> {
     let connection = if may_set_up { connect(path, OpenFlags::default()) } else { reader(path) }?;
     // This fails on a read-only file before it is read. Reading would leave log files beside it
     // that are read-only too, and that lock out whoever may write.
-    connection.execute_batch("BEGIN; PRAGMA user_version = 0; ROLLBACK")?;
+    match connection.execute_batch("BEGIN; PRAGMA user_version = 0; ROLLBACK") {
+        // A file that is only busy can be written, and a tool must not wait to look at it.
+        Err(error) if is_busy(&error) => connection.execute_batch("ROLLBACK")?,
+        outcome => outcome?,
+    }
     // `EXTRA` is `FULL`, and also makes the deletion of a rollback journal survive a power cut.
     connection.execute_batch("PRAGMA synchronous = EXTRA; PRAGMA fullfsync = ON")?;
     // A database that has anything in it keeps the journal mode that its owner chose.

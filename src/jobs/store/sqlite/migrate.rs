@@ -22,6 +22,16 @@ pub(super) fn open_migrated(
     let deadline = deadline_for(migrate);
     // Another process's migration may have the file, so even this waits as long as one would.
     let mut connection = until(deadline, &connect).map_err(|error| describe(&error))?;
+    // Tables that are up to date need no write lock, so a tool can look while another process writes.
+    let is_ready = until(deadline, || {
+        let transaction = connection.transaction()?;
+        let is_ready =
+            read_recorded(&transaction)?.pending(STEPS, migrate).is_ok_and(|it| it.is_empty());
+        Ok(is_ready && check_tables(&transaction).is_ok())
+    });
+    if is_ready.is_ok_and(|is_ready| is_ready) {
+        return Ok(connection);
+    }
     loop {
         let turn = until(deadline, || {
             let transaction =

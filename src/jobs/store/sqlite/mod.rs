@@ -26,6 +26,7 @@ pub(super) fn open(rest: &str, migrate: Migrate) -> Result<impl Backend + use<>,
 impl Database for File {
     const STATEMENTS: OwnStatements = OwnStatements {
         enqueue: include_str!("statements/enqueue.sql"),
+        enqueue_one: None,
         find_recurring: Some(include_str!("statements/find_recurring.sql")),
         claim_one_shots: include_str!("statements/claim_one_shots.sql"),
         seize_expired: include_str!("statements/seize_expired.sql"),

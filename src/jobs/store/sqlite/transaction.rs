@@ -59,7 +59,7 @@ fn run_one(connection: &Connection, statement: &Statement, now: i64) -> Result<R
         }
     }
 
-    let mut values = Vec::new();
+    let (mut values, mut changed) = (Vec::new(), 0);
     for index in 0..statement.input.as_ref().map_or(1, |input| input.len) {
         position.map(|number| prepared.raw_bind_parameter(number, index as i64 + 1)).transpose()?;
         for (number, column) in &of_each_row {
@@ -71,9 +71,12 @@ fn run_one(connection: &Connection, statement: &Statement, now: i64) -> Result<R
                 values.push(read(row.get_ref(column)?));
             }
         }
+        changed += connection.changes();
     }
     // Read last, since running a statement prepares it again if the schema has changed.
-    Ok(Rows { names: prepared.column_names().into_iter().map(str::to_owned).collect(), values })
+    let names =
+        (0..prepared.column_count()).map(|column| prepared.column_name(column).map(str::to_owned));
+    Ok(Rows { names: names.collect::<Result<_>>()?, values, changed })
 }
 
 fn bind(prepared: &mut rusqlite::Statement<'_>, number: usize, value: &Value) -> Result<()> {

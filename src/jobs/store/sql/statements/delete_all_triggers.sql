@@ -1,1 +1,1 @@
-DELETE FROM punctual_triggers WHERE job = :job RETURNING 1 AS one
+DELETE FROM punctual_triggers WHERE job = :job

@@ -4,4 +4,3 @@ DELETE FROM punctual_history WHERE :row_id IN (
     WHERE job = :job AND succeeded = :succeeded AND (started_at, id) < (:at, :serial)
     ORDER BY started_at, id LIMIT :most
 )
-RETURNING 1 AS one

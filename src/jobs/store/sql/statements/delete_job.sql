@@ -1,1 +1,1 @@
-DELETE FROM punctual_jobs WHERE name = :job RETURNING 1 AS one
+DELETE FROM punctual_jobs WHERE name = :job

@@ -1,2 +1,1 @@
 DELETE FROM punctual_triggers WHERE job = :job AND key IN (SELECT key FROM :input)
-RETURNING 1 AS one

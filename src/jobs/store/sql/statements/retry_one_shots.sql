@@ -7,4 +7,3 @@ WHERE :row_id IN (
             AND CASE WHEN lease_token IS NULL THEN failed_at IS NOT NULL OR attempts > 0 END
     ) FROM :input
 )
-RETURNING 1 AS one
