@@ -6,13 +6,16 @@
 
 use std::time::Duration;
 
+use crate::jobs::store::queue::LARGEST_BATCH;
+
 pub(super) const HORIZON: Duration = Duration::from_millis(50);
 /// The cost of the quickest run. It caps the claims for each worker, here at 1,000.
 pub(super) const LEAST_COST: Duration = Duration::from_micros(50);
 
+const FEW_ROWS: usize = 32;
 const FIRST_BYTES: usize = 256 << 10;
 const MOST_BYTES: usize = 16 << 20;
-/// How long a claim may take because of its payloads. Every other job's claim waits for it.
+/// How long a claim may take because of its size. Every other job's claim waits for it.
 const CLAIM_TIME: Duration = Duration::from_millis(200);
 
 /// A moving average of the time that a job's run takes.
@@ -76,6 +79,34 @@ impl Default for ClaimBytes {
     }
 }
 
+/// The rows that one call may claim or write. It follows the speed of the database, so that a slow
+/// one still answers well within a lease.
+pub(super) struct BatchRows(usize);
+
+impl BatchRows {
+    pub fn get(&self) -> usize {
+        self.0
+    }
+
+    /// With `None`, the call failed.
+    pub fn note_call(&mut self, rows: usize, took: Option<Duration>) {
+        self.0 = match took {
+            None => (rows / 2).max(1),
+            // A distant database is slow at any size, so this never goes down to a row a call.
+            Some(took) if took > CLAIM_TIME => {
+                (rows.max(self.0 / 2) / 2).clamp(self.0.min(FEW_ROWS), self.0)
+            }
+            Some(_) => self.0.max(2 * rows).max(FEW_ROWS).min(LARGEST_BATCH),
+        };
+    }
+}
+
+impl Default for BatchRows {
+    fn default() -> Self {
+        Self(LARGEST_BATCH)
+    }
+}
+
 #[cfg(test)]
 mod tests {
     use super::*;
@@ -95,6 +126,15 @@ mod tests {
         let quick = after_runs(30, Duration::from_micros(1));
         assert_eq!(quick.claims_for(2, HORIZON), 2000);
         assert_eq!(quick.add(Duration::from_secs(1)).claims_for(2, HORIZON), 2);
+    }
+
+    #[test]
+    fn batches_shrink_on_a_slow_database_and_grow_again() {
+        let mut rows = BatchRows::default();
+        (0..9).for_each(|_| rows.note_call(rows.get(), Some(2 * CLAIM_TIME)));
+        assert_eq!(rows.get(), FEW_ROWS);
+        (0..9).for_each(|_| rows.note_call(rows.get(), Some(CLAIM_TIME / 9)));
+        assert_eq!(rows.get(), LARGEST_BATCH);
     }
 
     #[test]

@@ -95,7 +95,12 @@ impl Core {
         let mut most = spec.runs_at_once(self.workers);
         if self.settings.shared.is_some() {
             let horizon = if spec.limits.is_set() { LIMITED_HORIZON } else { HORIZON };
-            most = self.run_time(job, spec).claims_for(most, horizon);
+            let ahead = self.run_time(job, spec).claims_for(most, horizon);
+            // A claim that goes back unstarted still counts against a rate, so few are made ahead.
+            let share =
+                |(runs, per): (u32, Duration)| runs as u128 * horizon.as_nanos() / per.as_nanos();
+            let by_rate = spec.limits.rate.map_or(usize::MAX, |rate| share(rate) as usize);
+            most = ahead.min(by_rate).max(most);
         }
         let room = most.saturating_sub(job.held - job.unwritten - job.abandoned + job.requested);
         let is_too_soon = !job.ready.is_empty() && room < (most / 2).min(LARGEST_BATCH);
@@ -105,7 +110,7 @@ impl Core {
     /// False if there is nothing to claim.
     fn send_claim(&mut self) -> bool {
         let wanted = match self.settings.shared {
-            Some(_) if self.may_claim() => self.plan(LARGEST_BATCH),
+            Some(_) if self.may_claim() => self.plan(self.claiming.rows.get()),
             None if self.starting.waiting_worker.is_some() => self.plan(1),
             _ => return false,
         };
@@ -176,7 +181,11 @@ impl Core {
             spec,
             kind,
             most,
-            spare: if self.settings.shared.is_some() { source.spare.max(LEAST_SPARE) } else { 0 },
+            spare: if self.settings.shared.is_some() {
+                source.spare.min(self.claiming.rows.get()).max(LEAST_SPARE)
+            } else {
+                0
+            },
             takes_suspects,
             has_expired: mem::take(&mut source.has_expired),
             from: source.from.take().map(|from| *from),
@@ -195,6 +204,8 @@ impl Core {
 
         let claims = || found.iter().flat_map(|found| &found.claims);
         let (took, is_late) = (sent.until(self.now), self.lapses_at(sent) <= Some(self.now));
+        let rows = request.wanted.iter().map(|wanted| wanted.most.max(1)).sum();
+        self.claiming.rows.note_call(rows, Some(took).filter(|_| !has_failed));
         if has_failed {
             self.claiming.bytes.note_failure();
         } else {

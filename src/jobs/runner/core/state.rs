@@ -5,14 +5,14 @@ use std::sync::Arc;
 use std::time::Duration;
 
 use super::back_off::BackOff;
-use super::batch_size::{ClaimBytes, RunTime};
+use super::batch_size::{BatchRows, ClaimBytes, RunTime};
 use super::event::{Action, ClaimId, Selection};
 use crate::jobs::model::agenda::{Agenda, AgendaKey};
 use crate::jobs::model::claim::{Claim, Completion};
 use crate::jobs::model::job::{Spec, Workers};
 use crate::jobs::model::time::Now;
 use crate::jobs::model::work::WorkKind;
-use crate::jobs::store::queue::{ClaimOrder, LARGEST_BATCH};
+use crate::jobs::store::queue::ClaimOrder;
 use crate::time::{Deadline, Moment, nanos_of};
 
 pub(crate) struct CoreSettings {
@@ -155,6 +155,7 @@ pub(super) struct Claiming {
     /// What went out of date while the claim was under way.
     pub outdated: Option<Vec<(Arc<str>, Selection)>>,
     pub bytes: ClaimBytes,
+    pub rows: BatchRows,
     /// For recurring jobs that have not run here: the average of the others' first runs.
     pub first_run_time: Option<RunTime>,
     /// How many more recurring jobs to look at, while claims find occurrences to skip.
@@ -203,7 +204,8 @@ pub(super) struct Writing {
     pub sent: Option<Vec<(ClaimId, bool)>>,
     pub back_off: BackOff,
     /// It shrinks while calls fail, so that one bad write holds up no other.
-    pub batch: usize,
+    pub batch: BatchRows,
+    pub sent_at: Deadline,
     /// Writes whose rows another transaction had locked.
     pub locked: Vec<Write>,
     pub locked_back_off: BackOff,
@@ -239,7 +241,8 @@ impl Core {
                 queue: VecDeque::new(),
                 sent: None,
                 back_off: BackOff::default(),
-                batch: LARGEST_BATCH,
+                batch: BatchRows::default(),
+                sent_at: Deadline::default(),
                 locked: Vec::new(),
                 locked_back_off: BackOff::default(),
             },

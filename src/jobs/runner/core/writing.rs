@@ -52,7 +52,7 @@ impl Core {
         }
         let (mut sent, mut completions) = (Vec::new(), Vec::new());
         let (mut follow_ups, mut bytes) = (0, 0);
-        while sent.len() < writing.batch
+        while sent.len() < writing.batch.get()
             && follow_ups < MOST_FOLLOW_UPS
             && bytes < MOST_FOLLOW_UP_BYTES
         {
@@ -64,7 +64,7 @@ impl Core {
             sent.push((id, is_repeat));
             completions.push(completion);
         }
-        writing.sent = Some(sent);
+        (writing.sent, writing.sent_at) = (Some(sent), self.now);
         self.actions.push(Action::Call(Call::Finish(completions)));
     }
 
@@ -83,14 +83,14 @@ impl Core {
         let (results, error) =
             result.map_or_else(|error| (None, Some(error)), |it| (Some(it), None));
         self.writing.back_off = self.note_call(self.writing.back_off, error);
+        let took = results.as_ref().map(|_| self.writing.sent_at.until(self.now));
+        self.writing.batch.note_call(writes.len(), took);
         let Some(results) = results else {
-            self.writing.batch = (writes.len() / 2).max(1);
             self.writing.queue.extend(writes.map(|write| Write { is_repeat: true, ..write }));
             let queue = mem::take(&mut self.writing.queue);
             let kept = self.worth_keeping(queue);
             return self.writing.queue.extend(kept);
         };
-        self.writing.batch = (self.writing.batch * 4).min(LARGEST_BATCH);
 
         let (mut records, mut locked, mut announced) = (Vec::new(), Vec::new(), BTreeSet::new());
         for (mut write, written) in writes.zip(results) {

@@ -10,6 +10,7 @@ mod index_build;
 mod migrate;
 mod migrations;
 mod notices;
+mod plan_cache;
 mod pool;
 mod pooler;
 mod prepare;
@@ -27,7 +28,6 @@ mod verifier;
 use std::sync::Arc;
 
 use self::server::Server;
-use self::transaction::Transaction;
 use super::access::Access;
 use super::backend::Backend;
 use super::migration::Migrate;
@@ -57,12 +57,12 @@ impl Database for Server {
     };
 
     fn try_run(&self, access: Access, statements: Vec<Statement>) -> Result<Option<Answer>, Error> {
-        let transaction = Arc::new(Transaction { begin: self.begin(access), statements });
+        let transaction = self.transaction(access, statements);
         self.try_call(access, move |client| transaction.run(client))
     }
 
     fn run(&self, access: Access, statements: Vec<Statement>) -> Result<Answer, Error> {
-        let transaction = Arc::new(Transaction { begin: self.begin(access), statements });
+        let transaction = self.transaction(access, statements);
         self.call(access, move |client| Arc::clone(&transaction).run(client))
     }
 

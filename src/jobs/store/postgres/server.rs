@@ -12,19 +12,23 @@ use super::connect::Connector;
 use super::connection::GRACE;
 use super::destination::Destination;
 use super::notices::Notices;
+use super::plan_cache::PlanCache;
 use super::pool::ConnectionPool;
 use super::prepare::prepare;
 use super::runtime::DriverThread;
 use super::settings::Begin;
+use super::transaction::Transaction;
 use crate::error::{Error, ErrorKind};
 use crate::jobs::store::access::Access;
 use crate::jobs::store::migration::Migrate;
+use crate::jobs::store::sql::statement::Statement;
 use crate::jobs::store::subscription::{OnNotice, Subscription};
 
 pub(super) struct Server {
     address: String,
     begin: Begin,
     pool: Arc<ConnectionPool>,
+    plans: Arc<PlanCache>,
     notices: Arc<Notices>,
     sending_notices: Option<JoinHandle<()>>,
     listeners: Mutex<Vec<AbortHandle>>,
@@ -58,13 +62,13 @@ impl Server {
         };
         let notices = Arc::new(Notices::new(Arc::clone(&pool), &schema));
         let sending_notices = Some(thread.spawn(Arc::clone(&notices).send_until_closed()));
-        let listeners = Mutex::default();
-        Ok(Self { address, begin, pool, notices, sending_notices, listeners, thread })
+        let (listeners, plans) = Default::default();
+        Ok(Self { address, begin, pool, plans, notices, sending_notices, listeners, thread })
     }
 
-    /// The statements that start a transaction.
-    pub fn begin(&self, access: Access) -> Arc<str> {
-        self.begin.text(access)
+    pub fn transaction(&self, access: Access, statements: Vec<Statement>) -> Arc<Transaction> {
+        let (pool, plans) = (Arc::clone(&self.pool), Arc::clone(&self.plans));
+        Arc::new(Transaction { begin: self.begin.text(access), statements, pool, plans })
     }
 
     /// Runs `work` once, within the deadline of a call. `None` if it met a lock.

@@ -1,7 +1,7 @@
 //! Running statements on PostgreSQL: the whole transaction in one round trip.
 //!
-//! Nothing here outlives the transaction, neither a setting nor a named statement, so it works
-//! through a pooler that gives each transaction another server connection.
+//! No setting outlives the transaction, so it works through a pooler that gives each transaction
+//! another server connection.
 
 use std::fmt::Write;
 use std::future::poll_fn;
@@ -10,10 +10,12 @@ use std::sync::Arc;
 use std::task::Poll;
 
 use futures_util::TryStreamExt;
-use futures_util::future::{try_join4, try_maybe_done};
+use futures_util::future::{try_join3, try_maybe_done};
 use tokio_postgres::types::{ToSql, Type};
 use tokio_postgres::{Client, Error, RowStream};
 
+use super::plan_cache::PlanCache;
+use super::pool::ConnectionPool;
 use super::settings::NOW;
 use super::types::{array_type_of, type_of};
 use crate::jobs::model::time::Now;
@@ -21,34 +23,56 @@ use crate::jobs::store::sql::database::Answer;
 use crate::jobs::store::sql::rows::Rows;
 use crate::jobs::store::sql::statement::{Statement, with_parameters};
 use crate::jobs::store::sql::value::Value;
-use crate::time::moment_of;
 
 type Parameter<'a> = (&'a (dyn ToSql + Sync), Type);
+
+/// Without this the server would go on planning each call for its own values.
+const REUSE_PLANS: &str = "; SET LOCAL plan_cache_mode = force_generic_plan";
 
 pub(super) struct Transaction {
     pub begin: Arc<str>,
     pub statements: Vec<Statement>,
+    pub pool: Arc<ConnectionPool>,
+    pub plans: Arc<PlanCache>,
 }
 
 impl Transaction {
     pub async fn run(self: Arc<Self>, client: Arc<Client>) -> Result<Answer, Error> {
-        let query = async |statement: &Statement| {
-            if statement.has_nothing_to_do() {
-                return Ok(Rows::default());
-            }
-            let (text, parameters) = numbered(statement);
-            read(client.query_typed_raw(&text, parameters).await?).await
-        };
+        let to_run = || self.statements.iter().filter(|it| !it.has_nothing_to_do());
+        let is_prepared = to_run().all(|it| it.is_frequent) && self.plans.is_on(&self.pool);
+        let texts = [(NOW.to_owned(), Vec::new())].into_iter().chain(to_run().map(numbered));
+        let mut queries = Vec::new();
+        for (text, parameters) in texts {
+            let types = parameters.iter().map(|(_, kind)| kind.clone());
+            let prepared = match is_prepared {
+                true => self.plans.statement(&client, &self.begin, &text, types).await.map(Some),
+                false => Ok(None),
+            };
+            let (client, prepared) =
+                (&client, prepared.inspect_err(|it| self.plans.note_error(it))?);
+            queries.push(async move {
+                let stream = match prepared {
+                    Some(it) => client.query_raw(&it, parameters.into_iter().map(|it| it.0)).await,
+                    None => client.query_typed_raw(&text, parameters).await,
+                };
+                read(stream?).await
+            });
+        }
+        let begin = [&*self.begin, if is_prepared { REUSE_PLANS } else { "" }].concat();
         // Each is sent when it is first polled, which is in this order. After an error, the
         // server ignores the rest and takes `COMMIT` for `ROLLBACK`.
-        let ((), now, results, ()) = try_join4(
-            client.batch_execute(&self.begin),
-            client.query_typed_one(NOW, &[]),
-            in_order(self.statements.iter().map(query).collect()),
+        let sent = try_join3(
+            client.batch_execute(&begin),
+            in_order(queries),
             client.batch_execute("COMMIT"),
-        )
-        .await?;
-        Ok(Answer { now: Now::single(moment_of(now.try_get(0)?)), results })
+        );
+        let ((), results, ()) = sent.await.inspect_err(|error| self.plans.note_error(error))?;
+
+        let mut results = results.into_iter();
+        let now = results.next().and_then(|rows| rows.first()?.time("now")).unwrap_or_default();
+        let rows_of = |it: &Statement| (!it.has_nothing_to_do()).then(|| results.next()).flatten();
+        let results = self.statements.iter().map(rows_of).map(Option::unwrap_or_default).collect();
+        Ok(Answer { now: Now::single(now), results })
     }
 }
 

@@ -28,7 +28,7 @@ impl<D: Database> SqlStore<D> {
             OnLock::Wait(access) => self.database.run(access, statements).map(Some),
         };
         if let ([new], Some(text)) = (one_shots, D::STATEMENTS.enqueue_one) {
-            let statement = Statement::new(text).bind("if_absent", new.if_absent);
+            let statement = Statement::frequent(text).bind("if_absent", new.if_absent);
             let answer =
                 run(vec![with_new_one_shot(Input::of(one_shots), |new| new).bind_row(statement)])?;
             if answer.as_ref().is_none_or(|answer| answer.results[0].first().is_some()) {
@@ -48,7 +48,7 @@ impl<D: Database> SqlStore<D> {
                 with_new_one_shot(Input::of(&rows), |row| row.1).column("ordinal", |row| row.0);
             let arrays =
                 vec![("jobs", jobs.iter().map(|&job| Value::from(Arc::clone(job))).collect())];
-            let statement = Statement::new(D::STATEMENTS.enqueue).bind("if_absent", if_absent);
+            let statement = Statement::frequent(D::STATEMENTS.enqueue).bind("if_absent", if_absent);
             statements.push(Statement { arrays, ..statement.input(input) });
         }
         Ok(read_enqueued(one_shots, run(statements)?))

@@ -43,7 +43,7 @@ impl<D: Database> SqlStore<D> {
             .column("from_priority", |it| it.from.map(|from| priority_level(from.priority)))
             .column("from_at", |it| it.from.map(|from| from.ready_at))
             .column("from_place", |it| it.from.map(|from| from.place));
-        let claim = Statement::new(D::STATEMENTS.claim_one_shots)
+        let claim = Statement::frequent(D::STATEMENTS.claim_one_shots)
             .bind("token", terms.token)
             .bind("lease", terms.length)
             .bind("instance", Arc::clone(&terms.instance))
@@ -157,7 +157,7 @@ impl<D: Database> SqlStore<D> {
         let input: Arc<Input> = input.column("token", |it| it.1).into();
         let first_id = self.record_ids(successes.len());
         let statement = |&text: &&'static str| {
-            Statement::new(text)
+            Statement::frequent(text)
                 .bind("first_id", first_id)
                 .bind("instance", Arc::clone(&successes[0].0.instance))
                 .bind("keeps_history", keeps_history)

@@ -20,7 +20,7 @@ pub(crate) struct Rows {
 }
 
 #[derive(Clone, Copy)]
-pub(super) struct Row<'a> {
+pub(crate) struct Row<'a> {
     names: &'a [String],
     values: &'a [Value],
 }
@@ -30,7 +30,7 @@ impl Rows {
         self.values.chunks(self.names.len().max(1)).map(|values| Row { names: &self.names, values })
     }
 
-    pub(super) fn first(&self) -> Option<Row<'_>> {
+    pub fn first(&self) -> Option<Row<'_>> {
         self.iter().next()
     }
 }

@@ -9,6 +9,9 @@
 //! | `:clock` | The time at that point of the transaction |
 //! | `:row_id` | The name of a row's address: `ctid` or `rowid` |
 //!
+//! A batch finds its rows by address, through a subquery. That leaves the planner no choice to get
+//! wrong, which matters since a queue's statistics are always out of date.
+//!
 //! PostgreSQL gets a batch as arrays. SQLite runs the statement once for each row of it, and its
 //! own statements can read that row's columns as parameters.
 
@@ -25,6 +28,9 @@ pub(crate) struct Statement {
     /// If it gives a row, SQLite runs none of the later statements.
     #[cfg_attr(not(feature = "sqlite"), expect(dead_code))]
     pub is_guard: bool,
+    /// It is run all the time, and one plan suits all its values.
+    #[cfg_attr(not(feature = "postgres"), allow(dead_code))]
+    pub is_frequent: bool,
     /// Lists, which only PostgreSQL can take.
     #[cfg_attr(not(feature = "postgres"), expect(dead_code))]
     pub arrays: Vec<(&'static str, Vec<Value>)>,
@@ -32,7 +38,14 @@ pub(crate) struct Statement {
 
 impl Statement {
     pub(super) fn new(text: &'static str) -> Self {
-        Self { text, parameters: Vec::new(), input: None, is_guard: false, arrays: Vec::new() }
+        Self {
+            text,
+            parameters: Vec::new(),
+            input: None,
+            is_guard: false,
+            is_frequent: false,
+            arrays: Vec::new(),
+        }
     }
 
     pub(super) fn bind(mut self, name: &'static str, value: impl Into<Value>) -> Self {
@@ -42,6 +55,10 @@ impl Statement {
 
     pub(super) fn input(self, input: impl Into<Arc<Input>>) -> Self {
         Self { input: Some(input.into()), ..self }
+    }
+
+    pub(super) fn frequent(text: &'static str) -> Self {
+        Self { is_frequent: true, ..Self::new(text) }
     }
 
     pub fn has_nothing_to_do(&self) -> bool {

@@ -1,6 +1,5 @@
 -- One index probe for each priority, so that future rows of one never hide the due rows of the
--- next. Changing rows by `ctid` leaves the planner no choice to get wrong, which matters since a
--- queue's statistics are always out of date.
+-- next.
 UPDATE punctual_one_shots AS shot SET
     lease_token = :token, lease_until = :now + :lease, lease_phase = 'claimed',
     claimed_by = :instance, claimed_at = :now

@@ -1,1 +1,3 @@
-SELECT position, punctual_jobs.* FROM :input JOIN punctual_jobs ON name = input.job
+SELECT position, stored.* FROM :input JOIN punctual_jobs AS stored ON stored.:row_id = (
+    SELECT :row_id FROM punctual_jobs WHERE name = input.job
+)

@@ -3,4 +3,6 @@ SELECT position, revision, schedule, paused, requested, requested_at, last_due_a
     next_due_at, next_start_at, abandoned_due_at,
     current_due_at, current_grid_at, current_ready_at, current_attempts, current_lost,
     lease_token, lease_until, lease_phase, claimed_by, claimed_at
-FROM :input JOIN punctual_triggers AS stored ON stored.job = input.job AND stored.key = input.key
+FROM :input JOIN punctual_triggers AS stored ON stored.:row_id = (
+    SELECT :row_id FROM punctual_triggers WHERE job = input.job AND key = input.key
+)

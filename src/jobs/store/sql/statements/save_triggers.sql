@@ -14,7 +14,9 @@ UPDATE punctual_triggers SET
     last_success_at = CASE WHEN input.new_successes = 0 THEN last_success_at ELSE :now END,
     last_error = coalesce(input.error, last_error)
 FROM :input
-WHERE punctual_triggers.job = input.job AND punctual_triggers.key = input.key
+WHERE punctual_triggers.:row_id = (
+        SELECT :row_id FROM punctual_triggers AS stored WHERE stored.job = input.job AND stored.key = input.key
+    )
     AND revision = input.expected
     AND (input.rank IS NULL OR input.rank < (
         SELECT runs FROM punctual_grants WHERE job = input.job ORDER BY earlier DESC LIMIT 1
