@@ -43,6 +43,8 @@ mod restarts;
 mod rollouts;
 mod schedule_edits;
 mod shared_limits;
+#[cfg(all(feature = "cron", feature = "sqlite"))]
+mod shared_triggers;
 mod slow_jobs;
 #[cfg(feature = "postgres")]
 mod slow_links;
@@ -56,5 +58,8 @@ mod standbys;
 mod suspects;
 #[cfg(feature = "postgres-ring")]
 mod tls;
+#[cfg(all(feature = "cron", feature = "sqlite"))]
+#[path = "../support/trigger_fleet.rs"]
+mod trigger_fleet;
 #[cfg(feature = "postgres")]
 mod waking;

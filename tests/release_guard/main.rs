@@ -13,4 +13,6 @@ mod migration;
 mod mixed_fleet;
 mod program;
 mod release;
+#[path = "../support/trigger_fleet.rs"]
+mod trigger_fleet;
 mod triggers;

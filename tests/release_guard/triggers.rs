@@ -3,8 +3,10 @@
 use punctual::{Job, Query, Schedule, Trigger};
 
 use crate::harness::fleet::Fleet;
+use crate::harness::member::Member;
 use crate::harness::{Database, HOUR, Replica, WEEK, eventually, reporting};
 use crate::release::start_old;
+use crate::trigger_fleet;
 
 on_each_database![an_old_replica_neither_runs_nor_changes_a_trigger];
 
@@ -30,4 +32,17 @@ fn an_old_replica_neither_runs_nor_changes_a_trigger(database: &Database) {
     new.add(Job::on_demand("report", body)).unwrap();
     let run = runs.next();
     assert_eq!((run.is_trigger(), run.key(), run.payload()), (true, "ada", &b"weekly"[..]));
+}
+
+#[test]
+#[ignore = "starts a PostgreSQL cluster"]
+fn ten_thousand_triggers_run_each_occurrence_once_beside_an_old_replica() {
+    Member::run_if_child(trigger_fleet::serve);
+    let (database, fleet) = (Database::postgres(), Fleet::new(HOUR));
+    let old = start_old(&fleet, &database.url);
+    trigger_fleet::assert_each_occurrence_runs_once(&database, &fleet);
+
+    old.stop();
+    assert!(fleet.entries("report").is_empty());
+    fleet.assert_each_tick_ran_once();
 }
