@@ -7,7 +7,7 @@ use parking_lot::Mutex;
 
 use super::reply::{PendingReply, reply_channel};
 use crate::error::{Error, ErrorKind};
-use crate::jobs::store::access::CALL_DEADLINE;
+use crate::jobs::store::purpose::CALL_DEADLINE;
 use crate::pool::{ExecutorService, Hold, ThreadPoolExecutor};
 use crate::task::Panic;
 

@@ -9,8 +9,8 @@ use crate::jobs::model::one_shot::{NewOneShot, OneShot};
 use crate::jobs::model::query::Filter;
 use crate::jobs::model::work::WorkKind;
 use crate::jobs::runner::core::event::{Change, Selection};
-use crate::jobs::store::access::Access;
 use crate::jobs::store::admin::{Enqueued, OnLock};
+use crate::jobs::store::purpose::Purpose;
 
 const MOST_IN_A_BATCH: usize = 100_000;
 const MOST_BATCH_BYTES: usize = 64 << 20;
@@ -99,8 +99,8 @@ impl Jobs {
         for route in self.routes() {
             let batch = if route.is_memory() { &in_memory } else { &in_database };
             let is_small = batch.len() <= SMALL_BATCH && bytes <= SMALL_BATCH_BYTES;
-            let access = if is_small { Access::Request } else { Access::Bulk };
-            enqueue_now(route, batch, access)?.map_err(|(index, error)| {
+            let purpose = if is_small { Purpose::Request } else { Purpose::Bulk };
+            enqueue_now(route, batch, purpose)?.map_err(|(index, error)| {
                 if route.is_memory() { error } else { at_index(database_indexes[index], &error) }
             })?;
         }
@@ -183,7 +183,8 @@ pub(super) fn cancel_keys(
 }
 
 fn enqueue_in_memory(route: &Route, new: NewOneShot) -> Result<String, Error> {
-    enqueue_now(route, std::slice::from_ref(&new), Access::Request)?.map_err(|(_, error)| error)?;
+    enqueue_now(route, std::slice::from_ref(&new), Purpose::Request)?
+        .map_err(|(_, error)| error)?;
     Ok(new.key.to_string())
 }
 
@@ -191,12 +192,12 @@ fn enqueue_in_memory(route: &Route, new: NewOneShot) -> Result<String, Error> {
 fn enqueue_now(
     route: &Route,
     batch: &[NewOneShot],
-    access: Access,
+    purpose: Purpose,
 ) -> Result<Result<(), (usize, Error)>, Error> {
     if batch.is_empty() {
         return Ok(Ok(()));
     }
-    Ok(match route.store().enqueue(batch, OnLock::Wait(access))? {
+    Ok(match route.store().enqueue(batch, OnLock::Wait(purpose))? {
         Enqueued::At(now, replaced) => {
             route.note_enqueued(batch, &replaced, now);
             Ok(())

@@ -17,8 +17,8 @@ use super::reply::{PendingReply, Responder, reply_channel};
 use super::route::Route;
 use crate::error::{Error, ErrorKind};
 use crate::jobs::model::one_shot::NewOneShot;
-use crate::jobs::store::access::CALL_DEADLINE;
 use crate::jobs::store::admin::{Enqueued, OnLock};
+use crate::jobs::store::purpose::CALL_DEADLINE;
 use crate::jobs::store::queue::LARGEST_BATCH;
 use crate::pool::{ExecutorService, Hold, PoolHandle, ThreadPoolExecutor};
 

@@ -17,10 +17,10 @@ use crate::jobs::runner::declared::Declared;
 use crate::jobs::runner::driver::{Runner, StoreKind};
 use crate::jobs::runner::lifecycle::JobsAttachment;
 use crate::jobs::runner::listeners::Listeners;
-use crate::jobs::store::access::Access;
 use crate::jobs::store::backend::Backend;
 use crate::jobs::store::client::StoreClient;
 use crate::jobs::store::memory::store::MemoryStore;
+use crate::jobs::store::purpose::Purpose;
 use crate::jobs::store::settings::Store;
 use crate::pool::{ExecutorService, Hold};
 use crate::scheduler::{ScheduledExecutorService, SchedulerHandle};
@@ -227,7 +227,7 @@ fn follow_up_check(
                 Some(spec) => spec.recurs(),
                 None => {
                     let database = database.upgrade().ok_or_else(shut_down)?;
-                    let (_, rows) = database.load(Access::Request, &[WorkId::job(job)])?;
+                    let (_, rows) = database.load(Purpose::Request, &[WorkId::job(job)])?;
                     rows.iter().flatten().any(|row| row.schedule.is_some())
                 }
             },

@@ -14,8 +14,8 @@ use crate::jobs::model::time::between;
 use crate::jobs::model::verdict::Started;
 use crate::jobs::model::work::{Fenced, LeasePhase, WorkId, WorkKind};
 use crate::jobs::runner::core::event::Change;
-use crate::jobs::store::access::Access;
 use crate::jobs::store::admin::ScanIndex;
+use crate::jobs::store::purpose::Purpose;
 use crate::jobs::telemetry::log;
 use crate::time::moment_of;
 
@@ -111,7 +111,7 @@ impl Jobs {
             instance: &lease.holder(),
         };
         let mut completion = [started.abandoned(&retry)];
-        if route.client.finish(Access::Request, &mut completion)?[0].result != Fenced::Applied {
+        if route.client.finish(Purpose::Request, &mut completion)?[0].result != Fenced::Applied {
             return Ok(false);
         }
         log!(warn, job, key, "abandoned the run");

@@ -12,7 +12,7 @@ use crate::jobs::model::time::Now;
 use crate::jobs::model::trigger::Trigger;
 use crate::jobs::model::work::{WorkId, WorkKind};
 use crate::jobs::runner::core::event::{Change, Selection};
-use crate::jobs::store::access::Access;
+use crate::jobs::store::purpose::Purpose;
 use crate::jobs::store::queue::Save;
 
 impl Jobs {
@@ -29,7 +29,7 @@ impl Jobs {
         let Trigger { job, key, schedule, payload } = trigger;
         let route = self.route_to_change(&job)?;
         check_on_demand(route, &job)?;
-        let (_, rows) = route.store().load(Access::Request, &[WorkId::job(&*job)])?;
+        let (_, rows) = route.store().load(Purpose::Request, &[WorkId::job(&*job)])?;
         if rows.iter().flatten().any(|row| row.schedule.is_some()) {
             return Err(job_recurs(&job));
         }

@@ -7,8 +7,8 @@ use super::process::Maintained;
 use crate::error::Error;
 use crate::jobs::model::time::LARGEST_STEP_BACK;
 use crate::jobs::model::work::Token;
-use crate::jobs::store::access::Access;
 use crate::jobs::store::client::StoreClient;
+use crate::jobs::store::purpose::Purpose;
 use crate::jobs::store::queue::LARGEST_BATCH;
 use crate::time::Moment;
 
@@ -53,7 +53,7 @@ impl Heartbeat {
         }
         let began = Instant::now();
         let peers =
-            client.store.register(Access::Maintain, &client.registration(process.age(), &[]))?;
+            client.store.register(Purpose::Maintain, &client.registration(process.age(), &[]))?;
         self.must_register_again |= !peers.live.contains(&client.instance);
         if self.must_register_again {
             self.register_again(client, process)?;
@@ -74,7 +74,7 @@ impl Heartbeat {
     ) -> Result<(), Error> {
         let mut jobs = process.jobs_after("", LARGEST_BATCH);
         while let Some(last) = jobs.last() {
-            client.store.register(Access::Maintain, &client.registration(process.age(), &jobs))?;
+            client.store.register(Purpose::Maintain, &client.registration(process.age(), &jobs))?;
             jobs = process.jobs_after(&last.name, LARGEST_BATCH);
         }
         self.maybe_published.append(&mut self.published);

@@ -15,10 +15,10 @@ use crate::jobs::model::status::{Backlog, JobSummary};
 use crate::jobs::model::time::Now;
 use crate::jobs::model::trigger::TriggerStatus;
 use crate::jobs::model::work::{Fenced, Token, WorkId};
-use crate::jobs::store::access::Access;
 use crate::jobs::store::admin::{Admin, Enqueued, Listed, OnLock, Scan};
 use crate::jobs::store::fleet::{Declaration, Fleet, Peers, Registration};
 use crate::jobs::store::memory::store::MemoryStore;
+use crate::jobs::store::purpose::Purpose;
 use crate::jobs::store::queue::{
     ClaimedOneShots, Grant, HeldLease, LeaseTerms, LeasedOneShot, Queue, Readiness,
     ReadyRecurrence, SaveBatch, Saved, WantedOneShots,
@@ -78,7 +78,7 @@ impl Queue for Connection {
     forward! {
         fn peek(jobs: &[Arc<str>], due_within: Option<Duration>) -> (Now, Vec<Readiness>);
         fn ready_triggers(job: &Arc<str>, most: usize, bytes: usize) -> (Now, Vec<ReadyRecurrence>);
-        fn load(access: Access, ids: &[WorkId]) -> (Now, Vec<Option<Recurrence>>);
+        fn load(purpose: Purpose, ids: &[WorkId]) -> (Now, Vec<Option<Recurrence>>);
     }
 
     fn claim_one_shots(
@@ -120,23 +120,23 @@ impl Queue for Connection {
 
     fn finish_one_shots(
         &self,
-        access: Access,
+        purpose: Purpose,
         completions: &[&Completion],
         keeps_history: bool,
     ) -> Result<Vec<Fenced>, Error> {
-        self.call(locked(access, completions.len()), |store, tell| {
-            let results = store.finish_one_shots(access, completions, keeps_history)?;
-            applied(completions, &results).for_each(|it| tell(Commit::Finished(access, it)));
+        self.call(locked(purpose, completions.len()), |store, tell| {
+            let results = store.finish_one_shots(purpose, completions, keeps_history)?;
+            applied(completions, &results).for_each(|it| tell(Commit::Finished(purpose, it)));
             Ok(results)
         })
     }
 
-    fn save(&self, access: Access, batch: &SaveBatch<'_>) -> Result<Saved, Error> {
-        let if_locked =
-            locked(access, batch.saves.len()).map(|results| Saved { results, limited_until: None });
+    fn save(&self, purpose: Purpose, batch: &SaveBatch<'_>) -> Result<Saved, Error> {
+        let if_locked = locked(purpose, batch.saves.len())
+            .map(|results| Saved { results, limited_until: None });
         self.call(if_locked, |store, tell| {
-            let saved = store.save(access, batch)?;
-            applied(batch.saves, &saved.results).for_each(|it| tell(Commit::Saved(access, it)));
+            let saved = store.save(purpose, batch)?;
+            applied(batch.saves, &saved.results).for_each(|it| tell(Commit::Saved(purpose, it)));
             Ok(saved)
         })
     }
@@ -196,7 +196,7 @@ impl Admin for Connection {
 
 impl Fleet for Connection {
     forward! {
-        fn register(access: Access, registration: &Registration<'_>) -> Peers;
+        fn register(purpose: Purpose, registration: &Registration<'_>) -> Peers;
         fn unregister(instance: Token, job: &str) -> ();
         fn leave(instance: Token) -> ();
         fn forget_departed() -> bool;
@@ -206,8 +206,8 @@ impl Fleet for Connection {
 }
 
 /// The application's writes wait for a lock.
-fn locked(access: Access, rows: usize) -> Option<Vec<Fenced>> {
-    (access != Access::Request).then(|| vec![Fenced::Locked; rows])
+fn locked(purpose: Purpose, rows: usize) -> Option<Vec<Fenced>> {
+    (purpose != Purpose::Request).then(|| vec![Fenced::Locked; rows])
 }
 
 fn applied<'a, T>(rows: &'a [T], results: &'a [Fenced]) -> impl Iterator<Item = &'a T> {

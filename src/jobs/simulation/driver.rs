@@ -23,10 +23,10 @@ use crate::jobs::model::time::Now;
 use crate::jobs::model::work::{Token, WorkKind};
 use crate::jobs::runner::core::event::{Change, Event};
 use crate::jobs::runner::core::state::{Core, CoreSettings, Sharing};
-use crate::jobs::store::access::Access;
 use crate::jobs::store::client::StoreClient;
 use crate::jobs::store::fleet::Fleet;
 use crate::jobs::store::memory::store::MemoryStore;
+use crate::jobs::store::purpose::Purpose;
 
 const REPLICAS: usize = 3;
 const FAULTS_LAST: Duration = Duration::from_secs(15);
@@ -176,7 +176,7 @@ impl Simulation {
         let (jobs, triggers) = (world.replicas[id].jobs.clone(), world.ledger.triggers());
         let changed = MutexGuard::unlocked(&mut world, || {
             if !jobs.is_empty() {
-                _ = client.store.register(Access::Maintain, &client.registration(age, &[]));
+                _ = client.store.register(Purpose::Maintain, &client.registration(age, &[]));
             }
             let mut changed = client.reconcile(&jobs).unwrap_or_default();
             if client.reconcile_triggers(&triggers).unwrap_or_default() {

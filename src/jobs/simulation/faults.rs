@@ -8,7 +8,7 @@ use super::replica::LATENCY;
 use super::workload::{LEASE, ON_DEMAND, RECURRING, RELEASES, chance, pick, up_to};
 use super::world::{Fault, Step, Task, World};
 use crate::jobs::runner::core::event::Event;
-use crate::jobs::store::access::CALL_DEADLINE;
+use crate::jobs::store::purpose::CALL_DEADLINE;
 use crate::time::{Moment, SECOND, nanos_of};
 
 /// A paused call waits on the stack, so it cannot go on before those that paused after it.

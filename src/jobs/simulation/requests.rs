@@ -10,9 +10,9 @@ use crate::jobs::model::time::{Now, ReadyAt, between};
 use crate::jobs::model::verdict::Started;
 use crate::jobs::model::work::{Fenced, WorkId, WorkKind};
 use crate::jobs::runner::core::event::{Change, Selection};
-use crate::jobs::store::access::Access;
 use crate::jobs::store::admin::{Enqueued, OnLock};
 use crate::jobs::store::client::StoreClient;
+use crate::jobs::store::purpose::Purpose;
 use crate::jobs::store::queue::Save;
 
 /// The most one-shots that a request enqueues. Each needs a serial.
@@ -103,7 +103,7 @@ fn abandon(client: &StoreClient, work: WorkId) -> Result<News, Error> {
     let started =
         Started { claim: &claim, at, duration: between(at, now.wall), instance: &lease.holder() };
     let mut completion = [started.abandoned(&workload::spec(&work.job, 0).retry)];
-    let is_done = client.finish(Access::Request, &mut completion)?[0].result == Fenced::Applied;
+    let is_done = client.finish(Purpose::Request, &mut completion)?[0].result == Fenced::Applied;
     Ok((work.job, Vec::from_iter(is_done.then_some(Change::Abandoned(claim.work, claim.token)))))
 }
 

@@ -2,7 +2,7 @@
 
 use std::sync::Arc;
 
-use super::access::Access;
+use super::purpose::Purpose;
 use super::queue::LeasedOneShot;
 use crate::error::Error;
 use crate::jobs::model::cursor::Position;
@@ -84,7 +84,7 @@ pub(crate) trait Admin: Send + Sync {
 pub(crate) enum OnLock {
     GiveUp,
     #[cfg_attr(not(any(feature = "sqlite", feature = "postgres")), expect(dead_code))]
-    Wait(Access),
+    Wait(Purpose),
 }
 
 pub(crate) enum Enqueued {

@@ -3,7 +3,7 @@
 use std::sync::Arc;
 use std::time::Duration;
 
-use super::access::Access;
+use super::purpose::Purpose;
 use crate::error::Error;
 use crate::jobs::model::history::{ActiveRun, Instance};
 use crate::jobs::model::job::Spec;
@@ -14,7 +14,7 @@ use crate::time::Moment;
 
 pub(crate) trait Fleet: Send + Sync {
     /// Keeps the process live for another lease, and notes that it has added the jobs.
-    fn register(&self, access: Access, registration: &Registration<'_>) -> Result<Peers, Error>;
+    fn register(&self, purpose: Purpose, registration: &Registration<'_>) -> Result<Peers, Error>;
 
     /// Notes that the process no longer runs the job.
     fn unregister(&self, instance: Token, job: &str) -> Result<(), Error>;

@@ -3,7 +3,6 @@
 //! A store is three traits: [`queue`] for the runner, [`admin`] for the API, and [`fleet`] for the
 //! processes that share it. [`client`] builds claims, renewals and outcomes out of their calls.
 
-pub(super) mod access;
 pub(super) mod admin;
 pub(super) mod backend;
 pub(super) mod client;
@@ -14,6 +13,7 @@ mod migration;
 mod open;
 #[cfg(feature = "postgres")]
 mod postgres;
+pub(super) mod purpose;
 pub(super) mod queue;
 pub(super) mod settings;
 #[cfg(any(feature = "sqlite", feature = "postgres"))]

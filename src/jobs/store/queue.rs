@@ -17,8 +17,8 @@
 use std::sync::Arc;
 use std::time::Duration;
 
-use super::access::Access;
 use super::fleet::Registration;
+use super::purpose::Purpose;
 use super::subscription::{OnNotice, Subscription};
 use crate::error::Error;
 use crate::jobs::model::claim::{Claim, Completion, Report};
@@ -66,7 +66,7 @@ pub(crate) trait Queue: Send + Sync {
     /// same token.
     fn finish_one_shots(
         &self,
-        access: Access,
+        purpose: Purpose,
         completions: &[&Completion],
         keeps_history: bool,
     ) -> Result<Vec<Fenced>, Error>;
@@ -81,12 +81,15 @@ pub(crate) trait Queue: Send + Sync {
     ) -> Result<(Now, Vec<ReadyRecurrence>), Error>;
 
     /// The recurrence of each job or trigger, in the order given.
-    fn load(&self, access: Access, ids: &[WorkId])
-    -> Result<(Now, Vec<Option<Recurrence>>), Error>;
+    fn load(
+        &self,
+        purpose: Purpose,
+        ids: &[WorkId],
+    ) -> Result<(Now, Vec<Option<Recurrence>>), Error>;
 
     /// Applies each save whose row has the expected revision. No row comes twice, and one conflict
     /// does not stop the others.
-    fn save(&self, access: Access, batch: &SaveBatch<'_>) -> Result<Saved, Error>;
+    fn save(&self, purpose: Purpose, batch: &SaveBatch<'_>) -> Result<Saved, Error>;
 
     /// Tells other processes that a job has work. It never blocks.
     fn announce(&self, _job: &str) {}

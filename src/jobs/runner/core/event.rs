@@ -10,10 +10,10 @@ use crate::jobs::model::job::{Spec, Workers};
 use crate::jobs::model::run::Stop;
 use crate::jobs::model::time::{Now, ReadyAt};
 use crate::jobs::model::work::{Fenced, Token, WorkId, WorkKind};
-use crate::jobs::store::access::Access;
 use crate::jobs::store::client::StoreClient;
 use crate::jobs::store::client::claim::{ClaimBatch, ClaimRequest};
 use crate::jobs::store::client::finish::Written;
+use crate::jobs::store::purpose::Purpose;
 use crate::jobs::store::queue::{HeldLease, Readiness};
 use crate::time::{Deadline, Moment};
 
@@ -161,7 +161,7 @@ impl Call {
             }
             Self::Renew(held) => Reply::Renewed(client.renew(&held)),
             Self::Finish(mut completions) => {
-                let result = client.finish(Access::Finish, &mut completions);
+                let result = client.finish(Purpose::Finish, &mut completions);
                 Reply::Finished(completions, result)
             }
         }

@@ -2,7 +2,7 @@
 
 use crate::jobs::model::claim::{Claim, Completion};
 use crate::jobs::model::one_shot::NewOneShot;
-use crate::jobs::store::access::Access;
+use crate::jobs::store::purpose::Purpose;
 use crate::jobs::store::queue::{HeldLease, Save};
 
 /// Replicas are numbered in the order in which they start.
@@ -14,10 +14,10 @@ pub enum Commit<'a> {
     Claimed(&'a Claim),
     Renewed(&'a HeldLease),
     Seized(&'a Claim),
-    Finished(Access, &'a Completion),
+    Finished(Purpose, &'a Completion),
     /// Each has a job and a key, whose row may not exist.
     Cancelled(&'a str, &'a str),
     Retried(&'a str, &'a str),
     TriggerRemoved(&'a str, &'a str),
-    Saved(Access, &'a Save),
+    Saved(Purpose, &'a Save),
 }

@@ -10,7 +10,7 @@ use crate::jobs::model::run::Stop;
 use crate::jobs::model::time::Now;
 use crate::jobs::model::work::{LeasePhase, MOST_LOST_LEASES, Token, WorkId, WorkKind};
 use crate::jobs::simulation::workload::{LEASE, limits};
-use crate::jobs::store::access::Access;
+use crate::jobs::store::purpose::Purpose;
 use crate::time::{Moment, later};
 
 impl Ledger {
@@ -138,7 +138,7 @@ impl Ledger {
     pub(super) fn lease_ended(
         &mut self,
         by: ReplicaId,
-        access: Access,
+        purpose: Purpose,
         work: &WorkId,
         record: Option<&Record>,
         is_reported: bool,
@@ -146,11 +146,11 @@ impl Ledger {
         let outcome = record.map(|record| record.outcome);
         self.trace(format_args!("r{by} ends {work:?}: {outcome:?}"));
         self.causes += u64::from(record.is_some());
-        self.lease_on(work).is_revoked = access == Access::Request;
+        self.lease_on(work).is_revoked = purpose == Purpose::Request;
         let lease = &self.attempts[self.leased.remove(work).unwrap()];
-        match access {
-            Access::Request => return assert_eq!(outcome, Some(Outcome::Abandoned)),
-            Access::Claim => return assert_eq!(outcome, Some(Outcome::Lost)),
+        match purpose {
+            Purpose::Request => return assert_eq!(outcome, Some(Outcome::Abandoned)),
+            Purpose::Claim => return assert_eq!(outcome, Some(Outcome::Lost)),
             _ => assert_eq!(lease.holder, by, "an unfenced write to {lease:?}"),
         }
         let started_at = lease.body.as_ref().map(|body| body.started_at);

@@ -5,7 +5,7 @@ use super::ledger::{Ledger, Series};
 use crate::jobs::model::history::Outcome;
 use crate::jobs::model::recurrence::state::{Current, Recurrence};
 use crate::jobs::model::work::WorkId;
-use crate::jobs::store::access::{Access, CALL_DEADLINE};
+use crate::jobs::store::purpose::{CALL_DEADLINE, Purpose};
 use crate::jobs::store::queue::Save;
 use crate::schedule::MissedRuns;
 use crate::time::{Moment, SECOND};
@@ -14,12 +14,12 @@ impl Ledger {
     pub(super) fn check_occurrences(
         &mut self,
         by: ReplicaId,
-        access: Access,
+        purpose: Purpose,
         save: &Save,
         is_claimed: bool,
     ) {
         let Save { work, recurrence: after, records, report, .. } = save;
-        if self.is_traced && access != Access::Renew {
+        if self.is_traced && purpose != Purpose::Renew {
             let Recurrence { next, current, requested, paused, last_due, previous, .. } = after;
             let schedule = after.schedule.as_ref().map(|schedule| schedule.text());
             self.trace(format_args!(
@@ -35,7 +35,7 @@ impl Ledger {
         // The clock may have gone back between the load and the save.
         let has_stepped = self.clock_stepped_at.is_some();
         // An edit goes by the time at which it loaded the row.
-        let is_edit = matches!(access, Access::Request | Access::Maintain);
+        let is_edit = matches!(purpose, Purpose::Request | Purpose::Maintain);
         let was_slow =
             is_edit && self.was_disturbed_since(by, self.now.saturating_sub(CALL_DEADLINE));
         let loaded_by = (!was_slow).then_some(now - SECOND / 5);
@@ -46,7 +46,7 @@ impl Ledger {
         // Beside the two steps of a wrong date, another step or an edit hides where it had got to.
         series.may_be_misdated |= has_had_wrong_date
             && (self.clock_steps > 2
-                || (access == Access::Request
+                || (purpose == Purpose::Request
                     && after.last_due.is_none()
                     && before.next.map(|it| it.due) != after.next.map(|it| it.due))
                 || before.readable_schedule() != after.readable_schedule());

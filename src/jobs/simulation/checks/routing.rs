@@ -6,7 +6,7 @@ use crate::jobs::model::claim::{Completion, Verdict};
 use crate::jobs::model::history::Outcome;
 use crate::jobs::model::work::{WorkId, WorkKind};
 use crate::jobs::simulation::workload::LEASE;
-use crate::jobs::store::access::Access;
+use crate::jobs::store::purpose::Purpose;
 use crate::jobs::store::queue::Save;
 use crate::time::later;
 
@@ -21,13 +21,13 @@ impl Ledger {
             }
             Commit::Renewed(held) => self.lease_renewed(by, &held.work, held.token, until),
             Commit::Seized(claim) => self.lease_seized(by, &claim.work, claim.token),
-            Commit::Finished(access, completion) => self.finished(by, access, completion),
+            Commit::Finished(purpose, completion) => self.finished(by, purpose, completion),
             Commit::Cancelled(job, key) => self.deleted(&WorkId::new(WorkKind::OneShot, job, key)),
             Commit::Retried(job, key) => self.retried(&WorkId::new(WorkKind::OneShot, job, key)),
             Commit::TriggerRemoved(job, key) => {
                 self.deleted(&WorkId::new(WorkKind::Trigger, job, key));
             }
-            Commit::Saved(access, save) => self.saved(by, access, save),
+            Commit::Saved(purpose, save) => self.saved(by, purpose, save),
         }
     }
 
@@ -38,7 +38,7 @@ impl Ledger {
         self.leased.remove(work).inspect(|&index| self.attempts[index].is_revoked = true);
     }
 
-    fn finished(&mut self, by: ReplicaId, access: Access, completion: &Completion) {
+    fn finished(&mut self, by: ReplicaId, purpose: Purpose, completion: &Completion) {
         let Completion { work, token, verdict, report, record, follow_ups, .. } = completion;
         self.check_token(work, *token);
         self.count(work, report.as_ref());
@@ -47,11 +47,11 @@ impl Ledger {
         if let Verdict::Mark(phase) = verdict {
             return self.lease_marked(by, work, *phase);
         }
-        self.lease_ended(by, access, work, record.as_ref(), report.is_some());
+        self.lease_ended(by, purpose, work, record.as_ref(), report.is_some());
         self.one_shot_finished(completion);
     }
 
-    fn saved(&mut self, by: ReplicaId, access: Access, save: &Save) {
+    fn saved(&mut self, by: ReplicaId, purpose: Purpose, save: &Save) {
         let Save { work, recurrence: after, report, records, follow_ups, .. } = save;
         let before = self.series.get(work).and_then(|series| series.row.lease.clone());
         let mut of_attempts = records.iter().filter(|record| record.outcome != Outcome::Skipped);
@@ -67,16 +67,16 @@ impl Ledger {
             .filter(|it| before.as_ref().is_some_and(|old| old.token == it.token));
         match (&before, kept) {
             (Some(_), None) => {
-                if access == Access::Claim {
+                if purpose == Purpose::Claim {
                     self.lease_seized(by, work, 0);
                 }
-                self.lease_ended(by, access, work, record, report.is_some());
+                self.lease_ended(by, purpose, work, record, report.is_some());
             }
             _ if record.is_some() => panic!("an outcome ended no lease: {record:?}"),
             (Some(old), Some(new)) if old.phase != new.phase => {
                 self.lease_marked(by, work, new.phase)
             }
-            (Some(_), Some(new)) if access == Access::Renew => {
+            (Some(_), Some(new)) if purpose == Purpose::Renew => {
                 self.lease_renewed(by, work, new.token, new.until)
             }
             // A corrected clock may have brought its end back.
@@ -84,7 +84,7 @@ impl Ledger {
             _ => {}
         }
         let taken = after.lease.as_ref().filter(|_| kept.is_none());
-        self.check_occurrences(by, access, save, taken.is_some());
+        self.check_occurrences(by, purpose, save, taken.is_some());
         if let Some(lease) = taken {
             let current = after.current.expect("a lease is on an occurrence");
             self.lease_taken(by, &current.claim(work, lease.token, self.reading()), lease.until);

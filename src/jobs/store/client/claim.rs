@@ -10,7 +10,7 @@ use crate::jobs::model::history::Record;
 use crate::jobs::model::job::Spec;
 use crate::jobs::model::time::{Now, ReadyAt};
 use crate::jobs::model::work::{Fenced, MOST_LOST_LEASES, Token, WorkId, WorkKind, fresh_token};
-use crate::jobs::store::access::Access;
+use crate::jobs::store::purpose::Purpose;
 use crate::jobs::store::queue::{
     ClaimOrder, Grant, LeaseTerms, LeasedOneShot, ReadyRecurrence, Save, SaveBatch, WantedOneShots,
 };
@@ -157,7 +157,7 @@ impl Claimer<'_> {
             Completion { record: Some(record), ..claim.completion(Verdict::Expire { lost }) }
         };
         let mut completions: Vec<_> = seized.iter().map(expire).collect();
-        let written = self.client.finish(Access::Claim, &mut completions)?;
+        let written = self.client.finish(Purpose::Claim, &mut completions)?;
         let applied =
             completions.into_iter().zip(written).filter(|it| it.1.result == Fenced::Applied);
         self.batch.records.extend(applied.filter_map(|(completion, _)| completion.record));
@@ -195,7 +195,7 @@ impl Claimer<'_> {
                 break;
             }
             let batch = SaveBatch { grant, ..self.client.batch_of(&saves) };
-            let saved = self.client.store.save(Access::Claim, &batch)?;
+            let saved = self.client.store.save(Purpose::Claim, &batch)?;
             self.batch.found[group[0]].limited_until = saved.limited_until;
             let is_complete = saved.results.iter().all(|&result| result == Fenced::Applied);
             let applied = saves.into_iter().zip(outcomes).zip(saved.results);
@@ -221,7 +221,7 @@ impl Claimer<'_> {
         if self.wanted[group[0]].kind == WorkKind::Occurrence {
             let id = |&index: &usize| WorkId::job(Arc::clone(&self.wanted[index].spec.name));
             let ids: Vec<_> = group.iter().map(id).collect();
-            let (now, stored) = store.load(Access::Poll, &ids)?;
+            let (now, stored) = store.load(Purpose::Poll, &ids)?;
             let found = group.iter().zip(ids).zip(stored).filter_map(|((&index, work), stored)| {
                 Some((
                     index,

@@ -13,8 +13,8 @@ use crate::jobs::model::job::Spec;
 use crate::jobs::model::recurrence::state::Recurrence;
 use crate::jobs::model::time::{Now, ReadyAt};
 use crate::jobs::model::work::{Fenced, WorkId};
-use crate::jobs::store::access::Access;
 use crate::jobs::store::fleet::Registration;
+use crate::jobs::store::purpose::Purpose;
 use crate::jobs::store::queue::{Save, SaveBatch};
 use crate::time::nanos_of;
 
@@ -36,7 +36,7 @@ impl StoreClient {
         let (id, text) = (WorkId::job(Arc::clone(&spec.name)), spec.schedule_text());
         let registration = self.registration(age, slice::from_ref(spec));
         loop {
-            let (now, mut stored) = self.store.load(Access::Request, slice::from_ref(&id))?;
+            let (now, mut stored) = self.store.load(Purpose::Request, slice::from_ref(&id))?;
             let stored = stored.pop().flatten();
             let is_new = stored.is_none();
             let mut recurrence = stored.unwrap_or_default();
@@ -63,7 +63,7 @@ impl StoreClient {
             let ready_at = recurrence.ready_at();
             let saves = Vec::from_iter(has_changed.then(|| Save::new(id.clone(), recurrence)));
             let batch = SaveBatch { registration: Some(&registration), ..self.batch_of(&saves) };
-            if !self.store.save(Access::Request, &batch)?.results.contains(&Fenced::Lost) {
+            if !self.store.save(Purpose::Request, &batch)?.results.contains(&Fenced::Lost) {
                 return Ok(ready_at);
             }
         }
@@ -88,7 +88,7 @@ impl StoreClient {
             has_changed.then(|| Save::new(ids[index].clone(), recurrence))
         };
         let mut changed = Vec::new();
-        self.update(Access::Maintain, &ids, edit, |_, _, save| changed.push(save.work.job))?;
+        self.update(Purpose::Maintain, &ids, edit, |_, _, save| changed.push(save.work.job))?;
         failure.filter(|_| changed.is_empty()).map_or(Ok(changed), Err)
     }
 
@@ -100,7 +100,7 @@ impl StoreClient {
                 .then(|| Save::new(ids[index].clone(), recurrence))
         };
         let mut has_moved = false;
-        self.update(Access::Maintain, ids, edit, |_, _, _| has_moved = true)?;
+        self.update(Purpose::Maintain, ids, edit, |_, _, _| has_moved = true)?;
         Ok(has_moved)
     }
 

@@ -6,7 +6,7 @@ use crate::jobs::model::claim::{Claim, Completion, Verdict};
 use crate::jobs::model::recurrence::state::Recurrence;
 use crate::jobs::model::time::{Now, ReadyAt};
 use crate::jobs::model::work::{Fenced, Lease, LeasePhase, WorkId, WorkKind};
-use crate::jobs::store::access::Access;
+use crate::jobs::store::purpose::Purpose;
 use crate::jobs::store::queue::Save;
 
 /// What came of one completion.
@@ -22,7 +22,7 @@ impl StoreClient {
     /// come twice. A record's `will_retry` is cleared if the next occurrence replaces the retry.
     pub fn finish(
         &self,
-        access: Access,
+        purpose: Purpose,
         completions: &mut [Completion],
     ) -> Result<Vec<Written>, Error> {
         let mut written = vec![Written { result: Fenced::Lost, ready_at: None }; completions.len()];
@@ -30,13 +30,13 @@ impl StoreClient {
             .partition(|&index| completions[index].work.kind == WorkKind::OneShot);
         if !one_shots.is_empty() {
             let batch: Vec<_> = one_shots.iter().map(|&index| &completions[index]).collect();
-            let results = self.store.finish_one_shots(access, &batch, self.retention.is_on())?;
+            let results = self.store.finish_one_shots(purpose, &batch, self.retention.is_on())?;
             one_shots.into_iter().zip(results).for_each(|(i, result)| written[i].result = result);
         }
 
         let ids: Vec<_> = recurrences.iter().map(|&i| completions[i].work.clone()).collect();
         self.update(
-            access,
+            purpose,
             &ids,
             |at, stored, now| apply(&mut completions[recurrences[at]], stored?, now),
             |at, result, save| {
@@ -56,7 +56,7 @@ impl StoreClient {
         // A one-shot's job is loaded for the time alone.
         let id =
             if work.kind == WorkKind::OneShot { WorkId::job(&*work.job) } else { work.clone() };
-        let (now, mut stored) = self.store.load(Access::Report, &[id])?;
+        let (now, mut stored) = self.store.load(Purpose::Report, &[id])?;
         let recurrence = stored.pop().flatten().filter(|_| work.kind != WorkKind::OneShot);
         let held = one_shot.map(|leased| (leased.claim, leased.lease)).or_else(|| {
             let Recurrence { current, lease, .. } = recurrence?;

@@ -7,7 +7,7 @@ use crate::error::Error;
 use crate::jobs::model::recurrence::state::Recurrence;
 use crate::jobs::model::time::Now;
 use crate::jobs::model::work::{Fenced, WorkId, WorkKind};
-use crate::jobs::store::access::Access;
+use crate::jobs::store::purpose::Purpose;
 use crate::jobs::store::queue::{HeldLease, Save};
 use crate::time::later;
 
@@ -39,7 +39,7 @@ impl StoreClient {
             lease.until = later(now.monotonic, self.lease);
             Some(Save::new(work.clone(), recurrence))
         };
-        self.update(Access::Renew, &ids, edit, |at, result, _| written.push((at, result)))?;
+        self.update(Purpose::Renew, &ids, edit, |at, result, _| written.push((at, result)))?;
         written.into_iter().for_each(|(at, result)| results[recurrences[at]] = result);
         Ok(results)
     }
@@ -51,7 +51,7 @@ impl StoreClient {
         }
         let jobs: Vec<_> =
             gone.iter().map(|&i| WorkId::job(Arc::clone(&held[i].work.job))).collect();
-        let (_, rows) = self.store.load(Access::Renew, &jobs)?;
+        let (_, rows) = self.store.load(Purpose::Renew, &jobs)?;
         for (index, _) in gone.into_iter().zip(rows).filter(|(_, row)| row.is_none()) {
             results[index] = Fenced::Applied;
         }

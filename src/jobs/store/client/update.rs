@@ -7,7 +7,7 @@ use crate::error::Error;
 use crate::jobs::model::recurrence::state::Recurrence;
 use crate::jobs::model::time::Now;
 use crate::jobs::model::work::{Fenced, WorkId, fresh_token};
-use crate::jobs::store::access::Access;
+use crate::jobs::store::purpose::Purpose;
 use crate::jobs::store::queue::{Save, SaveBatch};
 
 impl StoreClient {
@@ -16,7 +16,7 @@ impl StoreClient {
     /// `on_done` gets each save that was `Applied` or whose row was `Locked`.
     pub fn update(
         &self,
-        access: Access,
+        purpose: Purpose,
         ids: &[WorkId],
         mut edit: impl FnMut(usize, Option<Recurrence>, Now) -> Option<Save>,
         mut on_done: impl FnMut(usize, Fenced, Save),
@@ -29,14 +29,14 @@ impl StoreClient {
                 pending.iter().partition(|&&index| ids.len() == 1 || seen.insert(&ids[index]));
             pending = repeats;
             let wanted: Vec<_> = round.iter().map(|&index| ids[index].clone()).collect();
-            let (now, stored) = self.store.load(access, &wanted)?;
+            let (now, stored) = self.store.load(purpose, &wanted)?;
             let edited = (round.into_iter().zip(stored))
                 .filter_map(|(index, stored)| Some((index, edit(index, stored, now)?)));
             let (indices, saves): (Vec<_>, Vec<_>) = edited.unzip();
             if saves.is_empty() {
                 continue;
             }
-            let results = self.store.save(access, &self.batch_of(&saves))?.results;
+            let results = self.store.save(purpose, &self.batch_of(&saves))?.results;
             for ((index, save), result) in indices.into_iter().zip(saves).zip(results) {
                 match result {
                     Fenced::Applied | Fenced::Locked => on_done(index, result, save),
@@ -55,7 +55,7 @@ impl StoreClient {
     ) -> Result<Option<Save>, Error> {
         let (mut refusal, mut saved) = (None, None);
         self.update(
-            Access::Request,
+            Purpose::Request,
             std::slice::from_ref(id),
             |_, stored, now| edit(stored, now).map_err(|error| refusal = Some(error)).ok()?,
             |_, _, save| saved = Some(save),

@@ -8,12 +8,12 @@ use crate::error::Error;
 use crate::jobs::model::history::Instance;
 use crate::jobs::model::time::Now;
 use crate::jobs::model::work::Token;
-use crate::jobs::store::access::Access;
 use crate::jobs::store::fleet::{Declaration, Fleet, Peers, Registration};
+use crate::jobs::store::purpose::Purpose;
 use crate::time::system_time_of;
 
 impl Fleet for MemoryStore {
-    fn register(&self, _: Access, registration: &Registration<'_>) -> Result<Peers, Error> {
+    fn register(&self, _: Purpose, registration: &Registration<'_>) -> Result<Peers, Error> {
         let (mut contents, now) = self.lock();
         let live = contents.live_instances(now).map(|(id, _)| id).collect();
         contents.register(registration, now);

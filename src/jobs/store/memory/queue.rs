@@ -10,7 +10,7 @@ use crate::jobs::model::claim::Completion;
 use crate::jobs::model::recurrence::state::Recurrence;
 use crate::jobs::model::time::{Now, ReadyAt};
 use crate::jobs::model::work::{Fenced, Lease, LeasePhase, Token, WorkId, WorkKind};
-use crate::jobs::store::access::Access;
+use crate::jobs::store::purpose::Purpose;
 use crate::jobs::store::queue::{
     ClaimOrder, ClaimedOneShots, Grant, HeldLease, LeaseTerms, LeasedOneShot, Queue, Readiness,
     ReadyRecurrence, Save, SaveBatch, Saved, WantedOneShots,
@@ -105,7 +105,7 @@ impl Queue for MemoryStore {
 
     fn finish_one_shots(
         &self,
-        _: Access,
+        _: Purpose,
         completions: &[&Completion],
         keeps_history: bool,
     ) -> Result<Vec<Fenced>, Error> {
@@ -152,12 +152,12 @@ impl Queue for MemoryStore {
         Ok((now, ready.collect()))
     }
 
-    fn load(&self, _: Access, ids: &[WorkId]) -> Result<(Now, Vec<Option<Recurrence>>), Error> {
+    fn load(&self, _: Purpose, ids: &[WorkId]) -> Result<(Now, Vec<Option<Recurrence>>), Error> {
         let (contents, now) = self.lock();
         Ok((now, ids.iter().map(|id| contents.recurrence(id).cloned()).collect()))
     }
 
-    fn save(&self, _: Access, batch: &SaveBatch<'_>) -> Result<Saved, Error> {
+    fn save(&self, _: Purpose, batch: &SaveBatch<'_>) -> Result<Saved, Error> {
         let (mut contents, now) = self.lock();
         batch.registration.inspect(|registration| contents.register(registration, now));
         let (room, mut leases) = (contents.room(batch.grant, now), 0);

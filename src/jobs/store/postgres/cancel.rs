@@ -24,7 +24,7 @@ const LONGEST_WAIT: Duration = Duration::from_secs(15);
 
 /// The way to the server that a connection took.
 #[derive(Clone)]
-pub(super) enum Route {
+pub(super) enum CancelRoute {
     Tcp {
         address: SocketAddr,
         host: String,
@@ -34,7 +34,7 @@ pub(super) enum Route {
     Unix(#[cfg_attr(not(unix), expect(dead_code))] String),
 }
 
-impl Route {
+impl CancelRoute {
     /// A server never says whether it acted on the request.
     pub async fn send_cancel(&self, token: &CancelToken) -> io::Result<()> {
         timeout(LONGEST_WAIT, self.send(token)).await?

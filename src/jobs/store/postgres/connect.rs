@@ -13,12 +13,12 @@ use tokio_postgres::Error;
 use tokio_postgres::config::SslMode;
 use tokio_postgres::error::SqlState;
 
-use super::cancel::Route;
+use super::cancel::CancelRoute;
 use super::connection::Connection;
 use super::destination::{Destination, Endpoint};
 use super::errors::{describe, no_answer};
 use super::tls::Tls;
-use crate::jobs::store::access::CALL_DEADLINE;
+use crate::jobs::store::purpose::CALL_DEADLINE;
 
 pub(super) struct Connector {
     pub destination: Destination,
@@ -76,7 +76,7 @@ impl Connector {
     async fn connect_to(&self, endpoint: &Endpoint) -> Result<Connection, String> {
         let (host, port) = (&endpoint.host, endpoint.port);
         if endpoint.is_unix_socket() {
-            let route = Route::Unix(format!("{host}/.s.PGSQL.{port}"));
+            let route = CancelRoute::Unix(format!("{host}/.s.PGSQL.{port}"));
             return self.in_time(self.connect_by(endpoint, route, 1)).await;
         }
         let options = self.destination.tls.clone();
@@ -85,7 +85,7 @@ impl Connector {
         self.has_several_addresses.store(addresses.len() > 1, Ordering::Relaxed);
         let mut causes = Vec::new();
         for &address in &addresses {
-            let route = Route::Tcp { address, host: host.clone(), tls: tls.clone() };
+            let route = CancelRoute::Tcp { address, host: host.clone(), tls: tls.clone() };
             match self.in_time(self.connect_by(endpoint, route, addresses.len())).await {
                 Ok(connection) => return Ok(connection),
                 Err(cause) => causes.push(cause),
@@ -104,17 +104,17 @@ impl Connector {
     async fn connect_by(
         &self,
         endpoint: &Endpoint,
-        route: Route,
+        route: CancelRoute,
         addresses: usize,
     ) -> Result<Connection, String> {
         let mut config = self.destination.driver.clone();
         config.host(&endpoint.host).port(endpoint.port);
         let (tls, (mode, second_mode)) = match &route {
-            Route::Tcp { address, tls, .. } => {
+            CancelRoute::Tcp { address, tls, .. } => {
                 config.hostaddr(address.ip());
                 (tls.clone(), self.destination.tls.modes())
             }
-            Route::Unix(_) => (Tls::default(), (SslMode::Disable, None)),
+            CancelRoute::Unix(_) => (Tls::default(), (SslMode::Disable, None)),
         };
         let halves = match (config.ssl_mode(mode).connect(tls.clone()).await, second_mode) {
             (Err(first), Some(mode)) if depends_on_tls(&first) => {

@@ -11,7 +11,7 @@ use tokio::sync::{mpsc, oneshot, watch};
 use tokio::time::{sleep, timeout};
 use tokio_postgres::{AsyncMessage, Client, Notification, Socket};
 
-use super::cancel::Route;
+use super::cancel::CancelRoute;
 
 /// How long a server gets to act on a cancel request, or on a goodbye.
 pub(super) const GRACE: Duration = Duration::from_secs(1);
@@ -23,7 +23,7 @@ pub(super) struct Connection {
     pub client: Arc<Client>,
     /// Ends when the connection does.
     pub notifications: mpsc::UnboundedReceiver<Notification>,
-    route: Route,
+    route: CancelRoute,
     _in_use: oneshot::Sender<()>,
 }
 
@@ -31,7 +31,7 @@ impl Connection {
     /// `open` is held until the socket has closed.
     pub fn start<S: AsyncRead + AsyncWrite + Unpin + Send + 'static>(
         (client, mut socket): (Client, tokio_postgres::Connection<Socket, S>),
-        route: Route,
+        route: CancelRoute,
         open: watch::Receiver<()>,
     ) -> Self {
         let (notify, notifications) = mpsc::unbounded_channel();

@@ -10,7 +10,7 @@ use tokio_postgres::config::{ChannelBinding, SslNegotiation};
 use super::schema::SchemaChoice;
 use super::tls::TlsOptions;
 use super::url::{FORM, UrlOptions};
-use crate::jobs::store::access::CALL_DEADLINE;
+use crate::jobs::store::purpose::CALL_DEADLINE;
 
 /// Short enough that a call's deadline leaves time for the next host.
 const TIMEOUT_FOR_ONE_OF_SEVERAL: Duration = Duration::from_secs(3);

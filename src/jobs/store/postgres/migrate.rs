@@ -22,11 +22,11 @@ use super::migrations::{STEPS, written_tables};
 use super::pooler::has_own_session;
 use super::rights;
 use super::settings::quote_name;
-use crate::jobs::store::access::CALL_DEADLINE;
 use crate::jobs::store::migration::Migrate;
 use crate::jobs::store::migration::steps::{
     Recorded, RecordedStep, Step, deadline_for, out_of_time,
 };
+use crate::jobs::store::purpose::CALL_DEADLINE;
 
 const RETRY: BackOff = BackOff::between(Duration::from_millis(10), Duration::from_millis(500));
 

@@ -28,9 +28,9 @@ mod verifier;
 use std::sync::Arc;
 
 use self::server::Server;
-use super::access::Access;
 use super::backend::Backend;
 use super::migration::Migrate;
+use super::purpose::Purpose;
 use super::sql::database::{Answer, Database, OwnStatements};
 use super::sql::statement::Statement;
 use super::sql::store::SqlStore;
@@ -56,14 +56,18 @@ impl Database for Server {
         rename_key: None,
     };
 
-    fn try_run(&self, access: Access, statements: Vec<Statement>) -> Result<Option<Answer>, Error> {
-        let transaction = self.transaction(access, statements);
-        self.try_call(access, move |client| transaction.run(client))
+    fn try_run(
+        &self,
+        purpose: Purpose,
+        statements: Vec<Statement>,
+    ) -> Result<Option<Answer>, Error> {
+        let transaction = self.transaction(purpose, statements);
+        self.try_call(purpose, move |client| transaction.run(client))
     }
 
-    fn run(&self, access: Access, statements: Vec<Statement>) -> Result<Answer, Error> {
-        let transaction = self.transaction(access, statements);
-        self.call(access, move |client| Arc::clone(&transaction).run(client))
+    fn run(&self, purpose: Purpose, statements: Vec<Statement>) -> Result<Answer, Error> {
+        let transaction = self.transaction(purpose, statements);
+        self.call(purpose, move |client| Arc::clone(&transaction).run(client))
     }
 
     fn announce(&self, job: &str) {

@@ -16,7 +16,7 @@ use tokio_postgres::{Client, Error, Statement};
 
 use super::pool::ConnectionPool;
 use super::pooler::has_own_session;
-use crate::jobs::store::access::{Access, CALL_DEADLINE};
+use crate::jobs::store::purpose::{CALL_DEADLINE, Purpose};
 
 /// A process that makes only a few calls would gain nothing by the check.
 const CALLS_BEFORE_THE_CHECK: u32 = 3;
@@ -43,9 +43,9 @@ impl PlanCache {
         let (deadline, inner) = (Instant::now() + CALL_DEADLINE, Arc::clone(&pool));
         let with_two = move |one: Arc<Client>| async move {
             let check = |other: Arc<Client>| async move { has_own_session(&one, &other).await };
-            Ok(inner.try_run(Access::Report, deadline, check).await)
+            Ok(inner.try_run(Purpose::Report, deadline, check).await)
         };
-        match pool.try_run(Access::Report, deadline, with_two).await {
+        match pool.try_run(Purpose::Report, deadline, with_two).await {
             Ok(Some(Ok(Some(is_direct)))) => self.is_on.store(is_direct, Ordering::Relaxed),
             _ => self.calls.store(0, Ordering::Relaxed),
         }
@@ -81,7 +81,7 @@ impl PlanCache {
     fn of_connection<T>(
         &self,
         client: &Arc<Client>,
-        access: impl FnOnce(&mut HashMap<String, Statement>) -> T,
+        read: impl FnOnce(&mut HashMap<String, Statement>) -> T,
     ) -> T {
         let mut all = self.by_connection.lock();
         all.retain(|(client, _)| client.strong_count() > 0);
@@ -90,6 +90,6 @@ impl PlanCache {
             all.push((Arc::downgrade(client), HashMap::new()));
             all.len() - 1
         });
-        access(&mut all[index].1)
+        read(&mut all[index].1)
     }
 }

@@ -14,7 +14,7 @@ use super::connect::Connector;
 use super::connection::{Connection, GRACE};
 use super::errors::{describe, is_conflict, leaves_connection_usable, no_answer};
 use super::settings::LOCK_TIMEOUT;
-use crate::jobs::store::access::Access;
+use crate::jobs::store::purpose::Purpose;
 
 /// Routers forget a connection that is quiet for long, and tell neither end.
 const LONGEST_IDLE: Duration = Duration::from_secs(60);
@@ -65,7 +65,7 @@ struct Outage {
 /// A permit and its connection, which is idle again when this is dropped.
 struct Loan {
     pool: Arc<ConnectionPool>,
-    access: Access,
+    purpose: Purpose,
     connection: Option<Connection>,
     _permit: OwnedSemaphorePermit,
 }
@@ -95,15 +95,15 @@ impl ConnectionPool {
     /// Runs `work` once, on a connection that nothing else uses meanwhile. `None` if it met a lock.
     pub async fn try_run<T, F>(
         self: &Arc<Self>,
-        access: Access,
+        purpose: Purpose,
         deadline: Instant,
         work: impl FnOnce(Arc<Client>) -> F,
     ) -> Result<Option<T>, String>
     where
         F: Future<Output = Result<T, Error>> + Send + 'static,
     {
-        let borrowed = timeout_at(deadline, self.borrow(access, deadline)).await;
-        let mut loan = borrowed.map_err(|_| no_answer(access.time_limit()))??;
+        let borrowed = timeout_at(deadline, self.borrow(purpose, deadline)).await;
+        let mut loan = borrowed.map_err(|_| no_answer(purpose.time_limit()))??;
         let connection = loan.connection.take().expect("a new loan has a connection");
         let mut work = Box::pin(work(Arc::clone(&connection.client)));
         let Ok(outcome) = timeout_at(deadline, &mut work).await else {
@@ -113,7 +113,7 @@ impl ConnectionPool {
                 connection.cancel(work.as_mut()).await;
                 drop((work, connection, loan));
             });
-            return Err(no_answer(access.time_limit()));
+            return Err(no_answer(purpose.time_limit()));
         };
         if outcome.as_ref().err().is_none_or(leaves_connection_usable) {
             loan.connection = Some(connection);
@@ -128,14 +128,14 @@ impl ConnectionPool {
     /// Repeats `work` while it meets locks, and holds no connection between tries.
     pub async fn run<T, F>(
         self: &Arc<Self>,
-        access: Access,
+        purpose: Purpose,
         deadline: Instant,
         work: impl Fn(Arc<Client>) -> F,
     ) -> Result<T, String>
     where
         F: Future<Output = Result<T, Error>> + Send + 'static,
     {
-        let mut outcome = self.try_run(access, deadline, &work).await?;
+        let mut outcome = self.try_run(purpose, deadline, &work).await?;
         let mut back_off = RETRY;
         // A try that the deadline cut short would cost its connection.
         let last_try = deadline - 8 * LOCK_TIMEOUT;
@@ -145,15 +145,15 @@ impl ConnectionPool {
             }
             let turn = async {
                 sleep(back_off.next_wait()).await;
-                self.share(access).retry_turn.acquire().await
+                self.share(purpose).retry_turn.acquire().await
             };
             let Ok(_turn) = timeout_at(last_try, turn).await else {
                 return Err(format!(
                     "another transaction held a lock that this call needs for {:?}",
-                    access.time_limit()
+                    purpose.time_limit()
                 ));
             };
-            outcome = self.try_run(access, deadline, &work).await?;
+            outcome = self.try_run(purpose, deadline, &work).await?;
         }
     }
 
@@ -168,24 +168,24 @@ impl ConnectionPool {
         self.connector.all_closed().await;
     }
 
-    fn share(&self, access: Access) -> &Share {
-        match access {
-            Access::Report | Access::Bulk => &self.reports,
-            Access::Request => &self.requests,
-            Access::Poll | Access::Claim => &self.claims,
-            Access::Finish => &self.finishes,
-            Access::Renew => &self.renewals,
-            Access::Maintain => &self.maintenance,
+    fn share(&self, purpose: Purpose) -> &Share {
+        match purpose {
+            Purpose::Report | Purpose::Bulk => &self.reports,
+            Purpose::Request => &self.requests,
+            Purpose::Poll | Purpose::Claim => &self.claims,
+            Purpose::Finish => &self.finishes,
+            Purpose::Renew => &self.renewals,
+            Purpose::Maintain => &self.maintenance,
         }
     }
 
-    async fn borrow(self: &Arc<Self>, access: Access, deadline: Instant) -> Result<Loan, String> {
+    async fn borrow(self: &Arc<Self>, purpose: Purpose, deadline: Instant) -> Result<Loan, String> {
         let asked = Instant::now();
-        let permit = Arc::clone(&self.share(access).permits).acquire_owned().await;
+        let permit = Arc::clone(&self.share(purpose).permits).acquire_owned().await;
         let mut loan = Loan {
             pool: Arc::clone(self),
-            access,
-            connection: self.working_idle(access).await,
+            purpose,
+            connection: self.working_idle(purpose).await,
             _permit: permit.expect("the semaphore is never closed"),
         };
         if loan.connection.is_some() {
@@ -199,17 +199,17 @@ impl ConnectionPool {
             loan.connection = Some(match timeout_at(deadline, &mut attempt).await {
                 Ok(outcome) => outcome?,
                 Err(_) if pool.connector.may_outlast_a_call() => attempt.await?,
-                Err(_) => return Err(no_answer(access.time_limit())),
+                Err(_) => return Err(no_answer(purpose.time_limit())),
             });
             Ok(loan)
         });
         connecting.await.map_err(|cause| cause.to_string())?
     }
 
-    async fn working_idle(&self, access: Access) -> Option<Connection> {
+    async fn working_idle(&self, purpose: Purpose) -> Option<Connection> {
         let (idle, last_timeout) = {
             let mut state = self.state.lock();
-            (state.take_idle(access)?, state.last_timeout)
+            (state.take_idle(purpose)?, state.last_timeout)
         };
         let Some(last_timeout) = last_timeout.filter(|at| idle.since <= *at) else {
             return Some(idle.connection);
@@ -243,12 +243,12 @@ impl ConnectionPool {
 
 impl Connections {
     /// The most recently used, so that those which a burst left behind grow old and are closed.
-    fn take_idle(&mut self, access: Access) -> Option<IdleConnection> {
+    fn take_idle(&mut self, purpose: Purpose) -> Option<IdleConnection> {
         let now = Instant::now();
         self.idle
             .retain(|idle| !idle.connection.client.is_closed() && now - idle.since < LONGEST_IDLE);
         let newest = |kept| self.idle.iter().rposition(|idle| idle.kept_for_renewal == kept);
-        let index = newest(access == Access::Renew).or_else(|| newest(false))?;
+        let index = newest(purpose == Purpose::Renew).or_else(|| newest(false))?;
         Some(self.idle.remove(index))
     }
 }
@@ -256,7 +256,7 @@ impl Connections {
 impl Drop for Loan {
     fn drop(&mut self) {
         if let Some(connection) = self.connection.take() {
-            let kept_for_renewal = self.access == Access::Renew;
+            let kept_for_renewal = self.purpose == Purpose::Renew;
             let idle = IdleConnection { connection, since: Instant::now(), kept_for_renewal };
             self.pool.state.lock().idle.push(idle);
         }

@@ -7,8 +7,8 @@ use super::errors::{describe, no_answer};
 use super::migrate::Migration;
 use super::pool::ConnectionPool;
 use crate::error::ErrorKind;
-use crate::jobs::store::access::CALL_DEADLINE;
 use crate::jobs::store::migration::Migrate;
+use crate::jobs::store::purpose::CALL_DEADLINE;
 
 const DESCRIBE: &str = "SELECT current_user::text, getdatabaseencoding()::text,
     current_setting('transaction_read_only') = 'on', current_schema()::text,

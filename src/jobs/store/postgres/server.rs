@@ -19,8 +19,8 @@ use super::runtime::DriverThread;
 use super::settings::Begin;
 use super::transaction::Transaction;
 use crate::error::{Error, ErrorKind};
-use crate::jobs::store::access::Access;
 use crate::jobs::store::migration::Migrate;
+use crate::jobs::store::purpose::Purpose;
 use crate::jobs::store::sql::statement::Statement;
 use crate::jobs::store::subscription::{OnNotice, Subscription};
 
@@ -66,38 +66,38 @@ impl Server {
         Ok(Self { address, begin, pool, plans, notices, sending_notices, listeners, thread })
     }
 
-    pub fn transaction(&self, access: Access, statements: Vec<Statement>) -> Arc<Transaction> {
+    pub fn transaction(&self, purpose: Purpose, statements: Vec<Statement>) -> Arc<Transaction> {
         let (pool, plans) = (Arc::clone(&self.pool), Arc::clone(&self.plans));
-        Arc::new(Transaction { begin: self.begin.text(access), statements, pool, plans })
+        Arc::new(Transaction { begin: self.begin.text(purpose), statements, pool, plans })
     }
 
     /// Runs `work` once, within the deadline of a call. `None` if it met a lock.
     pub fn try_call<T, F>(
         &self,
-        access: Access,
+        purpose: Purpose,
         work: impl FnOnce(Arc<Client>) -> F + Send + 'static,
     ) -> Result<Option<T>, Error>
     where
         T: Send + 'static,
         F: Future<Output = Result<T, tokio_postgres::Error>> + Send + 'static,
     {
-        let (pool, deadline) = (Arc::clone(&self.pool), Instant::now() + access.time_limit());
-        let call = async move { pool.try_run(access, deadline, work).await };
+        let (pool, deadline) = (Arc::clone(&self.pool), Instant::now() + purpose.time_limit());
+        let call = async move { pool.try_run(purpose, deadline, work).await };
         self.thread.wait_for(call).map_err(|cause| self.store_error(cause))
     }
 
     /// Runs `work` until it meets no lock, within the deadline of a call.
     pub fn call<T, F>(
         &self,
-        access: Access,
+        purpose: Purpose,
         work: impl Fn(Arc<Client>) -> F + Send + Sync + 'static,
     ) -> Result<T, Error>
     where
         T: Send + 'static,
         F: Future<Output = Result<T, tokio_postgres::Error>> + Send + 'static,
     {
-        let (pool, deadline) = (Arc::clone(&self.pool), Instant::now() + access.time_limit());
-        let call = async move { pool.run(access, deadline, work).await };
+        let (pool, deadline) = (Arc::clone(&self.pool), Instant::now() + purpose.time_limit());
+        let call = async move { pool.run(purpose, deadline, work).await };
         self.thread.wait_for(call).map_err(|cause| self.store_error(cause))
     }
 

@@ -3,7 +3,7 @@
 use std::sync::Arc;
 use std::time::Duration;
 
-use crate::jobs::store::access::Access;
+use crate::jobs::store::purpose::Purpose;
 
 /// Long enough to wait for another call's commit, and too short to keep a connection from others.
 pub(super) const LOCK_TIMEOUT: Duration = Duration::from_millis(25);
@@ -22,19 +22,19 @@ pub(super) struct Begin {
 impl Begin {
     /// Without a schema, the account's search path finds the tables.
     pub fn new(schema: Option<&str>) -> Self {
-        let text = |access| begin(access, schema).into();
-        Self { for_bulk: text(Access::Bulk), for_others: text(Access::Request) }
+        let text = |purpose| begin(purpose, schema).into();
+        Self { for_bulk: text(Purpose::Bulk), for_others: text(Purpose::Request) }
     }
 
-    pub fn text(&self, access: Access) -> Arc<str> {
-        Arc::clone(if access == Access::Bulk { &self.for_bulk } else { &self.for_others })
+    pub fn text(&self, purpose: Purpose) -> Arc<str> {
+        Arc::clone(if purpose == Purpose::Bulk { &self.for_bulk } else { &self.for_others })
     }
 }
 
-fn begin(access: Access, schema: Option<&str>) -> String {
+fn begin(purpose: Purpose, schema: Option<&str>) -> String {
     // The server gives up just before the caller does, so that its reason is the one reported,
     // and no lock outlives a process that stalls or is cut off while it sends.
-    let millis = access.time_limit().as_millis() * 9 / 10;
+    let millis = purpose.time_limit().as_millis() * 9 / 10;
     let lock_millis = LOCK_TIMEOUT.as_millis();
     let path = schema.map(|schema| format!("; SET LOCAL search_path = {}", quote_name(schema)));
     // Statistics that were taken of a drained queue make a scan or a sort look free.

@@ -20,9 +20,9 @@ use crate::jobs::model::status::{Backlog, JobSummary};
 use crate::jobs::model::time::Now;
 use crate::jobs::model::trigger::TriggerStatus;
 use crate::jobs::model::work::WorkId;
-use crate::jobs::store::access::Access;
 use crate::jobs::store::admin::{Admin, Enqueued, Listed, OnLock, Scan, ScanIndex};
 use crate::jobs::store::count::count;
+use crate::jobs::store::purpose::Purpose;
 use crate::jobs::store::queue::LeasedOneShot;
 use crate::time::Moment;
 
@@ -59,7 +59,7 @@ impl<D: Database> SqlStore<D> {
             Input::of(keys).column("job", |_| Arc::clone(&job)).column("key", String::as_str);
         let input: Arc<Input> = input.into();
         let lock = Statement::new(D::STATEMENTS.lock_one_shots).input(Arc::clone(&input));
-        let mut answer = self.database.run(Access::Request, vec![lock, statement.input(input)])?;
+        let mut answer = self.database.run(Purpose::Request, vec![lock, statement.input(input)])?;
         Ok(answer.results.swap_remove(1))
     }
 
@@ -71,7 +71,7 @@ impl<D: Database> SqlStore<D> {
         read: impl Fn(Row<'_>, &WorkId, Now) -> T,
     ) -> Result<Vec<T>, Error> {
         let statement = Statement::new(text).input(with_keys(Input::of(ids), |id| id));
-        let (now, rows) = self.query(Access::Report, statement)?;
+        let (now, rows) = self.query(Purpose::Report, statement)?;
         let mut rows: Vec<_> = rows.iter().collect();
         rows.sort_by_key(|row| row.index());
         Ok(rows.into_iter().map(|row| read(row, &ids[row.index()], now)).collect())
@@ -123,7 +123,7 @@ impl<D: Database> Admin for SqlStore<D> {
     fn delete_triggers(&self, job: &str, keys: &[String]) -> Result<u64, Error> {
         let input = Input::of(keys).column("key", String::as_str);
         Ok(self
-            .query(Access::Request, Statement::new(DELETE_TRIGGERS).bind("job", job).input(input))?
+            .query(Purpose::Request, Statement::new(DELETE_TRIGGERS).bind("job", job).input(input))?
             .1
             .changed)
     }
@@ -139,12 +139,13 @@ impl<D: Database> Admin for SqlStore<D> {
 
     fn delete_job(&self, job: &str) -> Result<bool, Error> {
         let statements = DELETE_JOB.map(|text| Statement::new(text).bind("job", job));
-        let answer = self.database.run(Access::Request, statements.into())?;
+        let answer = self.database.run(Purpose::Request, statements.into())?;
         Ok(answer.results.iter().any(|rows| rows.changed > 0))
     }
 
     fn scan(&self, scans: &[Scan<'_>]) -> Result<Vec<Vec<Listed>>, Error> {
-        let answer = self.database.run(Access::Report, scans.iter().map(statement_of).collect())?;
+        let answer =
+            self.database.run(Purpose::Report, scans.iter().map(statement_of).collect())?;
         let results = scans.iter().zip(&answer.results);
         Ok(results
             .map(|(scan, rows)| rows.iter().map(|row| read_listed(scan, row)).collect())
@@ -185,7 +186,7 @@ impl<D: Database> Admin for SqlStore<D> {
     fn jobs(&self, names: &KeyRange, limit: usize) -> Result<(Now, Vec<JobSummary>), Error> {
         let statement =
             Statement::new(LIST_JOBS).bind("key", &*names.first).bind("last_key", &*names.last);
-        let (now, rows) = self.query(Access::Report, statement.bind("most", limit))?;
+        let (now, rows) = self.query(Purpose::Report, statement.bind("most", limit))?;
         let read = |row: Row<'_>| JobSummary {
             name: row.text("name").unwrap_or_default().to_string(),
             recurrence: read_job(row),
@@ -197,7 +198,7 @@ impl<D: Database> Admin for SqlStore<D> {
     }
 
     fn jobs_with_work(&self) -> Result<Vec<String>, Error> {
-        let (_, rows) = self.query(Access::Report, Statement::new(JOBS_WITH_WORK))?;
+        let (_, rows) = self.query(Purpose::Report, Statement::new(JOBS_WITH_WORK))?;
         Ok(rows.iter().filter_map(|row| Some(row.text("name")?.to_string())).collect())
     }
 
@@ -205,7 +206,7 @@ impl<D: Database> Admin for SqlStore<D> {
         let statement = Statement::new(BACKLOGS).bind("most", most.min(MOST_COUNTED_AT_ONCE));
         let input = Input::of(jobs).column("job", String::as_str);
         let (_, rows) =
-            self.query(Access::Report, statement.bind("earliest", Moment::MIN).input(input))?;
+            self.query(Purpose::Report, statement.bind("earliest", Moment::MIN).input(input))?;
         let mut backlogs = vec![Default::default(); jobs.len()];
         for row in rows.iter() {
             let backlog = self.read_backlog(&jobs[row.index()], row, most)?;

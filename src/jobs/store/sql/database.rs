@@ -4,7 +4,7 @@ use super::rows::Rows;
 use super::statement::Statement;
 use crate::error::Error;
 use crate::jobs::model::time::Now;
-use crate::jobs::store::access::Access;
+use crate::jobs::store::purpose::Purpose;
 use crate::jobs::store::subscription::{OnNotice, Subscription};
 
 pub(crate) trait Database: Send + Sync {
@@ -13,10 +13,14 @@ pub(crate) trait Database: Send + Sync {
     /// Runs the statements in order, in one transaction, within the deadline of a call.
     ///
     /// `None` means that it met a row that another transaction has locked, and changed nothing.
-    fn try_run(&self, access: Access, statements: Vec<Statement>) -> Result<Option<Answer>, Error>;
+    fn try_run(
+        &self,
+        purpose: Purpose,
+        statements: Vec<Statement>,
+    ) -> Result<Option<Answer>, Error>;
 
     /// Like `try_run`, but tries again until the deadline, and holds up no other call meanwhile.
-    fn run(&self, access: Access, statements: Vec<Statement>) -> Result<Answer, Error>;
+    fn run(&self, purpose: Purpose, statements: Vec<Statement>) -> Result<Answer, Error>;
 
     /// Tells other processes that a job has work. Call it after the commit. It never blocks.
     fn announce(&self, _job: &str) {}

@@ -12,8 +12,8 @@ use crate::error::Error;
 use crate::jobs::model::limits::job_recurs;
 use crate::jobs::model::one_shot::NewOneShot;
 use crate::jobs::model::work::{Token, WorkId, WorkKind};
-use crate::jobs::store::access::Access;
 use crate::jobs::store::admin::{Enqueued, OnLock};
+use crate::jobs::store::purpose::Purpose;
 
 const ENQUEUE_FOLLOW_UPS: &str = include_str!("statements/enqueue_follow_ups.sql");
 
@@ -24,8 +24,8 @@ impl<D: Database> SqlStore<D> {
         on_lock: OnLock,
     ) -> Result<Enqueued, Error> {
         let run = |statements| match on_lock {
-            OnLock::GiveUp => self.database.try_run(Access::Request, statements),
-            OnLock::Wait(access) => self.database.run(access, statements).map(Some),
+            OnLock::GiveUp => self.database.try_run(Purpose::Request, statements),
+            OnLock::Wait(purpose) => self.database.run(purpose, statements).map(Some),
         };
         if let ([new], Some(text)) = (one_shots, D::STATEMENTS.enqueue_one) {
             let statement = Statement::frequent(text).bind("if_absent", new.if_absent);

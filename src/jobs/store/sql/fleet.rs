@@ -14,8 +14,8 @@ use crate::jobs::model::history::{ActiveRun, Instance};
 use crate::jobs::model::retry::Retry;
 use crate::jobs::model::time::{LARGEST_STEP_BACK, Now};
 use crate::jobs::model::work::{LeasePhase, Token, WorkKind};
-use crate::jobs::store::access::Access;
 use crate::jobs::store::fleet::{Declaration, Fleet, Peers, Registration, RunInfo};
+use crate::jobs::store::purpose::Purpose;
 use crate::jobs::store::queue::LARGEST_BATCH;
 use crate::time::{Moment, SECOND, system_time_of};
 
@@ -75,10 +75,10 @@ fn has_departed(row: Row<'_>, now: Now) -> bool {
 }
 
 impl<D: Database> Fleet for SqlStore<D> {
-    fn register(&self, access: Access, registration: &Registration<'_>) -> Result<Peers, Error> {
+    fn register(&self, purpose: Purpose, registration: &Registration<'_>) -> Result<Peers, Error> {
         let statements =
             [Statement::new(LIST_INSTANCES)].into_iter().chain(with_jobs(HEARTBEAT, registration));
-        let answer = self.database.run(access, statements.collect())?;
+        let answer = self.database.run(purpose, statements.collect())?;
         let (now, all) = (answer.now, || answer.results[0].iter());
         let live = all().filter(|&row| is_live(row, now)).filter_map(|row| row.int("id")).collect();
         Ok(Peers { now, live, has_departed: all().any(|row| has_departed(row, now)) })
@@ -86,15 +86,15 @@ impl<D: Database> Fleet for SqlStore<D> {
 
     fn unregister(&self, instance: Token, job: &str) -> Result<(), Error> {
         let statement = Statement::new(UNREGISTER_JOB).bind("instance", instance).bind("job", job);
-        self.query(Access::Request, statement).map(drop)
+        self.query(Purpose::Request, statement).map(drop)
     }
 
     fn leave(&self, instance: Token) -> Result<(), Error> {
-        self.query(Access::Maintain, expire(instance, Moment::MIN)).map(drop)
+        self.query(Purpose::Maintain, expire(instance, Moment::MIN)).map(drop)
     }
 
     fn forget_departed(&self) -> Result<bool, Error> {
-        let (now, all) = self.query(Access::Report, Statement::new(LIST_INSTANCES))?;
+        let (now, all) = self.query(Purpose::Report, Statement::new(LIST_INSTANCES))?;
         let departed = all.iter().find(|&row| has_departed(row, now)).and_then(|row| row.int("id"));
         let Some(instance) = departed else { return Ok(false) };
         let forget =
@@ -102,13 +102,13 @@ impl<D: Database> Fleet for SqlStore<D> {
         let statements = [expire(instance, now.wall + LARGEST_STEP_BACK)].into_iter();
         // A locked row is one that another process is deleting.
         Ok(self
-            .try_run(Access::Maintain, statements.chain(FORGET_INSTANCE.map(forget)).collect())?
+            .try_run(Purpose::Maintain, statements.chain(FORGET_INSTANCE.map(forget)).collect())?
             .is_some())
     }
 
     fn declarations(&self, job: &str) -> Result<(Now, Vec<Declaration>), Error> {
         let (now, rows) =
-            self.query(Access::Report, Statement::new(LIVE_DECLARATIONS).bind("job", job))?;
+            self.query(Purpose::Report, Statement::new(LIVE_DECLARATIONS).bind("job", job))?;
         let read = |row: Row<'_>| {
             let wait = |name| row.duration(name).unwrap_or_default();
             Declaration {
@@ -128,11 +128,11 @@ impl<D: Database> Fleet for SqlStore<D> {
     }
 
     fn instances(&self) -> Result<Vec<(Token, Instance)>, Error> {
-        let (now, all) = self.query(Access::Report, Statement::new(LIST_INSTANCES))?;
+        let (now, all) = self.query(Purpose::Report, Statement::new(LIST_INSTANCES))?;
         let live: Vec<_> = all.iter().filter(|&row| is_live(row, now)).collect();
         let jobs_of =
             |row: &Row<'_>| Statement::new(JOBS_OF_INSTANCE).bind("instance", row.int("id"));
-        let jobs = self.database.run(Access::Report, live.iter().map(jobs_of).collect())?.results;
+        let jobs = self.database.run(Purpose::Report, live.iter().map(jobs_of).collect())?.results;
         let described = live.into_iter().zip(jobs).map(|(row, jobs)| {
             let time = |name| system_time_of(row.time(name).unwrap_or_default());
             let instance = Instance {
@@ -162,12 +162,12 @@ impl<D: Database> Fleet for SqlStore<D> {
             Statement::new(PUBLISH_STARTED_RUNS).bind("instance", instance).input(started),
             Statement::new(PUBLISH_ENDED_RUNS).bind("instance", instance).input(ended),
         ];
-        self.database.run(Access::Maintain, statements).map(drop)
+        self.database.run(Purpose::Maintain, statements).map(drop)
     }
 
     fn runs_of_others(&self, instance: Token) -> Result<Vec<ActiveRun>, Error> {
         let (_, rows) =
-            self.query(Access::Report, Statement::new(RUNS_OF_OTHERS).bind("instance", instance))?;
+            self.query(Purpose::Report, Statement::new(RUNS_OF_OTHERS).bind("instance", instance))?;
         let read = |row: Row<'_>| {
             Some(ActiveRun {
                 timed_out: *row.text("phase")? == *phase_label(LeasePhase::TimedOut),

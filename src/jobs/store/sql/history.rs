@@ -11,7 +11,7 @@ use crate::jobs::model::cursor::Position;
 use crate::jobs::model::history::{Record, Retention};
 use crate::jobs::model::query::Filter;
 use crate::jobs::model::work::{Token, WorkId};
-use crate::jobs::store::access::Access;
+use crate::jobs::store::purpose::Purpose;
 use crate::time::Moment;
 
 const RECORD_HISTORY: &str = include_str!("statements/record_history.sql");
@@ -68,7 +68,7 @@ impl<D: Database> SqlStore<D> {
                 .bind("most", limit)
         };
         let classes = [false, true].into_iter().filter(|&succeeded| !(succeeded && filter.failed));
-        let answer = self.database.run(Access::Report, classes.map(of_class).collect())?;
+        let answer = self.database.run(Purpose::Report, classes.map(of_class).collect())?;
         let rows = answer.results.iter().flat_map(|rows| rows.iter());
         Ok(rows.map(|row| (read_record(row), row.int("id").unwrap_or_default())).collect())
     }
@@ -79,9 +79,9 @@ impl<D: Database> SqlStore<D> {
         retention: Option<Retention>,
         most: usize,
     ) -> Result<u64, Error> {
-        let (access, ends) = match retention {
-            Some(retention) => (Access::Maintain, self.first_to_keep(job, retention)?),
-            None => (Access::Request, [Some(AFTER_ALL); 2]),
+        let (purpose, ends) = match retention {
+            Some(retention) => (Purpose::Maintain, self.first_to_keep(job, retention)?),
+            None => (Purpose::Request, [Some(AFTER_ALL); 2]),
         };
         let delete = |(succeeded, end): (bool, Option<RecordOrder>)| {
             let statement =
@@ -95,7 +95,7 @@ impl<D: Database> SqlStore<D> {
             return Ok(0);
         }
         // A locked row is one that another process is pruning.
-        let answer = self.try_run(access, statements)?;
+        let answer = self.try_run(purpose, statements)?;
         Ok(answer.iter().flat_map(|answer| &answer.results).map(|rows| rows.changed).sum())
     }
 
@@ -112,7 +112,7 @@ impl<D: Database> SqlStore<D> {
         };
         let excess = [false, true].map(|succeeded| positions(succeeded, retention.runs, 1));
         let newest = [false, true].map(|succeeded| positions(succeeded, 0, Retention::AGELESS));
-        let answer = self.database.run(Access::Maintain, [excess, newest].concat())?;
+        let answer = self.database.run(Purpose::Maintain, [excess, newest].concat())?;
         let order_in = |index: usize| {
             answer.results[index].iter().filter_map(|row| row.time("started_at").zip(row.int("id")))
         };

@@ -18,7 +18,7 @@ use crate::jobs::model::claim::{Claim, Completion, Verdict};
 use crate::jobs::model::history::Record;
 use crate::jobs::model::time::Now;
 use crate::jobs::model::work::{Fenced, SUSPECT_LOST_LEASES, Token, WorkId, random_bits};
-use crate::jobs::store::access::Access;
+use crate::jobs::store::purpose::Purpose;
 use crate::jobs::store::queue::{
     ClaimOrder, ClaimedOneShots, Grant, HeldLease, LARGEST_BATCH, LeaseTerms, LeasedOneShot,
     WantedOneShots,
@@ -53,7 +53,7 @@ impl<D: Database> SqlStore<D> {
         let claim_index = statements.len();
         statements.push(claim.input(input));
         statements.extend(close_grant(grant));
-        let Some(answer) = self.try_run(Access::Claim, statements)? else { return Ok(None) };
+        let Some(answer) = self.try_run(Purpose::Claim, statements)? else { return Ok(None) };
 
         let mut claims = vec![Vec::new(); wanted.len()];
         for row in answer.results[claim_index].iter() {
@@ -86,7 +86,7 @@ impl<D: Database> SqlStore<D> {
         claim.work.key = format!("invalid-key-{:016x}", random_bits()).into();
         let WorkId { job, key, .. } = claim.work.clone();
         let rename = Statement::new(text).bind("job", job).bind("key", key).bind("bytes", bytes);
-        self.query(Access::Claim, rename).map(drop)
+        self.query(Purpose::Claim, rename).map(drop)
     }
 
     pub(super) fn seize(
@@ -96,7 +96,7 @@ impl<D: Database> SqlStore<D> {
     ) -> Result<(Now, Vec<LeasedOneShot>), Error> {
         let statement = Statement::new(D::STATEMENTS.seize_expired).bind("job", Arc::clone(job));
         let (now, rows) =
-            self.query(Access::Claim, statement.bind("token", token).bind("most", LARGEST_BATCH))?;
+            self.query(Purpose::Claim, statement.bind("token", token).bind("most", LARGEST_BATCH))?;
         let read = |row| {
             Some(LeasedOneShot { claim: read_claim(row, job, token, now), lease: read_lease(row)? })
         };
@@ -108,14 +108,14 @@ impl<D: Database> SqlStore<D> {
         held: &[HeldLease],
         lease: Duration,
     ) -> Result<Vec<Fenced>, Error> {
-        self.write_around_locks(Access::Renew, &Vec::from_iter(held), |held| {
+        self.write_around_locks(Purpose::Renew, &Vec::from_iter(held), |held| {
             let input: Arc<Input> = with_keys(Input::of(held), |it| &it.work)
                 .column("token", |it| it.token)
                 .column("must_be_valid", |it| it.must_be_valid)
                 .into();
             let lock = Statement::new(D::STATEMENTS.lock_one_shots).input(Arc::clone(&input));
             let renew = Statement::new(RENEW_ONE_SHOTS).bind("lease", lease).input(input);
-            Ok(self.try_run(Access::Renew, vec![lock, renew])?.map(|answer| {
+            Ok(self.try_run(Purpose::Renew, vec![lock, renew])?.map(|answer| {
                 fences(&answer.results[0], held.len(), |index, row| {
                     let is_valid = row.time("lease_until") > Some(answer.now.wall);
                     row.int("lease_token") == Some(held[index].token)
@@ -127,16 +127,16 @@ impl<D: Database> SqlStore<D> {
 
     pub(super) fn end_leases(
         &self,
-        access: Access,
+        purpose: Purpose,
         completions: &[&Completion],
         keeps_history: bool,
     ) -> Result<Vec<Fenced>, Error> {
         let mut results = vec![Fenced::Applied; completions.len()];
-        let left = self.finish_successes(access, completions, keeps_history)?;
+        let left = self.finish_successes(purpose, completions, keeps_history)?;
         if !left.is_empty() {
             let rest: Vec<_> = left.iter().map(|&index| completions[index]).collect();
-            let write = |some: &[&Completion]| self.apply_completions(access, some, keeps_history);
-            let written = self.write_around_locks(access, &rest, write)?;
+            let write = |some: &[&Completion]| self.apply_completions(purpose, some, keeps_history);
+            let written = self.write_around_locks(purpose, &rest, write)?;
             left.into_iter().zip(written).for_each(|(index, result)| results[index] = result);
         }
         Ok(results)
@@ -145,7 +145,7 @@ impl<D: Database> SqlStore<D> {
     /// A short cut for a batch of nothing but plain successes. Gives the indexes that it left.
     fn finish_successes(
         &self,
-        access: Access,
+        purpose: Purpose,
         completions: &[&Completion],
         keeps_history: bool,
     ) -> Result<Vec<usize>, Error> {
@@ -165,7 +165,7 @@ impl<D: Database> SqlStore<D> {
                 .input(Arc::clone(&input))
         };
         let answer =
-            self.try_run(access, D::STATEMENTS.finish_successes.iter().map(statement).collect())?;
+            self.try_run(purpose, D::STATEMENTS.finish_successes.iter().map(statement).collect())?;
         let mut left: Vec<_> =
             answer.map_or_else(all, |it| it.results[0].iter().map(Row::index).collect());
         left.sort_unstable();
@@ -174,7 +174,7 @@ impl<D: Database> SqlStore<D> {
 
     fn apply_completions(
         &self,
-        access: Access,
+        purpose: Purpose,
         completions: &[&Completion],
         keeps_history: bool,
     ) -> Result<Option<Vec<Fenced>>, Error> {
@@ -227,7 +227,7 @@ impl<D: Database> SqlStore<D> {
         let is_held =
             |index: usize, row: Row<'_>| row.int("lease_token") == Some(completions[index].token);
         Ok(self
-            .try_run(access, statements)?
+            .try_run(purpose, statements)?
             .map(|it| fences(&it.results[0], completions.len(), is_held)))
     }
 }

@@ -12,7 +12,7 @@ use crate::jobs::model::claim::Completion;
 use crate::jobs::model::recurrence::state::Recurrence;
 use crate::jobs::model::time::{Now, ReadyAt};
 use crate::jobs::model::work::{Fenced, Token, WorkId};
-use crate::jobs::store::access::Access;
+use crate::jobs::store::purpose::Purpose;
 use crate::jobs::store::queue::{
     ClaimedOneShots, Grant, HeldLease, LeaseTerms, LeasedOneShot, Queue, Readiness,
     ReadyRecurrence, SaveBatch, Saved, WantedOneShots,
@@ -30,7 +30,7 @@ impl<D: Database> Queue for SqlStore<D> {
     ) -> Result<(Now, Vec<Readiness>), Error> {
         let named = Statement::new(PEEK_JOBS).input(Input::of(jobs).column("job", Arc::clone));
         let due = due_within.map(|within| Statement::new(PEEK_DUE_JOBS).bind("within", within));
-        let answer = self.database.run(Access::Poll, [named].into_iter().chain(due).collect())?;
+        let answer = self.database.run(Purpose::Poll, [named].into_iter().chain(due).collect())?;
         let of_named = |row: Row<'_>| {
             let unless_paused =
                 |name| ReadyAt::monotonic(row.time(name).filter(|_| !row.flag("paused")));
@@ -79,11 +79,11 @@ impl<D: Database> Queue for SqlStore<D> {
 
     fn finish_one_shots(
         &self,
-        access: Access,
+        purpose: Purpose,
         completions: &[&Completion],
         keeps_history: bool,
     ) -> Result<Vec<Fenced>, Error> {
-        self.end_leases(access, completions, keeps_history)
+        self.end_leases(purpose, completions, keeps_history)
     }
 
     fn ready_triggers(
@@ -97,14 +97,14 @@ impl<D: Database> Queue for SqlStore<D> {
 
     fn load(
         &self,
-        access: Access,
+        purpose: Purpose,
         ids: &[WorkId],
     ) -> Result<(Now, Vec<Option<Recurrence>>), Error> {
-        self.load_recurrences(access, ids)
+        self.load_recurrences(purpose, ids)
     }
 
-    fn save(&self, access: Access, batch: &SaveBatch<'_>) -> Result<Saved, Error> {
-        self.save_recurrences(access, batch)
+    fn save(&self, purpose: Purpose, batch: &SaveBatch<'_>) -> Result<Saved, Error> {
+        self.save_recurrences(purpose, batch)
     }
 
     fn announce(&self, job: &str) {

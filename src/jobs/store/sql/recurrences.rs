@@ -18,7 +18,7 @@ use crate::error::Error;
 use crate::jobs::model::recurrence::state::Recurrence;
 use crate::jobs::model::time::Now;
 use crate::jobs::model::work::{Fenced, WorkId, WorkKind};
-use crate::jobs::store::access::Access;
+use crate::jobs::store::purpose::Purpose;
 use crate::jobs::store::queue::{ReadyRecurrence, Save, SaveBatch, Saved};
 
 const LOAD_JOBS: &str = include_str!("statements/load_jobs.sql");
@@ -32,7 +32,7 @@ const SAVE_TRIGGERS: &str = include_str!("statements/save_triggers.sql");
 impl<D: Database> SqlStore<D> {
     pub(super) fn load_recurrences(
         &self,
-        access: Access,
+        purpose: Purpose,
         ids: &[WorkId],
     ) -> Result<(Now, Vec<Option<Recurrence>>), Error> {
         let (triggers, jobs): (Vec<_>, Vec<_>) =
@@ -42,7 +42,7 @@ impl<D: Database> SqlStore<D> {
         };
         let answer = self
             .database
-            .run(access, vec![load(LOAD_JOBS, &jobs), load(LOAD_TRIGGERS, &triggers)])?;
+            .run(purpose, vec![load(LOAD_JOBS, &jobs), load(LOAD_TRIGGERS, &triggers)])?;
         let mut loaded = vec![None; ids.len()];
         for row in answer.results[0].iter() {
             loaded[jobs[row.index()].0] = Some(read_job(row));
@@ -61,7 +61,7 @@ impl<D: Database> SqlStore<D> {
     ) -> Result<(Now, Vec<ReadyRecurrence>), Error> {
         let statement = Statement::new(READY_TRIGGERS).bind("job", Arc::clone(job));
         let (now, rows) =
-            self.query(Access::Poll, statement.bind("most", most).bind("most_bytes", most_bytes))?;
+            self.query(Purpose::Poll, statement.bind("most", most).bind("most_bytes", most_bytes))?;
         let read = |row: Row<'_>| ReadyRecurrence {
             work: WorkId::new(
                 WorkKind::Trigger,
@@ -79,12 +79,12 @@ impl<D: Database> SqlStore<D> {
 
     pub(super) fn save_recurrences(
         &self,
-        access: Access,
+        purpose: Purpose,
         batch: &SaveBatch<'_>,
     ) -> Result<Saved, Error> {
         let SaveBatch { saves, revision, keeps_history, grant, registration } = *batch;
         let mut until = None;
-        let results = self.write_around_locks(access, &Vec::from_iter(saves), |saves| {
+        let results = self.write_around_locks(purpose, &Vec::from_iter(saves), |saves| {
             let (triggers, jobs): (Vec<_>, Vec<_>) =
                 saves.iter().partition(|it| it.work.kind == WorkKind::Trigger);
             let create = |text, some: &[&Save]| {
@@ -116,7 +116,7 @@ impl<D: Database> SqlStore<D> {
             ));
             statements.extend(close_grant(grant));
 
-            let Some(answer) = self.try_run(access, statements)? else { return Ok(None) };
+            let Some(answer) = self.try_run(purpose, statements)? else { return Ok(None) };
             until = limited_until(grant, &answer);
             let rows = answer.results[first_save..][..2].iter().flat_map(|rows| rows.iter());
             let saved: HashSet<_> =

@@ -9,7 +9,7 @@ use super::statement::{Input, Statement};
 use crate::error::Error;
 use crate::jobs::model::time::Now;
 use crate::jobs::model::work::{Fenced, WorkId, random_bits};
-use crate::jobs::store::access::Access;
+use crate::jobs::store::purpose::Purpose;
 
 pub(crate) struct SqlStore<D> {
     pub(super) database: D,
@@ -37,20 +37,24 @@ impl<D: Database> SqlStore<D> {
     }
 
     /// Runs one statement.
-    pub(super) fn query(&self, access: Access, statement: Statement) -> Result<(Now, Rows), Error> {
-        let Answer { now, mut results } = self.database.run(access, vec![statement])?;
+    pub(super) fn query(
+        &self,
+        purpose: Purpose,
+        statement: Statement,
+    ) -> Result<(Now, Rows), Error> {
+        let Answer { now, mut results } = self.database.run(purpose, vec![statement])?;
         Ok((now, results.pop().unwrap_or_default()))
     }
 
     /// The application waits for a locked row. The runner has other work to get on with.
     pub(super) fn try_run(
         &self,
-        access: Access,
+        purpose: Purpose,
         statements: Vec<Statement>,
     ) -> Result<Option<Answer>, Error> {
-        match access {
-            Access::Request | Access::Bulk => self.database.run(access, statements).map(Some),
-            _ => self.database.try_run(access, statements),
+        match purpose {
+            Purpose::Request | Purpose::Bulk => self.database.run(purpose, statements).map(Some),
+            _ => self.database.try_run(purpose, statements),
         }
     }
 
@@ -58,7 +62,7 @@ impl<D: Database> SqlStore<D> {
     /// gives `None` if it met such a row.
     pub(super) fn write_around_locks<T: Fenceable>(
         &self,
-        access: Access,
+        purpose: Purpose,
         items: &[&T],
         mut write: impl FnMut(&[&T]) -> Result<Option<Vec<Fenced>>, Error>,
     ) -> Result<Vec<Fenced>, Error> {
@@ -70,7 +74,7 @@ impl<D: Database> SqlStore<D> {
         let input = with_work(Input::of(items), |item| item.work())
             .column("writes_job", |it| it.writes_job());
         let mut is_free = vec![true; items.len()];
-        let (_, locked) = self.query(access, Statement::new(find_locked).input(input))?;
+        let (_, locked) = self.query(purpose, Statement::new(find_locked).input(input))?;
         locked.iter().for_each(|row| is_free[row.index()] = false);
 
         let mut write_some = |indexes: &[usize]| {

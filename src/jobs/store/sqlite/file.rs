@@ -14,9 +14,9 @@ use super::migrate::open_migrated;
 use super::on_disk::OnDisk;
 use super::url::Location;
 use crate::error::{Error, ErrorKind};
-use crate::jobs::store::access::Access;
-use crate::jobs::store::access::CALL_DEADLINE;
 use crate::jobs::store::migration::Migrate;
+use crate::jobs::store::purpose::CALL_DEADLINE;
+use crate::jobs::store::purpose::Purpose;
 
 /// Left alone, SQLite keeps its write-ahead log to about a quarter of this.
 const LARGE_LOG: u64 = 16 << 20;
@@ -70,26 +70,28 @@ impl File {
     /// Runs `work` in a transaction, and again if the file was busy.
     pub fn transact<T>(
         &self,
-        access: Access,
+        purpose: Purpose,
         work: impl Fn(&Connection) -> rusqlite::Result<T>,
     ) -> Result<T, Error> {
-        let deadline = Instant::now() + access.time_limit();
-        let outcome = match access {
-            Access::Poll => take_turn(&self.poller, deadline)
+        let deadline = Instant::now() + purpose.time_limit();
+        let outcome = match purpose {
+            Purpose::Poll => take_turn(&self.poller, deadline)
                 .and_then(|mut poller| read(&mut poller, deadline, work)),
-            Access::Report => take_turn(&self.reporter, deadline).and_then(|mut reporter| {
+            Purpose::Report => take_turn(&self.reporter, deadline).and_then(|mut reporter| {
                 self.empty_large_log();
                 read(&mut reporter, deadline, work)
             }),
-            Access::Renew => {
+            Purpose::Renew => {
                 self.renewals_waiting.fetch_add(1, Relaxed);
                 let outcome = self.write(deadline, work);
                 self.renewals_waiting.fetch_sub(1, Relaxed);
                 outcome
             }
-            Access::Request | Access::Bulk | Access::Claim | Access::Finish | Access::Maintain => {
-                self.write(deadline, work)
-            }
+            Purpose::Request
+            | Purpose::Bulk
+            | Purpose::Claim
+            | Purpose::Finish
+            | Purpose::Maintain => self.write(deadline, work),
         };
         // After the commit, so that `Ok` means that it reached the file which the path names.
         self.on_disk.check_still_there().and(outcome).map_err(|cause| error(&self.path, cause))
@@ -194,11 +196,11 @@ mod tests {
             Ok(())
         };
         thread::scope(|scope| {
-            let report = scope.spawn(|| file.transact(Access::Report, endless_until_renewed));
+            let report = scope.spawn(|| file.transact(Purpose::Report, endless_until_renewed));
             has_started.recv().unwrap();
             let renew =
                 |writer: &Connection| writer.execute_batch("INSERT INTO renewals VALUES (1)");
-            let renewed = file.transact(Access::Renew, renew);
+            let renewed = file.transact(Purpose::Renew, renew);
             if renewed.is_err() {
                 file.interrupt_report.interrupt();
             }

@@ -9,9 +9,9 @@ mod transaction;
 mod url;
 
 use self::file::File;
-use super::access::Access;
 use super::backend::Backend;
 use super::migration::Migrate;
+use super::purpose::Purpose;
 use super::sql::database::{Answer, Database, OwnStatements};
 use super::sql::statement::Statement;
 use super::sql::store::SqlStore;
@@ -42,14 +42,19 @@ impl Database for File {
         rename_key: Some(include_str!("statements/rename_key.sql")),
     };
 
-    fn try_run(&self, access: Access, statements: Vec<Statement>) -> Result<Option<Answer>, Error> {
-        self.run(access, statements).map(Some)
+    fn try_run(
+        &self,
+        purpose: Purpose,
+        statements: Vec<Statement>,
+    ) -> Result<Option<Answer>, Error> {
+        self.run(purpose, statements).map(Some)
     }
 
-    fn run(&self, access: Access, statements: Vec<Statement>) -> Result<Answer, Error> {
+    fn run(&self, purpose: Purpose, statements: Vec<Statement>) -> Result<Answer, Error> {
         // A transaction that may write waits for the file's lock, which a read has no need of.
         let only_reads = statements.iter().all(transaction::only_reads);
-        let access = if only_reads && access != Access::Report { Access::Poll } else { access };
-        self.transact(access, |connection| transaction::run(connection, &statements))
+        let purpose =
+            if only_reads && purpose != Purpose::Report { Purpose::Poll } else { purpose };
+        self.transact(purpose, |connection| transaction::run(connection, &statements))
     }
 }

@@ -19,8 +19,8 @@ use super::errors::{describe, no_answer};
 use super::pool::ConnectionPool;
 use super::pooler::{backend_id, has_own_session};
 use super::settings::quote_name;
-use crate::jobs::store::access::Access;
-use crate::jobs::store::access::CALL_DEADLINE;
+use crate::jobs::store::purpose::CALL_DEADLINE;
+use crate::jobs::store::purpose::Purpose;
 use crate::jobs::store::subscription::OnNotice;
 
 /// The least time between two sends. `NOTIFY` takes a lock on the whole server.
@@ -99,7 +99,7 @@ impl Notices {
             client.query_typed(statement, &parameters).await
         };
         let deadline = Instant::now() + CALL_DEADLINE;
-        if let Err(cause) = self.pool.try_run(Access::Request, deadline, notify).await {
+        if let Err(cause) = self.pool.try_run(Purpose::Request, deadline, notify).await {
             tracing::debug!(cause, "could not notify other processes, which will poll");
         }
     }
@@ -137,7 +137,7 @@ impl Notices {
             let client = Arc::clone(&connection.client);
             async move { has_own_session(&client, &other).await }
         };
-        if !self.pool.run(Access::Report, deadline, check).await? {
+        if !self.pool.run(Purpose::Report, deadline, check).await? {
             return Ok(None);
         }
         let listen = async {

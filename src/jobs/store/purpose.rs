@@ -8,7 +8,7 @@ pub(crate) const CALL_DEADLINE: Duration = Duration::from_secs(5);
 /// What a transaction is for. Each kind has connections of its own, apart from `Poll` and `Claim`,
 /// which come from one thread. So a slow call delays no other kind, and above all no renewal.
 #[derive(Clone, Copy, PartialEq, Eq)]
-pub(crate) enum Access {
+pub(crate) enum Purpose {
     /// The application reads.
     Report,
     /// The application writes.
@@ -27,7 +27,7 @@ pub(crate) enum Access {
     Maintain,
 }
 
-impl Access {
+impl Purpose {
     /// The longest that a call takes, the wait for a connection included.
     #[cfg(any(feature = "sqlite", feature = "postgres"))]
     pub fn time_limit(self) -> Duration {
