@@ -10,7 +10,7 @@ use crate::jobs::model::limits::{invalid, unknown_job};
 use crate::jobs::model::recurrence::state::Recurrence;
 use crate::jobs::model::time::Now;
 use crate::jobs::model::work::WorkId;
-use crate::jobs::runner::core::event::{Change, Selection};
+use crate::jobs::runner::core::event::{Change, WorkSelection};
 use crate::jobs::store::queue::Save;
 use crate::schedule::Schedule;
 
@@ -26,7 +26,7 @@ impl Jobs {
             save.recurrence.paused = true;
             Ok(())
         })?;
-        route.tell_runner(job, || Change::Outdated(Selection::All));
+        route.tell_runner(job, || Change::Outdated(WorkSelection::All));
         Ok(())
     }
 

@@ -8,7 +8,7 @@ use crate::jobs::model::limits::{check_key, invalid, job_recurs, unknown_job};
 use crate::jobs::model::one_shot::{NewOneShot, OneShot};
 use crate::jobs::model::query::Filter;
 use crate::jobs::model::work::WorkKind;
-use crate::jobs::runner::core::event::{Change, Selection};
+use crate::jobs::runner::core::event::{Change, WorkSelection};
 use crate::jobs::store::admin::{Enqueued, OnLock};
 use crate::jobs::store::purpose::Purpose;
 
@@ -177,7 +177,9 @@ pub(super) fn cancel_keys(
     let deleted = route.store().delete_one_shots(job, keys, filter)?;
     let count = deleted.len() as u64;
     if count > 0 {
-        route.tell_runner(job, || Change::Cancelled(Selection::keys(WorkKind::OneShot, deleted)));
+        route.tell_runner(job, || {
+            Change::Cancelled(WorkSelection::keys(WorkKind::OneShot, deleted))
+        });
     }
     Ok(count)
 }

@@ -8,7 +8,7 @@ use crate::jobs::model::job::Spec;
 use crate::jobs::model::one_shot::NewOneShot;
 use crate::jobs::model::time::{Now, ReadyAt};
 use crate::jobs::model::work::{WorkId, WorkKind};
-use crate::jobs::runner::core::event::{Change, Event, Selection};
+use crate::jobs::runner::core::event::{Change, Event, WorkSelection};
 use crate::jobs::runner::driver::Runner;
 use crate::jobs::store::backend::Backend;
 use crate::jobs::store::client::StoreClient;
@@ -50,7 +50,7 @@ impl Route {
         for same_job in replaced.chunk_by(|one, other| one.job == other.job) {
             let keys = same_job.iter().map(|work| Arc::clone(&work.key)).collect();
             self.tell_runner(&same_job[0].job, || {
-                Change::Outdated(Selection::keys(WorkKind::OneShot, keys))
+                Change::Outdated(WorkSelection::keys(WorkKind::OneShot, keys))
             });
         }
         let mut by_job: BTreeMap<&str, ReadyAt> = BTreeMap::new();

@@ -11,7 +11,7 @@ use crate::jobs::model::limits::{check_key, job_recurs};
 use crate::jobs::model::time::Now;
 use crate::jobs::model::trigger::Trigger;
 use crate::jobs::model::work::{WorkId, WorkKind};
-use crate::jobs::runner::core::event::{Change, Selection};
+use crate::jobs::runner::core::event::{Change, WorkSelection};
 use crate::jobs::store::purpose::Purpose;
 use crate::jobs::store::queue::Save;
 
@@ -122,6 +122,6 @@ impl Jobs {
 /// Keeps this process from starting what it claimed before the change.
 fn release_claim(route: &Route, job: &str, key: &str) {
     route.tell_runner(job, || {
-        Change::Outdated(Selection::keys(WorkKind::Trigger, vec![key.into()]))
+        Change::Outdated(WorkSelection::keys(WorkKind::Trigger, vec![key.into()]))
     });
 }

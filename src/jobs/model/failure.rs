@@ -4,7 +4,7 @@ use std::error::Error;
 use std::fmt;
 use std::time::Duration;
 
-type Cause = Box<dyn Error + Send + Sync>;
+type BoxedError = Box<dyn Error + Send + Sync>;
 
 /// An error that overrides the job's [`Retry`](crate::Retry) policy for one attempt.
 ///
@@ -34,7 +34,7 @@ pub struct Failure(Marker);
 #[derive(Debug)]
 pub(crate) struct Marker {
     pub next_step: NextStep,
-    cause: Option<Cause>,
+    cause: Option<BoxedError>,
 }
 
 #[derive(Clone, Copy, Debug)]

@@ -40,13 +40,13 @@ pub enum Delivery {
     Locked,
 }
 
-pub struct Connection {
+pub struct FaultyLink {
     pub replica: ReplicaId,
     pub store: Arc<MemoryStore>,
     pub network: Weak<dyn Network>,
 }
 
-impl Connection {
+impl FaultyLink {
     /// `if_locked` is the reply of a call that does not wait for locks.
     fn call<T>(
         &self,
@@ -74,7 +74,7 @@ macro_rules! forward {
     )*};
 }
 
-impl Queue for Connection {
+impl Queue for FaultyLink {
     forward! {
         fn peek(jobs: &[Arc<str>], due_within: Option<Duration>) -> (Now, Vec<Readiness>);
         fn ready_triggers(job: &Arc<str>, most: usize, bytes: usize) -> (Now, Vec<ReadyRecurrence>);
@@ -142,7 +142,7 @@ impl Queue for Connection {
     }
 }
 
-impl Admin for Connection {
+impl Admin for FaultyLink {
     forward! {
         fn delete_history(job: &str, retention: Option<Retention>, most: usize) -> u64;
         fn delete_job(job: &str) -> bool;
@@ -194,7 +194,7 @@ impl Admin for Connection {
     }
 }
 
-impl Fleet for Connection {
+impl Fleet for FaultyLink {
     forward! {
         fn register(purpose: Purpose, registration: &Registration<'_>) -> Peers;
         fn unregister(instance: Token, job: &str) -> ();

@@ -12,11 +12,11 @@ use parking_lot::{Mutex, MutexGuard};
 
 use super::checks::commit::{Commit, ReplicaId};
 use super::checks::progress::Capacity;
-use super::connection::{Connection, Delivery, Network};
+use super::connection::{Delivery, FaultyLink, Network};
 use super::replica::LATENCY;
 use super::requests::{self, News};
 use super::workload::{self, LEASE, ON_DEMAND, POLL_INTERVAL, RECURRING, RELEASES, millis, up_to};
-use super::world::{Replica, Step, Task, World};
+use super::world::{PendingWork, Replica, World, WorldEvent};
 use crate::jobs::model::history::{Record, Retention};
 use crate::jobs::model::job::Workers;
 use crate::jobs::model::time::Now;
@@ -48,8 +48,8 @@ impl Simulation {
         fastrand::seed(seed);
         let mut world = World::new(is_traced);
         world.release = fastrand::usize(..RELEASES);
-        (0..REPLICAS).for_each(|_| world.after(up_to(POLL_INTERVAL), Step::StartReplica));
-        for step in [Step::Request, Step::Fault, Step::Audit] {
+        (0..REPLICAS).for_each(|_| world.after(up_to(POLL_INTERVAL), WorldEvent::StartReplica));
+        for step in [WorldEvent::Request, WorldEvent::Fault, WorldEvent::Audit] {
             world.after(POLL_INTERVAL + up_to(POLL_INTERVAL), step);
         }
         let clock = Arc::clone(&world.store_clock);
@@ -95,7 +95,7 @@ impl Simulation {
         let mut world = self.world();
         world.is_ending = true;
         for id in world.live().collect::<Vec<_>>() {
-            world.after(up_to(LATENCY), Step::In(id, Task::Handle(Event::Close)));
+            world.after(up_to(LATENCY), WorldEvent::In(id, PendingWork::Handle(Event::Close)));
         }
         drop(world);
         self.run_until_nothing(|world| {
@@ -119,17 +119,17 @@ impl Simulation {
             let mut world = self.world();
             match world.next_step(end) {
                 None => return,
-                Some(Step::StartReplica) => self.start_replica(&mut world),
-                Some(Step::Request) => self.request(world),
-                Some(Step::Fault) => world.inject_fault(),
-                Some(Step::CorrectClock(step)) => world.step_clock(step),
-                Some(Step::Audit) => self.audit(&mut world),
-                Some(Step::In(id, task)) => self.perform(world, id, task),
+                Some(WorldEvent::StartReplica) => self.start_replica(&mut world),
+                Some(WorldEvent::Request) => self.request(world),
+                Some(WorldEvent::Fault) => world.inject_fault(),
+                Some(WorldEvent::CorrectClock(step)) => world.step_clock(step),
+                Some(WorldEvent::Audit) => self.audit(&mut world),
+                Some(WorldEvent::In(id, task)) => self.perform(world, id, task),
             }
         }
     }
 
-    fn perform(&self, mut world: MutexGuard<'_, World>, id: ReplicaId, task: Task) {
+    fn perform(&self, mut world: MutexGuard<'_, World>, id: ReplicaId, task: PendingWork) {
         let Replica { is_alive, stalled_until, .. } = world.replicas[id];
         if !is_alive {
             return;
@@ -137,31 +137,33 @@ impl Simulation {
         if stalled_until > world.now {
             // Its threads wake in any order.
             let wait = stalled_until - world.now + up_to(LATENCY);
-            return world.after(wait, Step::In(id, task));
+            return world.after(wait, WorldEvent::In(id, task));
         }
         let (client, age) =
             (Arc::clone(&world.replicas[id].client), world.now - world.replicas[id].started);
         match task {
-            Task::Handle(event) => world.handle(id, event),
-            Task::Tick(at) => world.tick(id, at),
-            Task::FreeWorker => world.free_worker(id),
-            Task::EndBody(claim) => world.end_body(id, claim),
-            Task::Make(call) => {
+            PendingWork::Handle(event) => world.handle(id, event),
+            PendingWork::Tick(at) => world.tick(id, at),
+            PendingWork::FreeWorker => world.free_worker(id),
+            PendingWork::EndBody(claim) => world.end_body(id, claim),
+            PendingWork::Make(call) => {
                 let reply = MutexGuard::unlocked(&mut world, || call.make(&client));
                 let delay = world.delay_of_reply(id);
-                world.after(delay, Step::In(id, Task::Handle(Event::Replied(reply))));
+                world.after(delay, WorldEvent::In(id, PendingWork::Handle(Event::Replied(reply))));
             }
-            Task::Add(job) => {
+            PendingWork::Add(job) => {
                 let spec = workload::spec(job, world.replicas[id].release);
                 match MutexGuard::unlocked(&mut world, || client.declare(&spec, age)) {
                     Ok(ready_at) => {
-                        let added = Task::Handle(Event::Added(spec, ready_at));
-                        world.after(Duration::ZERO, Step::In(id, added));
+                        let added = PendingWork::Handle(Event::Added(spec, ready_at));
+                        world.after(Duration::ZERO, WorldEvent::In(id, added));
                     }
-                    Err(_) => world.after(up_to(POLL_INTERVAL), Step::In(id, Task::Add(job))),
+                    Err(_) => {
+                        world.after(up_to(POLL_INTERVAL), WorldEvent::In(id, PendingWork::Add(job)))
+                    }
                 }
             }
-            Task::Maintain => self.maintain(world, id, &client, age),
+            PendingWork::Maintain => self.maintain(world, id, &client, age),
         }
     }
 
@@ -185,7 +187,7 @@ impl Simulation {
             changed
         });
         changed.into_iter().for_each(|job| spread(&mut world, id, (job, vec![Change::Unknown])));
-        world.after(LEASE / 3, Step::In(id, Task::Maintain));
+        world.after(LEASE / 3, WorldEvent::In(id, PendingWork::Maintain));
     }
 
     fn start_replica(&self, world: &mut World) {
@@ -219,9 +221,9 @@ impl Simulation {
             worker_is_coming: false,
         });
         for job in RECURRING.into_iter().chain(ON_DEMAND) {
-            world.after(up_to(10 * LATENCY), Step::In(id, Task::Add(job)));
+            world.after(up_to(10 * LATENCY), WorldEvent::In(id, PendingWork::Add(job)));
         }
-        world.after(LEASE / 3, Step::In(id, Task::Maintain));
+        world.after(LEASE / 3, WorldEvent::In(id, PendingWork::Maintain));
     }
 
     /// Once it is calm, the only requests are those that end pauses.
@@ -230,7 +232,7 @@ impl Simulation {
         if paused == Some(None) {
             return;
         }
-        world.after(up_to(millis(700)), Step::Request);
+        world.after(up_to(millis(700)), WorldEvent::Request);
         let can_ask = |&id: &ReplicaId| {
             let replica = &world.replicas[id];
             replica.stalled_until < world.now
@@ -248,7 +250,7 @@ impl Simulation {
     }
 
     fn audit(&self, world: &mut World) {
-        world.after(AUDIT_INTERVAL, Step::Audit);
+        world.after(AUDIT_INTERVAL, WorldEvent::Audit);
         let capacity = |id: ReplicaId| {
             let Replica { core, jobs, bodies, .. } = &world.replicas[id];
             core.check_counters();
@@ -268,7 +270,7 @@ impl Simulation {
     fn client(&self, replica: ReplicaId) -> Arc<StoreClient> {
         let network = Weak::clone(&self.this);
         Arc::new(StoreClient {
-            store: Arc::new(Connection { replica, store: Arc::clone(&self.store), network }),
+            store: Arc::new(FaultyLink { replica, store: Arc::clone(&self.store), network }),
             instance: replica as Token + 1,
             instance_name: format!("r{replica}").into(),
             lease: LEASE,

@@ -6,7 +6,7 @@ use super::checks::commit::ReplicaId;
 use super::connection::Delivery;
 use super::replica::LATENCY;
 use super::workload::{LEASE, ON_DEMAND, RECURRING, RELEASES, chance, pick, up_to};
-use super::world::{Fault, Step, Task, World};
+use super::world::{Fault, PendingWork, World, WorldEvent};
 use crate::jobs::runner::core::event::Event;
 use crate::jobs::store::purpose::CALL_DEADLINE;
 use crate::time::{Moment, SECOND, nanos_of};
@@ -19,13 +19,13 @@ impl World {
         if self.is_calm {
             return;
         }
-        self.after(up_to(2 * LEASE), Step::Fault);
+        self.after(up_to(2 * LEASE), WorldEvent::Fault);
         let (Some(id), Some(&fault)) = (self.any_live(), fastrand::choice(&self.mix.faults)) else {
             return;
         };
         let length = up_to(2 * LEASE);
         self.ledger.trace(format_args!("r{id} fault: {fault:?} {length:?}"));
-        let close = |id| Step::In(id, Task::Handle(Event::Close));
+        let close = |id| WorldEvent::In(id, PendingWork::Handle(Event::Close));
         match fault {
             Fault::Crash => {
                 // A call that it had sent may still commit.
@@ -48,7 +48,7 @@ impl World {
                 let error = pick(&[-3650, -3, 3, 3650]) * 86_400 * SECOND;
                 self.ledger.has_had_wrong_date = true;
                 self.step_clock(error);
-                self.after(length, Step::CorrectClock(-error));
+                self.after(length, WorldEvent::CorrectClock(-error));
             }
             Fault::WrongDate => {}
             // A replica that restarts in between may have either release.
@@ -66,7 +66,7 @@ impl World {
                 {
                     self.replicas[id].jobs.retain(|spec| &*spec.name != job);
                     self.handle(id, Event::Retired(job.into()));
-                    self.after(length / 10, Step::In(id, Task::Add(job)));
+                    self.after(length / 10, WorldEvent::In(id, PendingWork::Add(job)));
                 }
             }
         }

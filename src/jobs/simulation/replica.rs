@@ -5,7 +5,7 @@ use std::time::Duration;
 
 use super::checks::commit::ReplicaId;
 use super::workload::{self, Behaviour, LEASE, ON_DEMAND, chance, millis, pick, up_to};
-use super::world::{Body, Step, Task, World};
+use super::world::{Body, PendingWork, World, WorldEvent};
 use crate::jobs::model::claim::Verdict;
 use crate::jobs::model::history::Outcome;
 use crate::jobs::model::run::Stop;
@@ -39,11 +39,11 @@ impl World {
             replica.tick_at = Some(at);
             self.after(
                 at.saturating_sub(self.now) + up_to(LATENCY / 10),
-                Step::In(id, Task::Tick(at)),
+                WorldEvent::In(id, PendingWork::Tick(at)),
             );
         }
         if sends_worker {
-            self.after(up_to(LATENCY / 10), Step::In(id, Task::FreeWorker));
+            self.after(up_to(LATENCY / 10), WorldEvent::In(id, PendingWork::FreeWorker));
         }
         if self.replicas[id].core.is_drained() {
             self.exit(id);
@@ -65,14 +65,17 @@ impl World {
 
     /// Tells a replica of a change that it has made, as the API does.
     pub fn tell(&mut self, id: ReplicaId, job: &str, change: Change) {
-        self.after(Duration::ZERO, Step::In(id, Task::Handle(Event::Changed(job.into(), change))));
+        self.after(
+            Duration::ZERO,
+            WorldEvent::In(id, PendingWork::Handle(Event::Changed(job.into(), change))),
+        );
     }
 
     pub fn announce(&mut self, from: ReplicaId, job: &str) {
         let hears = |&id: &ReplicaId| id != from && self.mix.has_notices;
         for id in self.live().filter(hears).collect::<Vec<_>>() {
             let notice = Event::Changed(job.into(), Change::Unknown);
-            self.after(up_to(LATENCY), Step::In(id, Task::Handle(notice)));
+            self.after(up_to(LATENCY), WorldEvent::In(id, PendingWork::Handle(notice)));
         }
     }
 
@@ -81,14 +84,14 @@ impl World {
         self.ledger.trace(format_args!("r{id} exits"));
         self.replicas[id].is_alive = false;
         self.ledger.note_exit(id);
-        self.after(up_to(LEASE / 2), Step::StartReplica);
+        self.after(up_to(LEASE / 2), WorldEvent::StartReplica);
     }
 
     fn act(&mut self, id: ReplicaId, action: Action) {
         match action {
             Action::Call(call) => {
                 self.ledger.note_effort(id);
-                self.after(up_to(LATENCY), Step::In(id, Task::Make(call)));
+                self.after(up_to(LATENCY), WorldEvent::In(id, PendingWork::Make(call)));
             }
             Action::Start(start) => self.start_body(id, start),
             Action::Stop(claim, why) => self.stop_body(id, claim, why),
@@ -122,7 +125,7 @@ impl World {
         };
         self.ledger.body_started(id, &start.claim, start.started_at, is_killer);
         let duration = if is_killer { millis(30) } else { behaviour.duration };
-        self.after(duration, Step::In(id, Task::EndBody(start.id)));
+        self.after(duration, WorldEvent::In(id, PendingWork::EndBody(start.id)));
         self.replicas[id].bodies.insert(start.id, Body { start, behaviour, stop: None, is_killer });
     }
 
@@ -132,7 +135,7 @@ impl World {
         self.ledger.body_stopped(&body.start.claim, why);
         if body.behaviour.heeds_stop {
             body.behaviour.result = Err(BodyError::new(Outcome::Error, "it was asked to stop"));
-            self.after(up_to(LATENCY), Step::In(id, Task::EndBody(claim)));
+            self.after(up_to(LATENCY), WorldEvent::In(id, PendingWork::EndBody(claim)));
         }
     }
 

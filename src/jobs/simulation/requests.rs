@@ -9,7 +9,7 @@ use crate::jobs::model::query::Filter;
 use crate::jobs::model::time::{Now, ReadyAt, between};
 use crate::jobs::model::verdict::Started;
 use crate::jobs::model::work::{Fenced, WorkId, WorkKind};
-use crate::jobs::runner::core::event::{Change, Selection};
+use crate::jobs::runner::core::event::{Change, WorkSelection};
 use crate::jobs::store::admin::{Enqueued, OnLock};
 use crate::jobs::store::client::StoreClient;
 use crate::jobs::store::purpose::Purpose;
@@ -83,7 +83,7 @@ fn enqueue(client: &StoreClient, job: &str, serial: u64) -> Result<News, Error> 
     let mut changes = Vec::new();
     if let Enqueued::At(now, _) = client.store.enqueue(&batch, OnLock::GiveUp)? {
         let replaced = batch.iter().filter(|new| !new.if_absent).map(|new| Arc::clone(&new.key));
-        changes.push(Change::Outdated(Selection::keys(WorkKind::OneShot, replaced.collect())));
+        changes.push(Change::Outdated(WorkSelection::keys(WorkKind::OneShot, replaced.collect())));
         let first = batch.iter().map(|new| new.due.resolve(now).1).min();
         changes.push(Change::Ready(WorkKind::OneShot, ReadyAt::monotonic(first), now));
     }
@@ -92,7 +92,7 @@ fn enqueue(client: &StoreClient, job: &str, serial: u64) -> Result<News, Error> 
 
 fn cancel(client: &StoreClient, WorkId { job, key, kind }: WorkId) -> Result<News, Error> {
     let deleted = client.store.delete_one_shots(&job, &[key.to_string()], &Filter::default())?;
-    Ok((job, vec![Change::Cancelled(Selection::keys(kind, deleted))]))
+    Ok((job, vec![Change::Cancelled(WorkSelection::keys(kind, deleted))]))
 }
 
 fn abandon(client: &StoreClient, work: WorkId) -> Result<News, Error> {
@@ -126,12 +126,12 @@ fn change(
         WorkKind::Trigger => {
             vec![outdated(work), Change::Ready(work.kind, recurrence.ready_at(), now)]
         }
-        _ if recurrence.paused => vec![Change::Outdated(Selection::All), Change::Unknown],
+        _ if recurrence.paused => vec![Change::Outdated(WorkSelection::All), Change::Unknown],
         _ => vec![Change::Unknown],
     });
     Ok((Arc::clone(&work.job), changes.unwrap_or_default()))
 }
 
 fn outdated(work: &WorkId) -> Change {
-    Change::Outdated(Selection::keys(work.kind, vec![Arc::clone(&work.key)]))
+    Change::Outdated(WorkSelection::keys(work.kind, vec![Arc::clone(&work.key)]))
 }

@@ -39,7 +39,7 @@ pub struct World {
     pub killers: Vec<(WorkId, Moment)>,
     pub ledger: Ledger,
     last_serial: u64,
-    upcoming: BTreeMap<(Duration, u64), Step>,
+    upcoming: BTreeMap<(Duration, u64), WorldEvent>,
 }
 
 /// What one seed has. Each leaves out about half, so that no kind of fault always masks another.
@@ -93,17 +93,17 @@ pub struct Body {
 }
 
 #[expect(clippy::large_enum_variant, reason = "nearly every step is a task")]
-pub enum Step {
+pub enum WorldEvent {
     StartReplica,
     Request,
     Fault,
     CorrectClock(Moment),
     Audit,
     /// It waits while the replica is stalled, and is dropped if that has died.
-    In(ReplicaId, Task),
+    In(ReplicaId, PendingWork),
 }
 
-pub enum Task {
+pub enum PendingWork {
     Add(&'static str),
     Handle(Event),
     Make(Call),
@@ -156,13 +156,13 @@ impl World {
         self.last_serial
     }
 
-    pub fn after(&mut self, delay: Duration, step: Step) {
+    pub fn after(&mut self, delay: Duration, step: WorldEvent) {
         let key = (self.now + delay, self.next_serial());
         self.upcoming.insert(key, step);
     }
 
     /// Moves time on to the next step, or to `end` if there is none by then.
-    pub fn next_step(&mut self, end: Duration) -> Option<Step> {
+    pub fn next_step(&mut self, end: Duration) -> Option<WorldEvent> {
         let next = self.upcoming.first_entry().filter(|next| next.key().0 <= end);
         let next = next.map(|next| next.remove_entry());
         self.advance_to(next.as_ref().map_or(end, |((at, _), _)| *at));

@@ -96,7 +96,7 @@ impl BatchRows {
             Some(took) if took > CLAIM_TIME => {
                 (rows.max(self.0 / 2) / 2).clamp(self.0.min(FEW_ROWS), self.0)
             }
-            Some(_) => self.0.max(2 * rows).max(FEW_ROWS).min(LARGEST_BATCH),
+            Some(_) => self.0.max(2 * rows).clamp(FEW_ROWS, LARGEST_BATCH),
         };
     }
 }

@@ -5,7 +5,7 @@ use std::sync::Arc;
 use std::time::Duration;
 
 use super::batch_size::{HORIZON, LEAST_COST, RunTime};
-use super::event::{Action, Call, Incident, Selection};
+use super::event::{Action, Call, Incident, WorkSelection};
 use super::state::{Core, JobState, SourceId};
 use super::step::LONGEST_BACK_OFF;
 use crate::jobs::model::history::{Outcome, Record};
@@ -229,7 +229,7 @@ impl Core {
                 job.largest_payload = largest.max(job.largest_payload / 2);
             }
             for claim in claims {
-                let covers = |(job, selection): &(Arc<str>, Selection)| {
+                let covers = |(job, selection): &(Arc<str>, WorkSelection)| {
                     job == name && selection.covers(&claim.work)
                 };
                 let is_outdated = is_late || outdated.iter().any(covers);

@@ -57,21 +57,21 @@ pub(crate) enum Change {
     /// It may have work that is ready.
     Unknown,
     /// These claims are out of date, and must not start.
-    Outdated(Selection),
+    Outdated(WorkSelection),
     /// These were deleted, so their runs are asked to stop too.
-    Cancelled(Selection),
+    Cancelled(WorkSelection),
     Abandoned(WorkId, Token),
 }
 
 /// Some of a job's work.
 #[derive(Clone)]
-pub(crate) enum Selection {
+pub(crate) enum WorkSelection {
     All,
     /// The keys are sorted.
     Keys(WorkKind, Vec<Arc<str>>),
 }
 
-impl Selection {
+impl WorkSelection {
     pub fn keys(kind: WorkKind, mut keys: Vec<Arc<str>>) -> Self {
         keys.sort_unstable();
         Self::Keys(kind, keys)

@@ -11,9 +11,9 @@
 //! | `leases` | Leases are renewed, and a run is stopped if its lease cannot be |
 //! | `writing` | Outcomes are written, until the store has them |
 
-mod back_off;
 mod batch_size;
 mod claiming;
+mod cooldown;
 #[cfg(all(test, not(punctual_loom)))]
 mod counters;
 pub(crate) mod event;

@@ -9,7 +9,7 @@ use std::sync::Arc;
 use std::time::Duration;
 
 use super::batch_size::RunTime;
-use super::event::{Action, ClaimId, Incident, Selection, Start};
+use super::event::{Action, ClaimId, Incident, Start, WorkSelection};
 use super::state::{Core, Held, Progress, Stage};
 use crate::jobs::model::claim::{Claim, Completion, Verdict};
 use crate::jobs::model::job::Spec;
@@ -72,7 +72,7 @@ impl Core {
         } else if !claim.is_suspect() {
             self.make_ready(id);
         } else if claim.is_last_try() {
-            self.release_unstarted(None, &Selection::All);
+            self.release_unstarted(None, &WorkSelection::All);
             self.starting.suspect = Some(id);
             self.set_stage(id, Stage::AwaitingQuiet);
         } else {
@@ -234,7 +234,7 @@ impl Core {
     }
 
     /// Releases the selected claims that have not started, of one job or of all.
-    pub(super) fn release_unstarted(&mut self, name: Option<&Arc<str>>, selection: &Selection) {
+    pub(super) fn release_unstarted(&mut self, name: Option<&Arc<str>>, selection: &WorkSelection) {
         let ready: Vec<_> = match name {
             Some(name) => {
                 self.jobs.get(name).into_iter().flat_map(|job| &job.ready).copied().collect()
@@ -258,7 +258,7 @@ impl Core {
         }
     }
 
-    pub(super) fn stop_runs(&mut self, name: &str, selection: &Selection) {
+    pub(super) fn stop_runs(&mut self, name: &str, selection: &WorkSelection) {
         let running = self.jobs.get(name).into_iter().flat_map(|job| &job.running);
         let covered = running.filter(|id| selection.covers(&self.held[id].claim.work));
         self.actions.extend(covered.map(|&id| Action::Stop(id, Stop::Revoked)));
@@ -317,7 +317,7 @@ impl Core {
                 job.into_iter().for_each(|job| job.run_time = Some(RunTime::SLOW));
                 self.claiming.first_run_time = None;
                 // The later ones too, or they would start out of order.
-                self.release_unstarted(Some(&name), &Selection::All);
+                self.release_unstarted(Some(&name), &WorkSelection::All);
             }
             self.starting.ready_since.pop_front();
         }

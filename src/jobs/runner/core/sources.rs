@@ -7,8 +7,8 @@
 use std::mem;
 use std::sync::Arc;
 
-use super::event::{Action, Call, Change, Selection};
-use super::state::{Core, Source};
+use super::event::{Action, Call, Change, WorkSelection};
+use super::state::{Core, WorkSource};
 use crate::error::Error;
 use crate::jobs::model::agenda::AgendaKey;
 use crate::jobs::model::job::Spec;
@@ -27,7 +27,8 @@ impl Core {
         };
         let recurs = spec.recurs();
         let job = self.jobs.entry(Arc::clone(&name)).or_default();
-        (job.spec, job.sources) = (Some(spec), kinds.iter().copied().map(Source::new).collect());
+        (job.spec, job.sources) =
+            (Some(spec), kinds.iter().copied().map(WorkSource::new).collect());
         if recurs {
             self.place(&name, WorkKind::Occurrence, ready_at);
         } else {
@@ -43,7 +44,7 @@ impl Core {
         job.sources.drain(..).for_each(|mut source| source.leave(&mut self.agenda));
         let running = job.running.clone();
         self.on_demand.remove(name);
-        self.release_unstarted(Some(name), &Selection::All);
+        self.release_unstarted(Some(name), &WorkSelection::All);
         running.into_iter().filter(|_| are_deleted).for_each(|id| self.forget_lease(id));
         self.forget_job_if_unused(name);
     }

@@ -4,9 +4,9 @@ use std::collections::{BTreeMap, BTreeSet, HashMap, VecDeque};
 use std::sync::Arc;
 use std::time::Duration;
 
-use super::back_off::BackOff;
 use super::batch_size::{BatchRows, ClaimBytes, RunTime};
-use super::event::{Action, ClaimId, Selection};
+use super::cooldown::Cooldown;
+use super::event::{Action, ClaimId, WorkSelection};
 use crate::jobs::model::agenda::{Agenda, AgendaKey};
 use crate::jobs::model::claim::{Claim, Completion};
 use crate::jobs::model::job::{Spec, Workers};
@@ -63,7 +63,7 @@ pub(super) type SourceId = (Arc<str>, WorkKind);
 pub(super) struct JobState {
     pub spec: Option<Arc<Spec>>,
     /// A recurring job has one. An on-demand job has its one-shots and its triggers.
-    pub sources: Vec<Source>,
+    pub sources: Vec<WorkSource>,
     pub is_dirty: bool,
     pub is_in_line: bool,
     /// `None` until a run has ended.
@@ -89,7 +89,7 @@ pub(super) struct JobState {
     pub requested: usize,
 }
 
-pub(super) struct Source {
+pub(super) struct WorkSource {
     pub kind: WorkKind,
     /// Indexed by clock.
     pub keys: [Option<AgendaKey>; 2],
@@ -97,7 +97,7 @@ pub(super) struct Source {
     pub parked: Option<i64>,
     pub is_being_claimed: bool,
     /// After claims that came back empty though it seemed due.
-    pub hold_off: BackOff,
+    pub hold_off: Cooldown,
     /// How many more to look at, while claims find occurrences to skip.
     pub spare: usize,
     pub has_suspects: bool,
@@ -149,11 +149,11 @@ pub(super) struct Progress {
 pub(super) struct Claiming {
     /// When the call that is under way was sent.
     pub sent: Option<Deadline>,
-    pub back_off: BackOff,
+    pub back_off: Cooldown,
     pub poll_at: Deadline,
     pub peeked_last: bool,
     /// What went out of date while the claim was under way.
-    pub outdated: Option<Vec<(Arc<str>, Selection)>>,
+    pub outdated: Option<Vec<(Arc<str>, WorkSelection)>>,
     pub bytes: ClaimBytes,
     pub rows: BatchRows,
     /// For recurring jobs that have not run here: the average of the others' first runs.
@@ -193,7 +193,7 @@ pub(super) struct Renewing {
     /// The claims that this round has still to renew.
     pub queue: Vec<ClaimId>,
     pub next_round: Option<Deadline>,
-    pub back_off: BackOff,
+    pub back_off: Cooldown,
     /// When the first lease could lapse.
     pub check_at: Option<Deadline>,
 }
@@ -202,13 +202,13 @@ pub(super) struct Writing {
     pub queue: VecDeque<Write>,
     /// The claims of the call that is under way, each with `is_repeat`.
     pub sent: Option<Vec<(ClaimId, bool)>>,
-    pub back_off: BackOff,
+    pub back_off: Cooldown,
     /// It shrinks while calls fail, so that one bad write holds up no other.
     pub batch: BatchRows,
     pub sent_at: Deadline,
     /// Writes whose rows another transaction had locked.
     pub locked: Vec<Write>,
-    pub locked_back_off: BackOff,
+    pub locked_back_off: Cooldown,
 }
 
 pub(super) struct Write {
@@ -240,11 +240,11 @@ impl Core {
             writing: Writing {
                 queue: VecDeque::new(),
                 sent: None,
-                back_off: BackOff::default(),
+                back_off: Cooldown::default(),
                 batch: BatchRows::default(),
                 sent_at: Deadline::default(),
                 locked: Vec::new(),
-                locked_back_off: BackOff::default(),
+                locked_back_off: Cooldown::default(),
             },
         }
     }
@@ -265,19 +265,19 @@ impl Core {
 }
 
 impl JobState {
-    pub fn source(&mut self, kind: WorkKind) -> Option<&mut Source> {
+    pub fn source(&mut self, kind: WorkKind) -> Option<&mut WorkSource> {
         self.sources.iter_mut().find(|source| source.kind == kind)
     }
 }
 
-impl Source {
+impl WorkSource {
     pub fn new(kind: WorkKind) -> Self {
         Self {
             kind,
             keys: [None; 2],
             parked: None,
             is_being_claimed: false,
-            hold_off: BackOff::default(),
+            hold_off: Cooldown::default(),
             spare: 0,
             has_suspects: false,
             has_expired: false,

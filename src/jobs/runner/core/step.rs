@@ -2,8 +2,8 @@
 
 use std::time::Duration;
 
-use super::back_off::BackOff;
-use super::event::{Action, Event, Incident, Reply, Selection, StepContext, Wakeups};
+use super::cooldown::Cooldown;
+use super::event::{Action, Event, Incident, Reply, StepContext, Wakeups, WorkSelection};
 use super::state::{Core, Stage};
 use crate::error::Error;
 use crate::jobs::model::time::ReadyAt;
@@ -43,7 +43,7 @@ impl Core {
             }
             Event::Close => {
                 self.is_closed = true;
-                self.release_unstarted(None, &Selection::All);
+                self.release_unstarted(None, &WorkSelection::All);
             }
         }
 
@@ -99,7 +99,7 @@ impl Core {
     }
 
     /// Logs how a call went, and gives the back-off of its kind as it then stands.
-    pub(super) fn note_call(&mut self, mut back_off: BackOff, error: Option<Error>) -> BackOff {
+    pub(super) fn note_call(&mut self, mut back_off: Cooldown, error: Option<Error>) -> Cooldown {
         if let Some(error) = error {
             // Short enough for several more tries before a lease ends.
             let lease = self.settings.shared.map_or(Duration::MAX, |shared| shared.lease);

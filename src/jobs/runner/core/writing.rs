@@ -7,7 +7,7 @@ use std::mem;
 use std::sync::Arc;
 use std::time::Duration;
 
-use super::event::{Action, Call, Change, ClaimId, Incident, Selection};
+use super::event::{Action, Call, Change, ClaimId, Incident, WorkSelection};
 use super::state::{Core, Stage, Write};
 use crate::error::Error;
 use crate::jobs::model::claim::{Completion, Verdict};
@@ -133,7 +133,7 @@ impl Core {
         }
         for NewOneShot { job, key, if_absent, .. } in &completion.follow_ups {
             if !if_absent {
-                let replaced = Selection::keys(WorkKind::OneShot, vec![Arc::clone(key)]);
+                let replaced = WorkSelection::keys(WorkKind::OneShot, vec![Arc::clone(key)]);
                 self.apply_change(job, Change::Outdated(replaced));
             }
             if announced.insert(Arc::clone(job)) {

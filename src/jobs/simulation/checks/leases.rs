@@ -3,7 +3,7 @@
 use std::time::Duration;
 
 use super::commit::ReplicaId;
-use super::ledger::{Attempt, Ledger, WatchedBody};
+use super::ledger::{Ledger, SeenAttempt, WatchedBody};
 use crate::jobs::model::claim::Claim;
 use crate::jobs::model::history::{Outcome, Record};
 use crate::jobs::model::run::Stop;
@@ -34,7 +34,7 @@ impl Ledger {
         assert!(self.paused_since(&work.job).is_none_or(is_allowed), "{work:?} is paused");
         let other = self.leased.insert(work.clone(), self.attempts.len());
         assert!(other.is_none(), "{work:?} has two leases");
-        self.attempts.push(Attempt {
+        self.attempts.push(SeenAttempt {
             work: work.clone(),
             due_at: *due_at,
             holder: by,
@@ -74,7 +74,7 @@ impl Ledger {
         assert!(is_within, "{job} is over its max_running");
     }
 
-    fn lease_on(&mut self, work: &WorkId) -> &mut Attempt {
+    fn lease_on(&mut self, work: &WorkId) -> &mut SeenAttempt {
         let index =
             self.leased.get(work).unwrap_or_else(|| panic!("{work:?} was written without a lease"));
         &mut self.attempts[*index]
@@ -165,8 +165,8 @@ impl Ledger {
 
     /// Healthy work is given up only if faults struck its last try too, or that outlasted the time
     /// for which it runs alone.
-    fn check_given_up(&self, lease: &Attempt) {
-        let is_same = |it: &&Attempt| it.work == lease.work && it.due_at == lease.due_at;
+    fn check_given_up(&self, lease: &SeenAttempt) {
+        let is_same = |it: &&SeenAttempt| it.work == lease.work && it.due_at == lease.due_at;
         let mut tries = self.attempts.iter().rev().filter(is_same);
         let last = tries.find(|it| it.lost == MOST_LOST_LEASES - 1);
         let last = last.unwrap_or_else(|| panic!("it was given up early: {lease:?}"));
@@ -177,7 +177,7 @@ impl Ledger {
     }
 
     fn attempt_of(&self, claim: &Claim) -> usize {
-        let is_it = |it: &Attempt| it.token == claim.token && it.work == claim.work;
+        let is_it = |it: &SeenAttempt| it.token == claim.token && it.work == claim.work;
         self.attempts.iter().rposition(is_it).expect("a run has a claim that committed")
     }
 

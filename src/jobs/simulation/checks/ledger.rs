@@ -31,11 +31,11 @@ pub struct Ledger {
     pub has_renewed_late: bool,
     pub replicas: Vec<Conduct>,
     /// Every lease that was ever taken.
-    pub attempts: Vec<Attempt>,
+    pub attempts: Vec<SeenAttempt>,
     /// The index of each row's lease in `attempts`.
     pub leased: BTreeMap<WorkId, usize>,
     pub one_shots: BTreeMap<WorkId, ExpectedOneShot>,
-    pub series: BTreeMap<WorkId, Series>,
+    pub series: BTreeMap<WorkId, SeenSeries>,
     pub records: Vec<Record>,
     /// Starts of bodies, requests and whatever else gives replicas a reason to make calls.
     pub causes: u64,
@@ -58,7 +58,7 @@ pub struct Conduct {
 
 /// A lease, and the body that ran under it.
 #[derive(Debug)]
-pub struct Attempt {
+pub struct SeenAttempt {
     pub work: WorkId,
     pub due_at: Moment,
     pub holder: ReplicaId,
@@ -102,7 +102,7 @@ pub struct ExpectedOneShot {
 
 /// A job's or trigger's row, and its occurrences by due time.
 #[derive(Default)]
-pub struct Series {
+pub struct SeenSeries {
     pub row: Recurrence,
     /// Its first occurrence and its period, while no edit has changed them.
     pub grid: Option<(Moment, Moment)>,

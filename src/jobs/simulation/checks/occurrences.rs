@@ -1,7 +1,7 @@
 //! Each occurrence runs once, or is recorded as skipped where its schedule allows that.
 
 use super::commit::ReplicaId;
-use super::ledger::{Ledger, Series};
+use super::ledger::{Ledger, SeenSeries};
 use crate::jobs::model::history::Outcome;
 use crate::jobs::model::recurrence::state::{Current, Recurrence};
 use crate::jobs::model::work::WorkId;
@@ -106,7 +106,7 @@ impl Ledger {
     }
 }
 
-impl Series {
+impl SeenSeries {
     fn follow_schedule(&mut self, before: &Recurrence, is_new: bool) {
         let Some(schedule) = self.row.readable_schedule() else { return self.grid = None };
         self.may_skip |= schedule.missed_runs_policy() != MissedRuns::CatchUp;

@@ -6,7 +6,7 @@ use std::sync::Arc;
 use std::time::Duration;
 
 use super::commit::ReplicaId;
-use super::ledger::{Attempt, Ledger};
+use super::ledger::{Ledger, SeenAttempt};
 use crate::jobs::model::job::Spec;
 use crate::jobs::model::time::LARGEST_STEP_BACK;
 use crate::jobs::model::work::{SUSPECT_LOST_LEASES, WorkId, WorkKind};
@@ -48,7 +48,8 @@ impl Ledger {
 
         let mut neglected = BTreeMap::new();
         for Capacity { replica, jobs } in capacities {
-            let is_suspect = |it: &Attempt| it.holder == *replica && it.lost >= SUSPECT_LOST_LEASES;
+            let is_suspect =
+                |it: &SeenAttempt| it.holder == *replica && it.lost >= SUSPECT_LOST_LEASES;
             let has_suspect = self.leased.values().any(|&index| is_suspect(&self.attempts[index]));
             for (job, kind) in jobs.iter().filter(|_| !has_suspect) {
                 let key = (Arc::clone(job), *replica);
@@ -69,14 +70,14 @@ impl Ledger {
             _ => it.one_shots.or(it.triggers).has_come(now),
         });
         // After a step back, a rate limit still counts the claims that now lie ahead.
-        let is_ahead = |it: &Attempt| it.work.job == *job && it.claimed_at > self.store_now;
+        let is_ahead = |it: &SeenAttempt| it.work.job == *job && it.claimed_at > self.store_now;
         let is_limited = limits(job).rate.is_some() && self.attempts.iter().any(is_ahead);
         is_ready
             && !is_limited
             && limits(job).max_running.is_none_or(|most| self.valid_leases(job) < most)
     }
 
-    fn check_overrun_shows(&self, lease: &Attempt) {
+    fn check_overrun_shows(&self, lease: &SeenAttempt) {
         let running = lease.body.as_ref().filter(|body| body.has_failed.is_none());
         let is_over = running.is_some_and(|body| self.now > body.started + TIMEOUT + LEASE / 3);
         let can_write = !self.replicas[lease.holder].has_exited

@@ -15,7 +15,7 @@ use tokio_postgres::error::SqlState;
 
 use super::cancel::CancelRoute;
 use super::connection::Connection;
-use super::destination::{Destination, Endpoint};
+use super::destination::{Destination, ServerAddress};
 use super::errors::{describe, no_answer};
 use super::tls::Tls;
 use crate::jobs::store::purpose::CALL_DEADLINE;
@@ -73,7 +73,7 @@ impl Connector {
     }
 
     /// Tries each address of the host, as libpq does.
-    async fn connect_to(&self, endpoint: &Endpoint) -> Result<Connection, String> {
+    async fn connect_to(&self, endpoint: &ServerAddress) -> Result<Connection, String> {
         let (host, port) = (&endpoint.host, endpoint.port);
         if endpoint.is_unix_socket() {
             let route = CancelRoute::Unix(format!("{host}/.s.PGSQL.{port}"));
@@ -103,7 +103,7 @@ impl Connector {
     /// Passes over a standby, unless there is nowhere else to go.
     async fn connect_by(
         &self,
-        endpoint: &Endpoint,
+        endpoint: &ServerAddress,
         route: CancelRoute,
         addresses: usize,
     ) -> Result<Connection, String> {
@@ -136,7 +136,7 @@ impl Connector {
     }
 }
 
-async fn addresses_of(endpoint: &Endpoint) -> Result<Vec<SocketAddr>, String> {
+async fn addresses_of(endpoint: &ServerAddress) -> Result<Vec<SocketAddr>, String> {
     if let Some(address) = endpoint.address {
         return Ok(vec![(address, endpoint.port).into()]);
     }

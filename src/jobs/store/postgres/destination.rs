@@ -18,7 +18,7 @@ const TIMEOUT_FOR_ONE_OF_SEVERAL: Duration = Duration::from_secs(3);
 const KEEPALIVE_IDLE: Duration = Duration::from_secs(30);
 
 pub(super) struct Destination {
-    pub endpoints: Vec<Endpoint>,
+    pub endpoints: Vec<ServerAddress>,
     pub in_random_order: bool,
     /// For each address, from its first packet until it is ready for a statement.
     pub connect_timeout: Duration,
@@ -28,7 +28,7 @@ pub(super) struct Destination {
     pub schema: SchemaChoice,
 }
 
-pub(super) struct Endpoint {
+pub(super) struct ServerAddress {
     /// A name, an address, or the folder of a Unix socket.
     pub host: String,
     /// Takes the place of looking up `host`.
@@ -50,7 +50,8 @@ impl Destination {
         let in_random_order = options.take_choice("load_balance_hosts", &orders)?.unwrap_or(false);
         let driver = take_driver_options(&mut options)?;
         let schema = SchemaChoice::new(options.take_text("schema")?, driver.get_options())?;
-        let tls = TlsOptions::take(&mut options, !endpoints.iter().all(Endpoint::is_unix_socket))?;
+        let tls =
+            TlsOptions::take(&mut options, !endpoints.iter().all(ServerAddress::is_unix_socket))?;
 
         options.allow("target_session_attrs", &["read-write", "primary", "any"])?;
         options.allow("gssencmode", &["disable", "prefer"])?;
@@ -62,23 +63,23 @@ impl Destination {
 
     /// Where it leads, for messages.
     pub fn address(&self) -> String {
-        Vec::from_iter(self.endpoints.iter().map(Endpoint::to_string)).join(",")
+        Vec::from_iter(self.endpoints.iter().map(ServerAddress::to_string)).join(",")
     }
 }
 
-impl Endpoint {
+impl ServerAddress {
     pub fn is_unix_socket(&self) -> bool {
         self.address.is_none() && self.host.starts_with('/')
     }
 }
 
-impl fmt::Display for Endpoint {
+impl fmt::Display for ServerAddress {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
         write!(f, "{}:{}", self.host.escape_debug(), self.port)
     }
 }
 
-fn take_endpoints(options: &mut UrlOptions) -> Result<Vec<Endpoint>, String> {
+fn take_endpoints(options: &mut UrlOptions) -> Result<Vec<ServerAddress>, String> {
     let mut take_list = |name| -> Result<Vec<String>, String> {
         let text = options.take_text(name)?;
         Ok(text.iter().flat_map(|text| text.split(',')).map(String::from).collect())
@@ -97,7 +98,7 @@ fn take_endpoints(options: &mut UrlOptions) -> Result<Vec<Endpoint>, String> {
         let address = addresses.get(index).filter(given);
         let host = hosts.get(index).filter(given).or(address);
         let port = ports.get(index).or(ports.first()).filter(given);
-        Ok(Endpoint {
+        Ok(ServerAddress {
             host: host.ok_or_else(|| format!("it names no host; {FORM}"))?.clone(),
             address: (address.map(|text| text.parse()).transpose())
                 .map_err(|_| "`hostaddr` must be an IP address")?,

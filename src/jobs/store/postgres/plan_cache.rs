@@ -21,11 +21,13 @@ use crate::jobs::store::purpose::{CALL_DEADLINE, Purpose};
 /// A process that makes only a few calls would gain nothing by the check.
 const CALLS_BEFORE_THE_CHECK: u32 = 3;
 
+type ByText = HashMap<String, Statement>;
+
 #[derive(Default)]
 pub(super) struct PlanCache {
     calls: AtomicU32,
     is_on: AtomicBool,
-    by_connection: Mutex<Vec<(Weak<Client>, HashMap<String, Statement>)>>,
+    by_connection: Mutex<Vec<(Weak<Client>, ByText)>>,
 }
 
 impl PlanCache {
@@ -78,11 +80,7 @@ impl PlanCache {
         }
     }
 
-    fn of_connection<T>(
-        &self,
-        client: &Arc<Client>,
-        read: impl FnOnce(&mut HashMap<String, Statement>) -> T,
-    ) -> T {
+    fn of_connection<T>(&self, client: &Arc<Client>, read: impl FnOnce(&mut ByText) -> T) -> T {
         let mut all = self.by_connection.lock();
         all.retain(|(client, _)| client.strong_count() > 0);
         let found = all.iter().position(|(other, _)| other.as_ptr() == Arc::as_ptr(client));

@@ -9,7 +9,7 @@ use std::time::Duration;
 use self::support::{Cluster, psql};
 use crate::jobs::store::migration::Migrate;
 use crate::jobs::store::postgres::server::Server;
-use crate::jobs::store::sql::Subscription;
+use crate::jobs::store::subscription::Subscription;
 
 fn open(url: &str) -> Server {
     Server::open(url.strip_prefix("postgres:").unwrap(), Migrate::UntilDone).unwrap()

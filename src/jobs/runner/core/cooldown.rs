@@ -5,12 +5,12 @@ use std::time::Duration;
 use crate::time::Deadline;
 
 #[derive(Clone, Copy, Default)]
-pub(super) struct BackOff {
+pub(super) struct Cooldown {
     wait: Duration,
     pub until: Deadline,
 }
 
-impl BackOff {
+impl Cooldown {
     /// Gives the wait.
     pub fn fail(&mut self, now: Deadline, first: Duration, longest: Duration) -> Duration {
         self.wait = self.wait.saturating_mul(2).max(first).min(longest);
