@@ -80,12 +80,15 @@ pub(crate) fn show(jobs: &Jobs, visit: &Visit) -> Handled {
 
     let all = Tab { label: "All", count: None, link: scope.link("one-shots"), state: None };
     let mut tabs = vec![all];
+    let count = |state| jobs.count_one_shots(&scope.query().state(state), MOST_COUNTED);
     for (name, state) in STATES {
-        // Finding a rare state among the keys of a prefix would read every one of them.
-        let count = || jobs.count_one_shots(&scope.query().state(state), MOST_COUNTED);
+        // Finding a rare state among the keys of a prefix would read every one of them, and so
+        // would finding the waiting among very many that are retrying.
+        let is_cheap = scope.prefix.is_empty()
+            && (state != OneShotState::Waiting || count(OneShotState::Retrying)? < MOST_COUNTED);
         tabs.push(Tab {
             label: Badge::of_one_shot(state).label,
-            count: scope.prefix.is_empty().then(count).transpose()?,
+            count: is_cheap.then(|| count(state)).transpose()?,
             link: scope.link("one-shots").with("state", name),
             state: Some(state),
         });

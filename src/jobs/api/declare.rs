@@ -86,10 +86,10 @@ impl Jobs {
             for index in WAITING.into_iter().chain([ScanIndex::FailedOldestFirst]) {
                 let delete =
                     |keys: &[String]| store.delete_one_shots(job, keys, everything).map(drop);
-                for_each_batch(route, job, index, everything, delete)?;
+                for_each_batch(route, job, index, &everything.keys, delete)?;
             }
             let delete = |keys: &[String]| store.delete_triggers(job, keys).map(drop);
-            for_each_batch(route, job, ScanIndex::TriggersByKey, everything, delete)?;
+            for_each_batch(route, job, ScanIndex::TriggersByKey, &everything.keys, delete)?;
         }
         in_batches(|most| Ok(store.delete_history(job, None, most)? as usize))?;
         Ok(is_large)

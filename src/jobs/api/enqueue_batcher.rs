@@ -3,7 +3,7 @@
 //! One batch is written at a time, and whatever arrives meanwhile goes into the next. A blocking
 //! caller that finds nothing under way writes its own one-shot, so it waits for no other thread.
 //!
-//! A batch that meets a locked row is split, and its one-shots go to a second queue. There each is
+//! A batch that meets a locked row is split, and its one-shots go to a second queue. There each row is
 //! tried alone, in turn, so the one that is locked holds up no other for long.
 
 use std::collections::VecDeque;
@@ -93,6 +93,10 @@ impl Request {
         let (responder, reply) = reply_channel();
         (Self { one_shot, responder, made_at: Instant::now(), _hold: hold }, reply)
     }
+
+    fn has_row_of(&self, other: &NewOneShot) -> bool {
+        self.one_shot.job == other.job && self.one_shot.key == other.key
+    }
 }
 
 impl Writer {
@@ -170,30 +174,39 @@ impl Writer {
     }
 
     fn take_batch(&self, line: Line) -> Vec<Request> {
-        let most = match line {
-            Line::Batched => LARGEST_BATCH,
-            Line::Alone => 1,
-        };
         let (mut waiting, mut bytes) = (self.lines[line as usize].lock(), 0);
+        let mut candidates = std::mem::take(&mut waiting.requests);
+        if let (Line::Alone, Some(first)) = (line, candidates.front().map(|it| it.one_shot.clone()))
+        {
+            (candidates, waiting.requests) =
+                candidates.into_iter().partition(|it| it.has_row_of(&first));
+        }
         let next = || {
-            let request = (bytes < BATCH_BYTES).then(|| waiting.requests.pop_front())??;
+            let request = (bytes < BATCH_BYTES).then(|| candidates.pop_front())??;
             bytes += request.one_shot.size();
             Some(request)
         };
-        std::iter::from_fn(next).take(most).collect()
+        let batch = std::iter::from_fn(next).take(LARGEST_BATCH).collect();
+        candidates.append(&mut waiting.requests);
+        waiting.requests = candidates;
+        batch
     }
 
     fn try_alone(self: &Arc<Self>, batch: Vec<Request>) {
-        let is_one = batch.len() == 1;
+        let is_one_row = batch.iter().all(|request| request.has_row_of(&batch[0].one_shot));
+        let mut must_write = false;
         for request in batch {
-            if is_one && request.made_at.elapsed() >= CALL_DEADLINE {
+            if is_one_row && request.made_at.elapsed() >= CALL_DEADLINE {
                 let message = format!(
                     "another transaction has had the one-shot's row locked for {CALL_DEADLINE:?}"
                 );
                 request.responder.send(Err(Error::new(ErrorKind::Store, message)));
-            } else if self.push(Line::Alone, request) {
-                self.write_on_a_thread(Line::Alone);
+            } else {
+                must_write |= self.push(Line::Alone, request);
             }
+        }
+        if must_write {
+            self.write_on_a_thread(Line::Alone);
         }
     }
 }

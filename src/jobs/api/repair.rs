@@ -40,8 +40,8 @@ impl Jobs {
         // So that one which fails again meanwhile is not retried twice.
         let (action, mut retried) = ((moment_of(SystemTime::now()) / 1000) as i64, 0);
         for &index in indexes {
-            for_each_batch(route, job, index, &query.filter, |keys| {
-                retried += route.store().retry_one_shots(job, keys, action)?;
+            for_each_batch(route, job, index, &query.filter.keys, |keys| {
+                retried += route.store().retry_one_shots(job, keys, &query.filter, action)?;
                 route.announce(job);
                 Ok(())
             })?;
@@ -63,7 +63,7 @@ impl Jobs {
         let indexes = if query.filter.state.is_some() { one_shot_indexes(&query) } else { by_key };
         let mut cancelled = 0;
         for index in indexes {
-            for_each_batch(route, job, index, &query.filter, |keys| {
+            for_each_batch(route, job, index, &query.filter.keys, |keys| {
                 cancelled += cancel_keys(route, job, keys, &query.filter)?;
                 Ok(())
             })?;

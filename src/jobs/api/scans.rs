@@ -4,7 +4,7 @@ use super::route::Route;
 use crate::error::Error;
 use crate::jobs::maintenance::batches::in_batches;
 use crate::jobs::model::one_shot::{OneShotState, Priority};
-use crate::jobs::model::query::{CheckedQuery, Filter};
+use crate::jobs::model::query::{CheckedQuery, Filter, KeyRange};
 use crate::jobs::store::admin::{Scan, ScanIndex};
 
 pub(super) const WAITING: [ScanIndex; 3] = [
@@ -32,15 +32,16 @@ pub(super) fn jobs_of(route: &Route, query: &CheckedQuery) -> Result<Vec<String>
     query.job.clone().map_or_else(|| route.store().jobs_with_work(), |job| Ok(vec![job]))
 }
 
-/// Gives `act` the keys along an ascending index, a batch at a time.
+/// Gives `act` the keys along an ascending index, a batch at a time. Any other filter is for `act`
+/// to apply, since a scan for rare matches could be a long one.
 pub(super) fn for_each_batch(
     route: &Route,
     job: &str,
     index: ScanIndex,
-    filter: &Filter,
+    keys: &KeyRange,
     mut act: impl FnMut(&[String]) -> Result<(), Error>,
 ) -> Result<(), Error> {
-    let mut from = None;
+    let (filter, mut from) = (&Filter { keys: keys.clone(), ..Filter::default() }, None);
     in_batches(|limit| {
         let scan = Scan { job, index, filter, from: from.take(), skip: 0, limit };
         let listed = route.store().scan(&[scan])?.pop().unwrap_or_default();

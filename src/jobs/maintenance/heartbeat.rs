@@ -52,6 +52,8 @@ impl Heartbeat {
             return Ok(FleetNews::default());
         }
         let began = Instant::now();
+        // The reply that would show this may be lost.
+        self.must_register_again |= self.last_beat.is_some_and(|at| at.elapsed() >= client.lease);
         let peers =
             client.store.register(Purpose::Maintain, &client.registration(process.age(), &[]))?;
         self.must_register_again |= !peers.live.contains(&client.instance);

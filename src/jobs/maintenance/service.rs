@@ -176,13 +176,18 @@ impl Service {
         let client = &*self.client;
         let (mut reconciler, mut pruner) = (Reconciler::default(), Pruner::default());
         #[cfg(feature = "metrics")]
-        let mut gauges = Gauges::default();
+        let (mut gauges, mut are_gauges_failing) = (Gauges::default(), false);
         let is_stopped = || self.inbox.lock().is_stopped;
         let mut round = || -> Result<(), Error> {
             #[cfg(feature = "metrics")]
             {
                 mem::take(&mut self.inbox.lock().added).iter().for_each(|job| gauges.watch(job));
-                gauges.refresh_if_due(client, self.tick())?;
+                let refreshed = gauges.refresh_if_due(client, self.tick());
+                log_first_failure(
+                    &mut are_gauges_failing,
+                    refreshed,
+                    "the gauges could not be read",
+                );
             }
             if self.poll_interval.is_none() {
                 return Ok(());

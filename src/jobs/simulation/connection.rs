@@ -179,10 +179,16 @@ impl Admin for FaultyLink {
         })
     }
 
-    fn retry_one_shots(&self, job: &str, keys: &[String], action: i64) -> Result<u64, Error> {
+    fn retry_one_shots(
+        &self,
+        job: &str,
+        keys: &[String],
+        filter: &Filter,
+        action: i64,
+    ) -> Result<u64, Error> {
         self.call(None, |store, tell| {
             keys.iter().for_each(|key| tell(Commit::Retried(job, key)));
-            store.retry_one_shots(job, keys, action)
+            store.retry_one_shots(job, keys, filter, action)
         })
     }
 

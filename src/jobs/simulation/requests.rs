@@ -35,7 +35,12 @@ pub fn make_any(client: &StoreClient, serial: u64, leased: Option<WorkId>) -> Re
         0..10 => enqueue(client, job, serial),
         10 => cancel(client, one_shot),
         11 => {
-            client.store.retry_one_shots(job, &[any_key().to_owned()], serial as i64)?;
+            client.store.retry_one_shots(
+                job,
+                &[any_key().to_owned()],
+                &Default::default(),
+                serial as i64,
+            )?;
             Ok((job.into(), vec![Change::Unknown]))
         }
         12 | 13 => abandon(client, leased.unwrap_or(recurring)),

@@ -27,10 +27,17 @@ pub(crate) trait Admin: Send + Sync {
         filter: &Filter,
     ) -> Result<Vec<Arc<str>>, Error>;
 
-    /// Makes those of the one-shots that have failed or wait for a retry due now, with fresh
+    /// Makes those of the one-shots that pass the filter and have failed or wait for a retry due now,
+    /// with fresh
     /// attempts. It passes over those that the same bulk `action` has retried already. That is
     /// the time at which the action began, in microseconds.
-    fn retry_one_shots(&self, job: &str, keys: &[String], action: i64) -> Result<u64, Error>;
+    fn retry_one_shots(
+        &self,
+        job: &str,
+        keys: &[String],
+        filter: &Filter,
+        action: i64,
+    ) -> Result<u64, Error>;
 
     /// Gives how many there were.
     fn delete_triggers(&self, job: &str, keys: &[String]) -> Result<u64, Error>;

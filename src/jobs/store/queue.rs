@@ -185,6 +185,11 @@ pub(crate) struct HeldLease {
     pub must_be_valid: bool,
 }
 
+/// What must be left of a lease that `must_be_valid`, so that its renewal commits before it ends.
+pub(crate) fn renewal_margin(lease: Duration) -> Duration {
+    lease / 6
+}
+
 pub(crate) struct ReadyRecurrence {
     pub work: WorkId,
     pub recurrence: Recurrence,

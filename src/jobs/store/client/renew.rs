@@ -8,7 +8,7 @@ use crate::jobs::model::recurrence::state::Recurrence;
 use crate::jobs::model::time::Now;
 use crate::jobs::model::work::{Fenced, WorkId, WorkKind};
 use crate::jobs::store::purpose::Purpose;
-use crate::jobs::store::queue::{HeldLease, Save};
+use crate::jobs::store::queue::{HeldLease, Save, renewal_margin};
 use crate::time::later;
 
 impl StoreClient {
@@ -33,7 +33,7 @@ impl StoreClient {
             results[index] = Fenced::Lost;
             let lease = recurrence.lease.as_mut().filter(|lease| lease.token == *token)?;
             // It must still be valid when the save commits. By now its run has been asked to stop.
-            if *must_be_valid && lease.until <= later(now.monotonic, self.lease / 6) {
+            if *must_be_valid && lease.until <= later(now.monotonic, renewal_margin(self.lease)) {
                 return None;
             }
             lease.until = later(now.monotonic, self.lease);

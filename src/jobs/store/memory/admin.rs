@@ -51,11 +51,20 @@ impl Admin for MemoryStore {
         Ok(keys.iter().filter_map(delete).collect())
     }
 
-    fn retry_one_shots(&self, job: &str, keys: &[String], action: i64) -> Result<u64, Error> {
+    fn retry_one_shots(
+        &self,
+        job: &str,
+        keys: &[String],
+        filter: &Filter,
+        action: i64,
+    ) -> Result<u64, Error> {
         let (mut contents, now) = self.lock();
         let retry = |key: &&String| {
             let place = contents.next_serial();
-            contents.work_mut(job).is_some_and(|work| work.one_shots.retry(key, place, action, now))
+            contents.work_mut(job).is_some_and(|work| {
+                work.one_shots.get(key).is_some_and(|row| row.passes(filter, now))
+                    && work.one_shots.retry(key, place, action, now)
+            })
         };
         Ok(keys.iter().filter(retry).count() as u64)
     }

@@ -13,7 +13,7 @@ use crate::jobs::model::work::{Fenced, Lease, LeasePhase, Token, WorkId, WorkKin
 use crate::jobs::store::purpose::Purpose;
 use crate::jobs::store::queue::{
     ClaimOrder, ClaimedOneShots, Grant, HeldLease, LeaseTerms, LeasedOneShot, Queue, Readiness,
-    ReadyRecurrence, Save, SaveBatch, Saved, WantedOneShots,
+    ReadyRecurrence, Save, SaveBatch, Saved, WantedOneShots, renewal_margin,
 };
 use crate::time::{Moment, later};
 
@@ -92,7 +92,9 @@ impl Queue for MemoryStore {
         let mut renew = |HeldLease { work, token, must_be_valid }: &HeldLease| {
             contents.work_mut(&work.job)?.one_shots.edit(&work.key, |row| match &mut row.lease {
                 Some(lease)
-                    if lease.token == *token && (lease.until > now.monotonic || !must_be_valid) =>
+                    if lease.token == *token
+                        && (lease.until > later(now.monotonic, renewal_margin(length))
+                            || !must_be_valid) =>
                 {
                     lease.until = later(now.monotonic, length);
                     Fenced::Applied

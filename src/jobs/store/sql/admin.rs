@@ -28,6 +28,7 @@ use crate::time::Moment;
 
 const DELETE_ONE_SHOTS: &str = include_str!("statements/delete_one_shots.sql");
 const RETRY_ONE_SHOTS: &str = include_str!("statements/retry_one_shots.sql");
+const DELETE_ALL_ONE_SHOTS: &str = include_str!("statements/delete_all_one_shots.sql");
 const DELETE_TRIGGERS: &str = include_str!("statements/delete_triggers.sql");
 const FETCH_ONE_SHOTS: &str = include_str!("statements/fetch_one_shots.sql");
 const FETCH_TRIGGERS: &str = include_str!("statements/fetch_triggers.sql");
@@ -35,10 +36,12 @@ const LIST_JOBS: &str = include_str!("statements/list_jobs.sql");
 const JOBS_WITH_WORK: &str = include_str!("statements/jobs_with_work.sql");
 const BACKLOGS: &str = include_str!("statements/backlogs.sql");
 /// The work comes before the job's row, the order in which an outcome locks them.
-const DELETE_JOB: [&str; 5] = [
-    include_str!("statements/delete_all_one_shots.sql"),
+/// Deleting the one-shots again finds the follow-ups of an outcome that committed meanwhile.
+const DELETE_JOB: [&str; 6] = [
+    DELETE_ALL_ONE_SHOTS,
     include_str!("statements/delete_all_triggers.sql"),
     include_str!("statements/delete_job.sql"),
+    DELETE_ALL_ONE_SHOTS,
     include_str!("statements/delete_all_history.sql"),
     include_str!("statements/delete_all_grants.sql"),
 ];
@@ -115,8 +118,14 @@ impl<D: Database> Admin for SqlStore<D> {
         Ok(deleted.iter().filter_map(|row| row.text("key")).collect())
     }
 
-    fn retry_one_shots(&self, job: &str, keys: &[String], action: i64) -> Result<u64, Error> {
-        let statement = Statement::new(RETRY_ONE_SHOTS).bind("action", action);
+    fn retry_one_shots(
+        &self,
+        job: &str,
+        keys: &[String],
+        filter: &Filter,
+        action: i64,
+    ) -> Result<u64, Error> {
+        let statement = filtered(Statement::new(RETRY_ONE_SHOTS), filter).bind("action", action);
         Ok(self.change_one_shots(statement, job, keys)?.changed)
     }
 

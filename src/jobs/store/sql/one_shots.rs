@@ -21,8 +21,9 @@ use crate::jobs::model::work::{Fenced, SUSPECT_LOST_LEASES, Token, WorkId, rando
 use crate::jobs::store::purpose::Purpose;
 use crate::jobs::store::queue::{
     ClaimOrder, ClaimedOneShots, Grant, HeldLease, LARGEST_BATCH, LeaseTerms, LeasedOneShot,
-    WantedOneShots,
+    WantedOneShots, renewal_margin,
 };
+use crate::time::later;
 
 const RENEW_ONE_SHOTS: &str = include_str!("statements/renew_one_shots.sql");
 const DELETE_DONE_ONE_SHOTS: &str = include_str!("statements/delete_done_one_shots.sql");
@@ -114,10 +115,14 @@ impl<D: Database> SqlStore<D> {
                 .column("must_be_valid", |it| it.must_be_valid)
                 .into();
             let lock = Statement::new(D::STATEMENTS.lock_one_shots).input(Arc::clone(&input));
-            let renew = Statement::new(RENEW_ONE_SHOTS).bind("lease", lease).input(input);
+            let renew = Statement::new(RENEW_ONE_SHOTS)
+                .bind("lease", lease)
+                .bind("margin", renewal_margin(lease))
+                .input(input);
             Ok(self.try_run(Purpose::Renew, vec![lock, renew])?.map(|answer| {
                 fences(&answer.results[0], held.len(), |index, row| {
-                    let is_valid = row.time("lease_until") > Some(answer.now.wall);
+                    let is_valid = row.time("lease_until")
+                        > Some(later(answer.now.wall, renewal_margin(lease)));
                     row.int("lease_token") == Some(held[index].token)
                         && (is_valid || !held[index].must_be_valid)
                 })

@@ -4,4 +4,4 @@ WHERE punctual_one_shots.:row_id = (
         SELECT :row_id FROM punctual_one_shots AS shot WHERE shot.job = input.job AND shot.key = input.key
     )
     AND coalesce(lease_token, 0) = input.token
-    AND (lease_until > :now OR NOT input.must_be_valid)
+    AND (lease_until > :now + :margin OR NOT input.must_be_valid)

@@ -22,8 +22,8 @@ UPDATE punctual_jobs SET
     last_error = coalesce(input.error, last_error),
     last_duration_us = coalesce(input.duration_us, last_duration_us)
 FROM :input
-WHERE punctual_jobs.:row_id = (SELECT :row_id FROM punctual_jobs AS stored WHERE stored.name = input.job)
-    AND revision = input.expected
+-- By name, since the outcomes of its one-shots keep changing a job's address.
+WHERE name = input.job AND revision = input.expected
     AND (input.rank IS NULL OR input.rank < (
         SELECT runs FROM punctual_grants WHERE job = input.job ORDER BY earlier DESC LIMIT 1
     ))
