@@ -26,6 +26,8 @@ use crate::pool::Hold;
 
 /// The longest between two rounds of either thread.
 const LONGEST_TICK: Duration = Duration::from_secs(1);
+/// Under a short poll interval, routine checks still take only this small a share of the time.
+const CHECKS_SHARE_OF_TIME: u32 = 50;
 const SHORTEST_TICK: Duration = Duration::from_millis(2);
 
 pub(crate) struct Maintenance(Arc<Service>);
@@ -177,6 +179,7 @@ impl Service {
         let (mut reconciler, mut pruner) = (Reconciler::default(), Pruner::default());
         #[cfg(feature = "metrics")]
         let (mut gauges, mut are_gauges_failing) = (Gauges::default(), false);
+        let mut next_check = Instant::now();
         let is_stopped = || self.inbox.lock().is_stopped;
         let mut round = || -> Result<(), Error> {
             #[cfg(feature = "metrics")]
@@ -205,7 +208,10 @@ impl Service {
             // A long task takes turns with the others.
             let began = Instant::now();
             let has_time = || began.elapsed() < heartbeat::interval(client.lease) && !is_stopped();
-            reconciler.check(client, process)?;
+            if began >= next_check {
+                reconciler.check(client, process)?;
+                next_check = began + LONGEST_TICK.min(began.elapsed() * CHECKS_SHARE_OF_TIME);
+            }
             while reconciler.is_hurried() && has_time() {
                 reconciler.check(client, process)?;
             }

@@ -178,7 +178,7 @@ impl<D: Database> Admin for SqlStore<D> {
             let (payload, error) =
                 (row.bytes("payload").unwrap_or_default(), row.text("last_error"));
             let last = (row.time("last_success_at"), error.as_deref());
-            TriggerStatus::of(id, &read_recurrence(row), &payload, last, now)
+            TriggerStatus::of(id, &read_recurrence(row, None), &payload, last, now)
         })
     }
 
@@ -198,7 +198,7 @@ impl<D: Database> Admin for SqlStore<D> {
         let (now, rows) = self.query(Purpose::Report, statement.bind("most", limit))?;
         let read = |row: Row<'_>| JobSummary {
             name: row.text("name").unwrap_or_default().to_string(),
-            recurrence: read_job(row),
+            recurrence: read_job(row, None),
             counters: read_counters(row),
             backlog: Backlog::default(),
             runners: row.count("runners") as usize,

@@ -3,6 +3,7 @@
 use std::sync::Arc;
 
 use super::rows::Row;
+use super::schedule_cache::ScheduleCache;
 use super::statement::{Input, InputBuilder};
 use super::value::micros;
 use crate::jobs::model::claim::{Claim, Counters};
@@ -204,10 +205,12 @@ pub(super) fn trigger_input<'a>(
 }
 
 /// The columns that both tables have.
-pub(super) fn read_recurrence(row: Row<'_>) -> Recurrence {
+pub(super) fn read_recurrence(row: Row<'_>, cache: Option<&ScheduleCache>) -> Recurrence {
     let mut defect = row.out_of_range(&["requested", "current_attempts", "current_lost"]);
-    let schedule = row.text("schedule").map(|text| match text.parse() {
-        Ok(schedule) => StoredSchedule::Readable(Arc::new(schedule)),
+    let parse =
+        |text: &Arc<str>| cache.map_or_else(|| text.parse().map(Arc::new), |it| it.parse(text));
+    let schedule = row.text("schedule").map(|text| match parse(&text) {
+        Ok(schedule) => StoredSchedule::Readable(schedule),
         Err(error) => {
             defect = Some(format!("its stored schedule cannot be read: {error}"));
             StoredSchedule::Unreadable(text)
@@ -241,7 +244,7 @@ pub(super) fn read_recurrence(row: Row<'_>) -> Recurrence {
     }
 }
 
-pub(super) fn read_job(row: Row<'_>) -> Recurrence {
+pub(super) fn read_job(row: Row<'_>, cache: Option<&ScheduleCache>) -> Recurrence {
     let previous = row.text("previous_declared").zip(row.text("previous_schedule"));
     let due_at = row.time("previous_due_at");
     Recurrence {
@@ -249,7 +252,7 @@ pub(super) fn read_job(row: Row<'_>) -> Recurrence {
         previous: previous
             .map(|(declared, schedule)| Box::new(Displaced { declared, schedule, due_at })),
         resumed_at: row.time("resumed_at"),
-        ..read_recurrence(row)
+        ..read_recurrence(row, cache)
     }
 }
 

@@ -18,6 +18,7 @@ mod queue;
 mod recurrences;
 pub(super) mod rows;
 mod scans;
+mod schedule_cache;
 pub(super) mod statement;
 pub(super) mod store;
 pub(super) mod value;

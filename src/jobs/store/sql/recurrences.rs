@@ -43,12 +43,14 @@ impl<D: Database> SqlStore<D> {
         let answer = self
             .database
             .run(purpose, vec![load(LOAD_JOBS, &jobs), load(LOAD_TRIGGERS, &triggers)])?;
+        let is_for_a_run = matches!(purpose, Purpose::Poll | Purpose::Renew | Purpose::Finish);
+        let cache = is_for_a_run.then_some(&self.schedules);
         let mut loaded = vec![None; ids.len()];
         for row in answer.results[0].iter() {
-            loaded[jobs[row.index()].0] = Some(read_job(row));
+            loaded[jobs[row.index()].0] = Some(read_job(row, cache));
         }
         for row in answer.results[1].iter() {
-            loaded[triggers[row.index()].0] = Some(read_recurrence(row));
+            loaded[triggers[row.index()].0] = Some(read_recurrence(row, cache));
         }
         Ok((answer.now, loaded))
     }
@@ -70,7 +72,7 @@ impl<D: Database> SqlStore<D> {
             ),
             recurrence: Recurrence {
                 resumed_at: row.time("job_resumed_at"),
-                ..read_recurrence(row)
+                ..read_recurrence(row, Some(&self.schedules))
             },
             payload: row.bytes("payload").unwrap_or_default(),
         };

@@ -5,6 +5,7 @@ use std::sync::atomic::{AtomicI64, Ordering};
 use super::columns::with_work;
 use super::database::{Answer, Database};
 use super::rows::Rows;
+use super::schedule_cache::ScheduleCache;
 use super::statement::{Input, Statement};
 use crate::error::Error;
 use crate::jobs::model::time::Now;
@@ -15,6 +16,7 @@ pub(crate) struct SqlStore<D> {
     pub(super) database: D,
     /// Orders history records that started in the same microsecond.
     next_record_id: AtomicI64,
+    pub(super) schedules: ScheduleCache,
 }
 
 /// One item of a batch of writes.
@@ -28,7 +30,11 @@ pub(super) trait Fenceable {
 
 impl<D: Database> SqlStore<D> {
     pub fn new(database: D) -> Self {
-        Self { database, next_record_id: AtomicI64::new((random_bits() >> 2) as i64) }
+        Self {
+            database,
+            schedules: ScheduleCache::default(),
+            next_record_id: AtomicI64::new((random_bits() >> 2) as i64),
+        }
     }
 
     /// Gives the id before the first of so many new ones.
