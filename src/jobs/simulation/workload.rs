@@ -86,7 +86,7 @@ pub fn one_shot(job: &str, serial: u64) -> NewOneShot {
         key: if is_keyed { any_key().into() } else { serial.to_string().into() },
         payload: serial.to_le_bytes().into(),
         due: DueTime::After(if chance(0.7) { Duration::ZERO } else { up_to(LEASE) }),
-        priority: pick(&Priority::ALL),
+        priority: pick(&[Priority::High, Priority::Normal, Priority::Low]),
         if_absent: !is_keyed || chance(0.3),
     }
 }
