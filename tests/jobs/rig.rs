@@ -63,7 +63,6 @@ pub struct Rig {
     pub clock: Option<ManualClock>,
     pub url: String,
     folder: Option<Arc<TempDir>>,
-    #[cfg_attr(not(feature = "tokio"), expect(dead_code))]
     another: fn() -> Self,
 }
 
