@@ -1,5 +1,6 @@
 //! Spans, events and metrics. Subscribers and recorders are user code: call this under no lock.
 
+use std::fmt;
 use std::time::Duration;
 
 use tracing::Span;
@@ -120,15 +121,23 @@ pub(super) fn incident(incident: Incident) {
     }
 }
 
-/// With no subscriber a final failure would leave no trace, so it is printed as a panic would be.
+/// For a warning that an operator must see even if the program has no subscriber.
+#[cfg(feature = "postgres")]
+pub(super) fn warn_or_print(message: &str) {
+    log!(warn, "{message}");
+    print_line_if_unheard(format_args!("{message}"));
+}
+
 fn print_if_unheard(WorkId { job, key, .. }: &WorkId, error: &str) {
+    let key = if key.is_empty() { String::new() } else { format!(" (key {key:?})") };
+    print_line_if_unheard(format_args!("job {job:?}{key} failed: {error}"));
+}
+
+/// With no subscriber an event would leave no trace, so it is printed as a panic would be.
+fn print_line_if_unheard(line: fmt::Arguments<'_>) {
     contain("printing to stderr", || {
         if tracing::dispatcher::get_default(|dispatch| dispatch.is::<NoSubscriber>()) {
-            let key = if key.is_empty() { String::new() } else { format!(" (key {key:?})") };
-            eprintln!(
-                "punctual: job {job:?}{key} failed: {}",
-                error.replace(char::is_control, " ")
-            );
+            eprintln!("punctual: {}", line.to_string().replace(char::is_control, " "));
         }
     });
 }

@@ -7,6 +7,8 @@
 #[macro_use]
 mod harness;
 
+#[cfg(feature = "postgres")]
+mod api_roles;
 mod bad_rows;
 #[cfg(feature = "postgres")]
 mod blocked_follow_ups;

@@ -13,12 +13,13 @@ use tokio_postgres::error::SqlState;
 use tokio_postgres::types::{ToSql, Type};
 use tokio_postgres::{Error, Row};
 
+use super::api_roles::{self, Grant};
 use super::back_off::BackOff;
 use super::connect::Connector;
 use super::connection::Connection;
 use super::errors::{describe, is_conflict, no_answer};
 use super::index_build::{self, IndexBuild};
-use super::migrations::{STEPS, written_tables};
+use super::migrations::{STEPS, all_tables, written_tables};
 use super::pooler::has_own_session;
 use super::rights;
 use super::settings::quote_name;
@@ -27,6 +28,7 @@ use crate::jobs::store::migration::steps::{
     Recorded, RecordedStep, Step, deadline_for, out_of_time,
 };
 use crate::jobs::store::purpose::CALL_DEADLINE;
+use crate::jobs::telemetry::warn_or_print;
 
 const RETRY: BackOff = BackOff::between(Duration::from_millis(10), Duration::from_millis(500));
 
@@ -136,8 +138,8 @@ impl<'a> Migration<'a> {
         if !has_turn {
             return Err(Setback::Blocked("another process was migrating them"));
         }
-        if recorded.formats.is_none() {
-            self.create_tables().await?;
+        let revoked = if recorded.formats.is_none() {
+            self.create_tables().await?
         } else if !self.query(rights::OWNS_TABLES, &[]).await?[0].try_get::<_, bool>(0)? {
             // It might manage some of the steps, and leave tables that the owner cannot use.
             return Err(Setback::Denied(
@@ -146,12 +148,27 @@ impl<'a> Migration<'a> {
         } else if let Some(index) = IndexBuild::of(next) {
             return self.build_index(next, &index).await.map(|()| false);
         } else {
-            self.execute_long(&format!("{DISPLACE_AUTOVACUUM}; {GIVE_WAY}; {}", next.sql)).await?;
-            self.copy_rights(next).await?;
-            self.record(next).await?;
-        }
+            self.apply(next).await?
+        };
         // Sent only now, so that a step whose caller has given up never commits.
-        self.execute("COMMIT").await.map(|()| false)
+        self.execute("COMMIT").await?;
+        if !revoked.is_empty() {
+            warn_or_print(&api_roles::notice(&revoked));
+        }
+        Ok(false)
+    }
+
+    /// Takes a step that is one transaction, and returns the grants that it revoked.
+    async fn apply(&self, step: &Step) -> Result<Vec<Grant>, Setback> {
+        let mut kept = self.api_role_grants().await?;
+        if step.name == api_roles::STEP_FOR_EXISTING_TABLES {
+            kept.retain(|grant| !all_tables().any(|table| table == grant.name));
+        }
+        self.execute_long(&format!("{DISPLACE_AUTOVACUUM}; {GIVE_WAY}; {}", step.sql)).await?;
+        let revoked = self.revoke_from_api_roles(&kept).await?;
+        self.copy_rights(step).await?;
+        self.record(step).await?;
+        Ok(revoked)
     }
 
     async fn read_recorded(&self) -> Result<Recorded, Setback> {
@@ -178,8 +195,9 @@ impl<'a> Migration<'a> {
         Ok(recorded)
     }
 
-    /// Nobody can be using new tables, so every step goes in one transaction.
-    async fn create_tables(&self) -> Result<(), Setback> {
+    /// Nobody can be using new tables, so every step goes in one transaction. Returns the grants
+    /// that it revoked.
+    async fn create_tables(&self) -> Result<Vec<Grant>, Setback> {
         // `IF NOT EXISTS` would need the right to create a schema even where it exists.
         if self
             .query("SELECT FROM pg_namespace WHERE nspname = $1", &[self.schema])
@@ -188,13 +206,14 @@ impl<'a> Migration<'a> {
         {
             self.execute(&format!("CREATE SCHEMA {}", quote_name(self.schema))).await?;
         }
+        let kept = self.api_role_grants().await?;
         let scripts =
             Vec::from_iter(STEPS.iter().map(|step| step.sql.replace(" CONCURRENTLY", "")));
         self.execute_long(&scripts.join(";\n")).await?;
         for step in &STEPS[1..] {
             self.record(step).await?;
         }
-        Ok(())
+        self.revoke_from_api_roles(&kept).await
     }
 
     /// Takes the index one move towards being valid and recorded, and ends the transaction.
@@ -231,6 +250,24 @@ impl<'a> Migration<'a> {
 
     async fn record(&self, step: &Step) -> Result<(), Setback> {
         self.query(RECORD, &[step.name, step.oldest_release]).await.map(drop)
+    }
+
+    async fn api_role_grants(&self) -> Result<Vec<Grant>, Setback> {
+        let rows = self.query(api_roles::GRANTS, &[self.schema]).await?;
+        Ok(rows.iter().map(Grant::read).collect::<Result<_, _>>()?)
+    }
+
+    /// Revokes and returns every grant of theirs that is not among those to be `kept`.
+    async fn revoke_from_api_roles(&self, kept: &[Grant]) -> Result<Vec<Grant>, Setback> {
+        let mut grants = self.api_role_grants().await?;
+        grants.retain(|grant| !kept.contains(grant));
+        for grant in &grants {
+            if !grant.may_revoke {
+                return Err(Setback::Denied(format!("must be owner of {}", grant.name)));
+            }
+            self.execute(&grant.revoke_statement()).await?;
+        }
+        Ok(grants)
     }
 
     /// Whoever could use the store before a migration can use it afterwards.

@@ -3,6 +3,9 @@
 //! A step runs beside replicas and the application's transactions, so it must not rewrite or scan a
 //! table. An index on an existing table is a step of its own, with the one statement
 //! `CREATE INDEX CONCURRENTLY name ON table ...`. Any other step is one transaction.
+//!
+//! The name of every object must start with `punctual_`, which is how `api_roles` finds it. Every
+//! account may call a new function, so none may be `SECURITY DEFINER`.
 
 use crate::jobs::store::migration::steps::{Step, step};
 
@@ -17,6 +20,7 @@ pub(super) const STEPS: &[Step] = &[
     step!("08_index_one_shots_leased", oldest_release = "0.1.0"),
     step!("09_index_one_shots_retrying", oldest_release = "0.1.0"),
     step!("10_index_one_shots_dead", oldest_release = "0.1.0"),
+    step!("11_revoke_default_privileges", oldest_release = "0.1.0"),
     step!("12_drop_index_one_shots_failed", oldest_release = "0.2.0"),
     step!("13_counts_and_detached_leases", oldest_release = "0.2.0"),
     step!("14_instance_columns", oldest_release = "0.2.0"),
@@ -30,7 +34,10 @@ pub(super) const STEPS: &[Step] = &[
 /// A store only reads these.
 pub(super) const BOOKKEEPING_TABLES: [&str; 2] = ["punctual_schema", "punctual_migrations"];
 
-/// All the other tables that the steps create.
+pub(super) fn all_tables() -> impl Iterator<Item = &'static str> {
+    STEPS.iter().flat_map(Step::new_tables)
+}
+
 pub(super) fn written_tables() -> impl Iterator<Item = &'static str> {
-    STEPS.iter().flat_map(Step::new_tables).filter(|name| !BOOKKEEPING_TABLES.contains(name))
+    all_tables().filter(|name| !BOOKKEEPING_TABLES.contains(name))
 }

@@ -1,5 +1,6 @@
 //! The store that replicas on several machines share.
 
+mod api_roles;
 mod back_off;
 mod cancel;
 mod connect;

@@ -1,0 +1,2 @@
+-- This changes no table. It records that the migration has revoked, once, what default privileges
+-- gave the roles of a public API on the tables of earlier releases. See `api_roles.rs`.
