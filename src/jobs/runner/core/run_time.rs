@@ -9,22 +9,30 @@ use std::time::Duration;
 pub(super) const HORIZON: Duration = Duration::from_millis(50);
 /// The cost of the quickest run. It caps the claims for each worker, here at 1,000.
 pub(super) const LEAST_COST: Duration = Duration::from_micros(50);
+/// How much work the mean covers.
+const WINDOW: Duration = HORIZON.saturating_mul(4);
 
-/// A moving average of the time that a job's run takes.
+/// The mean time of a job's recent runs: a few if they are slow, and thousands if they are quick.
+///
+/// An average of only the last few would overrate a quick job. The last run of a batch to end is
+/// usually its slowest, often because the system paused its thread.
 #[derive(Clone, Copy)]
-pub(super) struct RunTime(Duration);
+pub(super) struct RunTime {
+    seconds: f64,
+    runs: f64,
+}
 
 impl RunTime {
     /// A job counts as slow until it proves quick.
-    pub const SLOW: Self = Self(HORIZON);
+    pub const SLOW: Self = Self::of(HORIZON);
 
-    pub fn of(duration: Duration) -> Self {
-        Self(duration.min(4 * HORIZON))
+    pub const fn of(duration: Duration) -> Self {
+        Self { seconds: duration.as_secs_f64().min(WINDOW.as_secs_f64()), runs: 1.0 }
     }
 
     /// The share of a worker's horizon that one run takes.
     pub fn cost(self) -> Duration {
-        self.0.clamp(LEAST_COST, HORIZON)
+        Duration::from_secs_f64(self.seconds / self.runs).clamp(LEAST_COST, HORIZON)
     }
 
     /// How many claims to hold, started or not, for a job that may have `at_once` runs.
@@ -32,8 +40,13 @@ impl RunTime {
         at_once.saturating_mul((HORIZON.as_nanos() / self.cost().as_nanos()) as usize)
     }
 
+    /// The earlier runs lose as much of their weight as the new one takes of the window.
     pub fn add(self, duration: Duration) -> Self {
-        Self((3 * self.0 + Self::of(duration).0) / 4)
+        let kept = 1.0 - duration.clamp(LEAST_COST, WINDOW).div_duration_f64(WINDOW);
+        Self {
+            seconds: self.seconds * kept + Self::of(duration).seconds,
+            runs: self.runs * kept + 1.0,
+        }
     }
 }
 
@@ -53,8 +66,23 @@ mod tests {
 
     #[test]
     fn a_quick_job_gets_hundreds_until_one_run_is_slow() {
-        let quick = after_runs(30, Duration::from_micros(1));
+        let quick = after_runs(1000, Duration::from_micros(1));
         assert_eq!(quick.claims_for(2), 2000);
         assert_eq!(quick.add(Duration::from_secs(1)).claims_for(2), 2);
+    }
+
+    #[test]
+    fn a_brief_pause_in_one_of_many_quick_runs_shrinks_no_claim() {
+        let quick = after_runs(2000, Duration::from_micros(1));
+        assert_eq!(quick.add(Duration::from_millis(4)).claims_for(2), 2000);
+    }
+
+    #[test]
+    fn a_job_of_mixed_runs_costs_their_mean_whichever_came_last() {
+        let mut average = RunTime::SLOW;
+        for run in 0..5000 {
+            average = average.add(Duration::from_millis(if run % 10 == 0 { 5 } else { 0 }));
+            assert!(run < 4000 || (475..=525).contains(&average.cost().as_micros()), "run {run}");
+        }
     }
 }

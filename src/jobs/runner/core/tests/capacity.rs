@@ -12,7 +12,7 @@ use crate::jobs::store::fleet::Blocks;
 fn capacity() -> Capacity {
     let mut capacity = Capacity::new(true);
     capacity.set_workers(Workers { threads: 4, has_several_jobs: true });
-    for _ in 0..50 {
+    for _ in 0..1000 {
         capacity.note_run(1, false, Duration::ZERO);
     }
     capacity
