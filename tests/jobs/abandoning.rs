@@ -137,7 +137,7 @@ mod with_replicas {
     fn a_client_abandons_a_run_and_another_replica_goes_on(rig: Rig) {
         let (hung, probe) = (rig.replica("hung"), Probe::shut());
         let retry = Retry::fixed(2, TICK);
-        hung.add(Job::recurring("report", once(), probe.deaf_body()).retry(retry.clone())).unwrap();
+        hung.add(Job::recurring("report", once(), probe.deaf_body()).retry(retry)).unwrap();
         hung.until(|| probe.count() == 1);
         let spare = rig.replica("spare");
         spare.add(Job::recurring("report", once(), |_| Ok(())).retry(retry)).unwrap();

@@ -113,7 +113,7 @@ fn a_panic_while_printing_or_dropping_an_error_fails_only_that_attempt(rig: Rig)
 fn retries_keep_the_due_time_and_count_attempts(rig: Rig) {
     let (recurring, on_demand) = (Probe::open(), Probe::open());
     let retry = Retry::fixed(3, TICK);
-    rig.add(Job::recurring("a", once(), recurring.failing_body()).retry(retry.clone())).unwrap();
+    rig.add(Job::recurring("a", once(), recurring.failing_body()).retry(retry)).unwrap();
     rig.add(Job::on_demand("b", on_demand.failing_body()).retry(retry)).unwrap();
     rig.send("b", "k");
 

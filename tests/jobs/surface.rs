@@ -18,6 +18,8 @@ fn the_types_have_the_usual_traits() {
     fn error<T: std::error::Error>() {}
 
     _ = (shared::<Failure>, error::<Failure>, value::<Query>, value::<Trigger>, text::<Cursor>);
+    fn copy<T: Copy>() {}
+    _ = copy::<Retry>;
     _ = (data::<Cursor>, data::<Retry>, data::<JobHealth>, data::<ActiveRun>, data::<Instance>);
     _ = (data::<Page<RunRecord>>, data::<Page<OneShotStatus>>, data::<Page<TriggerStatus>>);
     _ = (plain::<Health>, plain::<Outcome>, plain::<OneShotState>, plain::<Priority>);

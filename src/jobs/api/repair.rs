@@ -97,7 +97,7 @@ impl Jobs {
         let Some(LeasedWork { claim, lease, .. }) = stuck else { return Ok(false) };
 
         let retry = match route.spec(job) {
-            Some(spec) => spec.retry.clone(),
+            Some(spec) => spec.retry,
             None => {
                 let latest = route.store().declarations(job)?.1.into_iter().next();
                 latest.map_or_else(Retry::once, |declaration| declaration.retry)

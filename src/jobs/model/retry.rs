@@ -24,7 +24,7 @@ use crate::time::{duration_of, nanos_of};
 /// assert_eq!(jobs.failed("webhook", 1)?[0].attempts, 5);
 /// # Ok::<(), punctual::Error>(())
 /// ```
-#[derive(Clone, Debug, PartialEq)]
+#[derive(Clone, Copy, Debug, PartialEq)]
 pub struct Retry {
     pub(crate) attempts: u32,
     pub(crate) first: Duration,

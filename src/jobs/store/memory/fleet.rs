@@ -49,7 +49,7 @@ impl Fleet for MemoryStore {
         let (contents, now) = self.lock();
         let declaration = |(instance, entry): (Token, &InstanceEntry)| {
             let spec = entry.jobs.get(job)?;
-            let (schedule, retry) = (spec.schedule_text(), spec.retry.clone());
+            let (schedule, retry) = (spec.schedule_text(), spec.retry);
             Some(Declaration { instance, started_at: entry.started_at, schedule, retry })
         };
         let mut live: Vec<_> = contents.live_instances(now).filter_map(declaration).collect();
