@@ -7,7 +7,7 @@
 mod service;
 
 use std::io::{BufRead, BufReader};
-use std::path::PathBuf;
+use std::path::{Path, PathBuf};
 use std::process::{Child, Command, Stdio};
 use std::sync::mpsc::{self, Receiver};
 use std::time::{Duration, Instant};
@@ -39,12 +39,22 @@ struct Service {
 }
 
 impl Service {
-    /// Starts this binary again with the calling test alone, and that copy becomes the service.
     fn start(store_url: &str) -> Self {
+        Self::start_with(store_url, [], |_| ())
+    }
+
+    /// Starts this binary again with the calling test alone, and that copy becomes the service.
+    /// `prepare` gets the path of its report first.
+    fn start_with<const N: usize>(
+        store_url: &str,
+        settings: [(&str, &str); N],
+        prepare: impl FnOnce(&Path),
+    ) -> Self {
         serve_if_copy();
         let folder = TempDir::new().unwrap();
         let report = folder.path().join("report");
         assert!(Command::new("mkfifo").arg(&report).status().unwrap().success());
+        prepare(&report);
         let mut process = Command::new(env::current_exe().unwrap())
             .args([thread::current().name().unwrap(), "--exact", "--nocapture"])
             .envs([
@@ -53,6 +63,7 @@ impl Service {
                 ("DASHBOARD_TOKEN", TOKEN),
                 ("REPORT_FILE", report.to_str().unwrap()),
             ])
+            .envs(settings)
             .stdout(Stdio::piped())
             .spawn()
             .unwrap();
@@ -238,4 +249,35 @@ fn with_a_database_reminders_schedules_and_pauses_survive_a_restart() {
     assert_eq!(service.status("reminder")["waiting"], 1);
     assert_eq!(service.status("nightly-report")["paused"], true);
     assert_eq!(service.json("GET", "/tenants/acme/report", ""), report);
+}
+
+#[cfg(feature = "sqlite")]
+#[test]
+fn sigterm_gives_back_a_run_that_outlasts_the_grace() {
+    use punctual::{Jobs, Outcome, Query, Store};
+
+    serve_if_copy();
+    let folder = TempDir::new().unwrap();
+    let url = format!("sqlite:{}/jobs.db", folder.path().display());
+    let jobs = Jobs::client(Store::open(&url).unwrap()).unwrap();
+    for deploys in 1..=3 {
+        let service = Service::start_with(&url, [("GRACE", "1ms")], |report| {
+            fs::write(report.with_extension("lock"), "").unwrap();
+        });
+        if deploys == 1 {
+            assert_eq!(service.post("/jobs/nightly-report/run"), 200);
+        }
+        let began = Instant::now();
+        while jobs.running().unwrap().is_empty() {
+            assert!(began.elapsed() < PATIENCE, "the report never started");
+            thread::sleep(Duration::from_millis(5));
+        }
+        service.signal(Signal::TERM);
+        service.assert_exits_cleanly();
+
+        let history = jobs.history(&Query::job("nightly-report")).unwrap().items;
+        let outcomes = Vec::from_iter(history.iter().map(|record| record.outcome));
+        assert_eq!(outcomes, vec![Outcome::Interrupted; deploys]);
+        assert_eq!(jobs.status("nightly-report").unwrap().running, 0);
+    }
 }

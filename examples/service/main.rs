@@ -16,7 +16,8 @@
 //! ```
 //!
 //! The store is `memory:` unless a URL is given, such as `sqlite:jobs.db` with the `sqlite-bundled`
-//! feature. `PORT` and `REPORT_FILE` override the port and where the nightly report goes.
+//! feature. `PORT` and `REPORT_FILE` override the port and where the nightly report goes, and `GRACE`
+//! how long runs may go on after SIGTERM.
 //!
 //! With the `dashboard` feature, and a secret of 16 characters or more in `DASHBOARD_TOKEN`, the
 //! dashboard is at `localhost:3000/dashboard`.
@@ -42,7 +43,8 @@ use tokio::signal;
 
 use self::app::App;
 
-const GRACE: Duration = Duration::from_secs(30);
+/// Kubernetes kills a process 30 s after SIGTERM, and stopped runs need a moment before that.
+const DEFAULT_GRACE: Duration = Duration::from_secs(25);
 
 fn main() -> Result<(), Box<dyn Error>> {
     serve(env::args().nth(1).as_deref().unwrap_or("memory:"))
@@ -67,6 +69,7 @@ pub(crate) async fn serve(store_url: &str) -> Result<(), Box<dyn Error>> {
 
     let stop = stop_signal()?;
     let port = env::var("PORT").map_or(Ok(3000), |port| port.parse())?;
+    let grace = env::var("GRACE").map_or(Ok(DEFAULT_GRACE), |it| humantime::parse_duration(&it))?;
     let listener = TcpListener::bind((Ipv4Addr::LOCALHOST, port)).await?;
     tracing::info!("listening on http://{}", listener.local_addr()?);
     axum::serve(listener, routes.with_state(app)).with_graceful_shutdown(stop).await?;
@@ -74,9 +77,10 @@ pub(crate) async fn serve(store_url: &str) -> Result<(), Box<dyn Error>> {
     // Requests have drained, so nothing enqueues any more. Now let the runs in progress end.
     executor.shutdown();
     tracing::info!("waiting for running jobs");
-    if tokio::time::timeout(GRACE, executor.terminated()).await.is_err() {
+    if tokio::time::timeout(grace, executor.terminated()).await.is_err() {
+        // Dropping the executor then waits briefly for these runs to go back to the store.
+        tracing::warn!("interrupting the runs that did not end in time");
         executor.shutdown_now();
-        return Err("some jobs did not end in time".into());
     }
     tracing::info!("stopped: {}", executor.stats());
     Ok(())

@@ -8,7 +8,7 @@ use std::{env, fs};
 use axum::Router;
 use axum::extract::{Path, State};
 use axum::routing::{get, post};
-use punctual::{Job, JobStatus, Retry, Run};
+use punctual::{Job, JobStatus, Retry, Run, current};
 
 use super::app::App;
 
@@ -41,6 +41,10 @@ pub fn add_jobs(app: &App) -> Result<(), punctual::Error> {
     let report = move |_: &Run| {
         tracing::info!("writing the report to {}", file.display());
         let lines: Vec<_> = jobs.statuses()?.iter().map(JobStatus::to_string).collect();
+        // Whoever is reading the last report holds a lock file. A shutdown ends this wait.
+        while file.with_extension("lock").exists() {
+            current::sleep(Duration::from_secs(1))?;
+        }
         fs::write(&file, lines.join("\n"))?;
         tracing::info!("wrote the report");
         Ok(())

@@ -33,6 +33,10 @@ pub(crate) trait Attachment: Send + Sync {
 
     /// Called before the owner's `Drop` waits for termination.
     fn on_owner_dropped(&self);
+
+    /// Called after `on_stop`, by a caller that may block and whose process may exit next. It waits
+    /// briefly for whatever that exit would otherwise lose.
+    fn await_stop(&self);
 }
 
 pub(super) struct PoolLifecycle<Q> {

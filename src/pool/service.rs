@@ -185,7 +185,8 @@ pub trait ExecutorService: HasPool {
 
     /// Shuts down, cancels periodic tasks and timers due after `grace`, and waits up to `grace`.
     /// True if the executor terminated in that time; if not, it ends with
-    /// [`shutdown_now`](Self::shutdown_now) and cancels the tasks that have not started.
+    /// [`shutdown_now`](Self::shutdown_now) and cancels the tasks that have not started. It then
+    /// waits up to two more seconds while the runs of jobs in a database hold leases.
     ///
     /// ```
     /// use punctual::{ScheduledThreadPoolExecutor, prelude::*};

@@ -51,6 +51,15 @@ impl<Q: WorkQueue> Pool<Q> {
         self.stop(|unstarted| self.cancel_all(unstarted));
     }
 
+    fn await_attachments(&self) {
+        let attachments = self.lock().lifecycle.attachments.clone();
+        notify_attachments(&attachments, |attachment| attachment.await_stop());
+        // If the pool has terminated meanwhile, these are the last references to user code.
+        for attachment in attachments {
+            contain("the destructor of a job", || drop(attachment));
+        }
+    }
+
     pub(super) fn shutdown_timeout(self: &Arc<Self>, grace: Duration) -> bool {
         let limit = Instant::now().checked_add(grace);
         let take_tasks =
@@ -69,6 +78,7 @@ impl<Q: WorkQueue> Pool<Q> {
             return true;
         }
         self.stop_and_cancel();
+        self.await_attachments();
         false
     }
 
@@ -79,8 +89,18 @@ impl<Q: WorkQueue> Pool<Q> {
         drop(state);
         drop(hooks);
         if std::thread::panicking() {
-            return self.stop_and_cancel();
+            self.stop_and_cancel();
+        } else {
+            self.shut_down_without_owner();
         }
+        if !self.stopping.load(Acquire) {
+            self.await_termination(None);
+        } else if !self.depends_on_this_thread() {
+            self.await_attachments();
+        }
+    }
+
+    fn shut_down_without_owner(&self) {
         let take_tasks =
             |state: &mut Locked<'_, Q>| state.queue.take_for_shutdown(Duration::ZERO, &self.clock);
         self.enter_phase(Phase::ShutDown, take_tasks, |tasks, attachments| {
@@ -91,9 +111,6 @@ impl<Q: WorkQueue> Pool<Q> {
                 self.event_watchers.wake(PoolEvent::Interruption);
             }
         });
-        if !self.stopping.load(Acquire) {
-            self.await_termination(None);
-        }
     }
 
     /// Ends tasks that a shutdown took from the queue. One that has started is left to finish.

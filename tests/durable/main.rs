@@ -70,6 +70,7 @@ mod shared_limits;
 mod shared_outages;
 #[cfg(all(feature = "cron", feature = "sqlite"))]
 mod shared_triggers;
+mod sigterm;
 mod slow_jobs;
 #[cfg(feature = "postgres")]
 mod slow_links;

@@ -1,9 +1,9 @@
 //! Feeds events to the core and carries out its actions. It decides under the lock, and acts after.
 
 use std::sync::Arc;
-use std::time::Duration;
+use std::time::{Duration, Instant};
 
-use parking_lot::{Mutex, MutexGuard};
+use parking_lot::{Condvar, Mutex, MutexGuard};
 
 use super::attempt::{Attempt, AttemptOwner};
 use super::core::event::{Action, Change, ClaimId, Event, StepContext, Wakeups};
@@ -68,6 +68,8 @@ pub(crate) struct Runner {
     started: Deadline,
     maintenance: Maintenance,
     state: Mutex<RunnerState>,
+    /// Notified once the core has closed and holds no lease.
+    leases_ended: Condvar,
 }
 
 struct RunnerState {
@@ -123,6 +125,7 @@ impl Runner {
             started: host.executor.clock().now(),
             host,
             state: Mutex::new(RunnerState { core, bodies, runs, wakeups, blocking_jobs, life }),
+            leases_ended: Condvar::new(),
         });
         if is_database {
             runner.host.watchdog.prestart_core_threads()?;
@@ -161,6 +164,12 @@ impl Runner {
         runs.iter().for_each(|run| run.stop(Stop::Shutdown));
     }
 
+    /// Waits until a closed runner holds no lease in a database, or until `limit`.
+    pub(super) fn await_end_of_leases(&self, limit: Instant) {
+        let mut state = self.state.lock();
+        self.leases_ended.wait_while_until(&mut state, |it| it.core.may_hold_leases(), limit);
+    }
+
     /// Frees every body of a closed runner, and with them any `Jobs` that they captured.
     pub(super) fn drop_bodies(&self) {
         let bodies = std::mem::take(&mut self.state.lock().bodies);
@@ -195,6 +204,7 @@ impl Runner {
         let changes = state.update_wakeups();
         let is_drained = state.core.is_drained();
         let life = state.life.take_if(|_| is_drained);
+        let have_leases_ended = state.core.is_closed() && !state.core.may_hold_leases();
         drop(state);
 
         for (old, new) in changes {
@@ -207,6 +217,9 @@ impl Runner {
         }
         for action in reports {
             self.report(action);
+        }
+        if have_leases_ended {
+            self.leases_ended.notify_all();
         }
         for (run, why) in stops {
             run.stop(why);

@@ -1,6 +1,7 @@
 //! Ties the runners' lives to the executor's.
 
-use std::sync::Arc;
+use std::sync::{Arc, OnceLock};
+use std::time::{Duration, Instant};
 
 use super::declared::Declared;
 use super::driver::{Runner, RunnerHost};
@@ -9,10 +10,16 @@ use crate::jobs::model::job::Spec;
 use crate::pool::Attachment;
 use crate::scheduler::{ScheduledExecutorService, ScheduledThreadPoolExecutor, SchedulerHandle};
 
+/// How long a process that is about to exit waits for its stopped runs to end their leases. A lease
+/// that is left behind delays its work, and counts toward giving that work up.
+const TIME_TO_END_LEASES: Duration = Duration::from_secs(2);
+
 /// What the executor owns of a `Jobs`, and drops when it terminates.
 pub(crate) struct JobsAttachment {
     pub runners: Vec<Arc<Runner>>,
     listeners: Arc<Listeners>,
+    /// All the waits for leases share one limit, so a `Drop` after `shutdown_timeout` adds nothing.
+    wait_until: OnceLock<Instant>,
     /// It is held only to keep it alive. It starts no thread until a runner needs one.
     _watchdog: ScheduledThreadPoolExecutor,
 }
@@ -32,7 +39,8 @@ impl JobsAttachment {
             listeners: Arc::clone(&listeners),
             all_declared,
         };
-        (Self { runners: Vec::new(), listeners, _watchdog: watchdog }, host)
+        let (runners, wait_until) = Default::default();
+        (Self { runners, listeners, wait_until, _watchdog: watchdog }, host)
     }
 
     /// Hands this to the executor. If that has shut down, this is dropped, which closes the
@@ -57,6 +65,11 @@ impl Attachment for JobsAttachment {
 
     fn on_owner_dropped(&self) {
         self.stop_runs(|spec| spec.is_async);
+    }
+
+    fn await_stop(&self) {
+        let limit = *self.wait_until.get_or_init(|| Instant::now() + TIME_TO_END_LEASES);
+        self.runners.iter().for_each(|runner| runner.await_end_of_leases(limit));
     }
 }
 

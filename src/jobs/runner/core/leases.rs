@@ -67,6 +67,10 @@ impl Leases {
         self.held.remove(&id);
     }
 
+    pub fn is_empty(&self) -> bool {
+        self.held.is_empty()
+    }
+
     pub fn contains(&self, id: ClaimId) -> bool {
         self.held.contains_key(&id)
     }

@@ -5,7 +5,7 @@ use std::time::Duration;
 
 use super::added_jobs::{AddedJobs, JobId};
 use super::capacity::Capacity;
-use super::claim_call::ClaimCall;
+use super::claim_call::{ClaimCall, Claimant};
 use super::claims::{Claims, Held, Stage};
 use super::cooldown::Cooldown;
 use super::deadlines::Deadlines;
@@ -51,7 +51,7 @@ pub(crate) struct Core {
     pub(super) scans: ScanStarts,
     pub(super) due: DueJobs,
     pub(super) capacity: Capacity,
-    /// It is indexed by [`Claimant`](super::claim_call::Claimant).
+    /// It is indexed by [`Claimant`].
     pub(super) claim_calls: [ClaimCall; 2],
     pub(super) claims: Claims,
     pub(super) starts: StartQueue,
@@ -101,6 +101,14 @@ impl Core {
         self.is_closed
             && self.claims.is_empty()
             && !self.claim_calls.iter().any(ClaimCall::is_under_way)
+    }
+
+    /// Whether it holds a lease that can expire, or a claim that is under way may bring one.
+    pub fn may_hold_leases(&self) -> bool {
+        let is_calling = |claimant| self.claim_calls[claimant as usize].is_under_way();
+        let is_claiming =
+            is_calling(Claimant::Worker) || (is_calling(Claimant::Ahead) && self.has_just_claimed);
+        is_claiming || !self.leases.is_empty()
     }
 
     /// Whether the run's outcome will be ignored.
