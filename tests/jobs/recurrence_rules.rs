@@ -25,10 +25,10 @@ impl Scheduled {
             let (schedule, note) = (schedule.parse::<Schedule>().unwrap(), probe.body());
             let body = move |run: &Run| note(run).and_then(|()| body(run));
             if is_trigger {
-                rig.add(Job::on_demand("job", body).retry(retry)).unwrap();
+                rig.add(Job::on_demand("job", body).retry(*retry)).unwrap();
                 rig.set_trigger(Trigger::new("job", "k", schedule)).unwrap();
             } else {
-                rig.add(Job::recurring("job", schedule, body).retry(retry)).unwrap();
+                rig.add(Job::recurring("job", schedule, body).retry(*retry)).unwrap();
             }
             Self { rig, probe, is_trigger }
         })

@@ -13,6 +13,8 @@ on_each_database!(
     replicas_run_each_trigger_once_between_them,
     a_client_cannot_set_a_trigger_on_a_recurring_job,
     an_unreadable_trigger_is_reported_holds_up_no_other_and_can_be_set_again,
+    a_replica_leaves_a_schedule_that_it_cannot_read_to_those_that_can,
+    many_unreadable_schedules_hold_up_no_trigger_behind_them,
 );
 
 fn a_trigger_needs_no_setting_again_after_a_restart(rig: Rig) {
@@ -68,4 +70,39 @@ fn an_unreadable_trigger_is_reported_holds_up_no_other_and_can_be_set_again(rig:
     rig.set_trigger(Trigger::new("report", "a", once())).unwrap();
     rig.await_successes("report", 3);
     assert_eq!(probe.each(Run::is_trigger), [true; 3]);
+}
+
+/// Every process here has the same zones, so the text is mended to stand in for one that has more.
+fn a_replica_leaves_a_schedule_that_it_cannot_read_to_those_that_can(rig: Rig) {
+    for key in ["odd", "plain"] {
+        rig.set_trigger(Trigger::new("report", key, once())).unwrap();
+    }
+    let rewrite = |text: &str| {
+        rig.sql(&format!("UPDATE punctual_triggers SET schedule = '{text}' WHERE key = 'odd'"));
+    };
+    rewrite("CRON_TZ=Mars/Olympus 0 3 * * *");
+    rig.on_demand("report");
+    rig.await_successes("report", 1);
+    assert!(rig.pause_trigger("report", "odd").unwrap());
+    assert!(rig.resume_trigger("report", "odd").unwrap());
+    rig.run_trigger_now("report", "plain").unwrap();
+    rig.await_successes("report", 2);
+    rig.until(|| rig.trigger_keys(&Query::job("report").failed()) == ["odd"]);
+    assert!(rig.status("report").unwrap().next_run.unwrap() <= rig.now());
+
+    rewrite(&once().to_string());
+    let reader = rig.replica("reader");
+    reader.on_demand("report");
+    rig.await_successes("report", 3);
+    assert_eq!(rig.health_of("report").state, Health::Healthy);
+}
+
+fn many_unreadable_schedules_hold_up_no_trigger_behind_them(rig: Rig) {
+    for key in (0..60).map(|n| format!("odd-{n}")).chain(["plain".into()]) {
+        rig.set_trigger(Trigger::new("report", key, once())).unwrap();
+    }
+    rig.sql("UPDATE punctual_triggers SET schedule = 'at ' || key WHERE key <> 'plain'");
+    let probe = rig.on_demand("report");
+    rig.await_successes("report", 1);
+    assert_eq!(probe.keys(), ["plain"]);
 }

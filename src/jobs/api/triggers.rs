@@ -106,7 +106,7 @@ impl Jobs {
             edited_at = Some(now);
             Ok(stored.or_else(|| may_create.then(Default::default)).map(|recurrence| {
                 let mut save = Save::new(id.clone(), recurrence);
-                save.recurrence.put_off_until = None;
+
                 edit(&mut save, now);
                 save
             }))

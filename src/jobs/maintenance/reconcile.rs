@@ -101,7 +101,7 @@ impl Reconciler {
         let id = |key: &str| WorkId::new(WorkKind::Trigger, Arc::clone(job), key);
         let ids: Vec<_> = listed.iter().map(|it| id(&it.position.key)).collect();
         if client.reconcile_triggers(&ids)? {
-            // Whatever moved one has probably moved many.
+            // Whatever changed one has probably changed many.
             self.triggers.is_hurried = true;
             Arc::clone(process).note_changed(job);
         }

@@ -13,7 +13,7 @@ use crate::time::system_time_of;
 
 /// Where [`JobHealth`] stops counting, so that it costs the same at any size.
 pub(crate) const MOST_COUNTED: u64 = 1000;
-const OVERDUE_AFTER: Duration = Duration::from_secs(60);
+pub(crate) const OVERDUE_AFTER: Duration = Duration::from_secs(60);
 
 /// A job's condition, from [`Jobs::health`](crate::Jobs::health).
 #[derive(Clone, Debug, PartialEq, Eq)]

@@ -95,7 +95,8 @@ pub(crate) trait Queue: Send + Sync {
     }
 
     /// The job's unleased triggers that are ready, earliest first, unless it is paused. Their
-    /// `resumed_at` is the job's. The first is given whatever its payload's size.
+    /// `resumed_at` is the job's. The first is given whatever its payload's size. A schedule that
+    /// this build cannot read is given once, and its triggers are passed over from then on.
     fn ready_triggers(
         &self,
         wanted: &Wanted,
@@ -335,6 +336,9 @@ pub(crate) struct Save {
     pub report: Option<Report>,
     /// The report's failure was counted when its timeout passed.
     pub was_counted: bool,
+    /// What is wrong with a trigger's row. It becomes the trigger's error, and marks it as failing.
+    #[cfg_attr(not(any(feature = "sqlite", feature = "postgres")), expect(dead_code))]
+    pub defect: Option<Arc<str>>,
     pub records: Vec<Record>,
     pub follow_ups: Vec<NewOneShot>,
     /// The claim that the store's receipt is to name.
@@ -356,6 +360,7 @@ impl Save {
             payload: None,
             report: None,
             was_counted: false,
+            defect: None,
             records: Vec::new(),
             follow_ups: Vec::new(),
             receipt: None,

@@ -33,15 +33,14 @@ impl Recurrence {
         true
     }
 
-    /// Brings back a lease, a request or a put-off that was dated while the clock was over a day
-    /// ahead. A lease then has `lease` to run, for its holder to renew it. True if any moved.
+    /// Brings back a lease or a request that was dated while the clock was over a day ahead.
+    /// A lease then has `lease` to run, for its holder to renew it. True if any moved.
     pub fn redate_waits(&mut self, lease: Duration, now: Now) -> bool {
         let bring_back = |at: Option<&mut Moment>, to: Moment| {
             at.filter(|at| **at - to > LARGEST_STEP_BACK).map(|at| *at = to).is_some()
         };
         bring_back(self.lease.as_mut().map(|it| &mut it.until), later(now.monotonic, lease))
             | bring_back(self.requested_at.as_mut(), now.monotonic)
-            | bring_back(self.put_off_until.as_mut(), now.monotonic)
     }
 
     /// If it was the step back that was wrong, and the clock has come forward again, returns to

@@ -37,10 +37,10 @@ pub(crate) struct Recurrence {
     pub current: Option<Current>,
     /// The claim on `current`.
     pub lease: Option<Lease>,
-    /// Keeps it from being claimed until then, or until its next save. On the monotonic clock.
-    pub put_off_until: Option<Moment>,
     /// Why this build cannot use the row as it was loaded.
     pub defect: Option<Arc<str>>,
+    /// Whether a database has the trigger marked as failing.
+    pub is_failing: bool,
 }
 
 #[derive(Clone, Debug)]
@@ -142,9 +142,8 @@ impl Recurrence {
         if self.schedule.is_none() || (self.paused && self.requested == 0) {
             return ReadyAt::default();
         }
-        let lease_end = self.lease.as_ref().map(|lease| lease.until);
-        match self.put_off_until.or(lease_end) {
-            Some(until) => ReadyAt::monotonic(Some(until)),
+        match &self.lease {
+            Some(lease) => ReadyAt::monotonic(Some(lease.until)),
             None => self.next_start(self.current),
         }
     }

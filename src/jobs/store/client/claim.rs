@@ -1,7 +1,6 @@
 //! Claiming work of all three kinds.
 
 use std::sync::Arc;
-use std::time::Duration;
 
 use super::StoreClient;
 use crate::error::Error;
@@ -15,10 +14,7 @@ use crate::jobs::store::queue::{
     Found, Grant, LeaseTerms, ReadyRecurrence, Save, SaveBatch, Wanted,
 };
 use crate::jobs::store::scan_start::ScanStart;
-use crate::time::later;
 
-/// How long a trigger that this build cannot read is moved out of the others' way.
-const PUT_OFF_UNREADABLE: Duration = Duration::from_secs(60);
 /// The most rounds of saves in one claim. A later round tries other triggers, in place of those
 /// that were locked or taken by another process.
 const MOST_ROUNDS: usize = 3;
@@ -208,11 +204,13 @@ impl Claimer<'_> {
     ) -> Option<(Save, Option<Claim>)> {
         let mut save = Save::new(work.clone(), recurrence.clone());
         let Save { recurrence, records, .. } = &mut save;
-        recurrence.put_off_until = None;
         if let Some(defect) = &recurrence.defect {
             self.batch.defects.push((work.clone(), Arc::clone(defect)));
-            recurrence.put_off_until = Some(later(now.monotonic, PUT_OFF_UNREADABLE));
-            return (work.kind == WorkKind::Trigger).then_some((save, None));
+            // Saving mends a count that is out of range. A schedule that this build cannot read is
+            // left as it is, for a process that can read it.
+            let is_mended = recurrence.readable_schedule().is_some();
+            save.defect = Some(Arc::clone(defect));
+            return (work.kind == WorkKind::Trigger && is_mended).then_some((save, None));
         }
         if let Some(lease) = &recurrence.lease {
             self.batch.found[index].leased_until = Some(lease.until);

@@ -9,9 +9,10 @@ use std::time::Duration;
 
 use super::StoreClient;
 use crate::error::Error;
+use crate::jobs::model::health::OVERDUE_AFTER;
 use crate::jobs::model::job::Spec;
 use crate::jobs::model::recurrence::state::Recurrence;
-use crate::jobs::model::time::{Now, ReadyAt};
+use crate::jobs::model::time::{Now, ReadyAt, between};
 use crate::jobs::model::work::{Fenced, WorkId};
 use crate::jobs::store::fleet::Registration;
 use crate::jobs::store::purpose::Purpose;
@@ -104,16 +105,30 @@ impl StoreClient {
         }
     }
 
-    /// Follows a corrected clock or changed zone rules in each trigger. True if any moved.
+    /// Follows a corrected clock or changed zone rules in each of a job's triggers, and marks as
+    /// failing those that no process seems able to read. True if any changed.
     pub fn reconcile_triggers(&self, ids: &[WorkId]) -> Result<bool, Error> {
-        let edit = |index: usize, stored: Option<Recurrence>, now| {
-            let mut recurrence = stored?;
-            self.follow_clock(&mut recurrence, now)
-                .then(|| Save::new(ids[index].clone(), recurrence))
+        let mut is_only_runner = None;
+        let edit = |index: usize, stored: Option<Recurrence>, now: Now| {
+            let mut save = Save::new(ids[index].clone(), stored?);
+            let has_moved = self.follow_clock(&mut save.recurrence, now);
+            if let Some(waited) = time_unreadable_and_due(&save.recurrence, now)
+                && (waited > OVERDUE_AFTER
+                    || *is_only_runner.get_or_insert_with(|| self.is_only_runner(&save.work.job)))
+            {
+                save.defect = save.recurrence.defect.clone();
+            }
+            (has_moved || save.defect.is_some()).then_some(save)
         };
-        let mut has_moved = false;
-        self.update(&self.writer(Purpose::Maintain), ids, edit, |_, _, _, _| has_moved = true)?;
-        Ok(has_moved)
+        let mut has_changed = false;
+        self.update(&self.writer(Purpose::Maintain), ids, edit, |_, _, _, _| has_changed = true)?;
+        Ok(has_changed)
+    }
+
+    /// False also if the store cannot say. The next round asks again.
+    fn is_only_runner(&self, job: &str) -> bool {
+        let declarations = self.store.declarations(job);
+        declarations.is_ok_and(|(_, live)| live.iter().all(|it| it.instance == self.instance))
     }
 
     fn follow_clock(&self, recurrence: &mut Recurrence, now: Now) -> bool {
@@ -121,4 +136,13 @@ impl StoreClient {
             | recurrence.redate_waits(self.lease, now)
             | recurrence.follow_zone_rules()
     }
+}
+
+/// How long a trigger that this build cannot read has been due, unless it is known to be failing.
+fn time_unreadable_and_due(trigger: &Recurrence, now: Now) -> Option<Duration> {
+    if trigger.readable_schedule().is_some() || trigger.is_failing || trigger.lease.is_some() {
+        return None;
+    }
+    let due_at = trigger.ready_at().to_wall(now)?;
+    (due_at <= now.wall).then(|| between(due_at, now.wall))
 }

@@ -3,7 +3,7 @@
 use std::sync::Arc;
 
 use super::columns::{
-    read_counters, read_job, read_one_shot_status, read_recurrence, with_key_range, with_keys,
+    read_counters, read_job, read_one_shot_status, read_trigger, with_key_range, with_keys,
 };
 use super::counts::UNFOLDED;
 use super::database::Database;
@@ -195,7 +195,7 @@ impl<D: Database> Admin for SqlStore<D> {
             let (payload, error) =
                 (row.bytes("payload").unwrap_or_default(), row.text("last_error"));
             let last = (row.time("last_success_at"), error.as_deref());
-            TriggerStatus::of(id, &read_recurrence(row, None), &payload, last, now)
+            TriggerStatus::of(id, &read_trigger(row, None), &payload, last, now)
         })
     }
 

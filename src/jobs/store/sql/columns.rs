@@ -196,7 +196,7 @@ fn recurrence_input<'a>(saves: &'a [&'a Save], revision: Token) -> InputBuilder<
         .column("claimed_at", |it| it.recurrence.lease.as_ref().and_then(|lease| lease.claimed_at))
         .column("claim_at", |it| it.recurrence.ready_at().earliest())
         .column("new_successes", move |it| i64::from(it.report.is_some() && failure(it).is_none()))
-        .column("error", move |it| failure(it).or_else(|| it.recurrence.defect.clone()))
+        .column("error", move |it| failure(it).or_else(|| it.defect.clone()))
 }
 
 /// A new row starts with a revision that nobody else has, and that differs from its first.
@@ -230,7 +230,7 @@ pub(super) fn trigger_input<'a>(
 }
 
 /// The columns that both tables have.
-pub(super) fn read_recurrence(row: Row<'_>, cache: Option<&ScheduleCache>) -> Recurrence {
+fn read_recurrence(row: Row<'_>, cache: Option<&ScheduleCache>) -> Recurrence {
     let mut defect = row.out_of_range(&["requested", "current_attempts", "current_lost"]);
     let parse =
         |text: &Arc<str>| cache.map_or_else(|| text.parse().map(Arc::new), |it| it.parse(text));
@@ -267,6 +267,10 @@ pub(super) fn read_recurrence(row: Row<'_>, cache: Option<&ScheduleCache>) -> Re
         defect: defect.as_deref().map(crate::jobs::model::limits::storable_error),
         ..Recurrence::default()
     }
+}
+
+pub(super) fn read_trigger(row: Row<'_>, cache: Option<&ScheduleCache>) -> Recurrence {
+    Recurrence { is_failing: row.flag("failing"), ..read_recurrence(row, cache) }
 }
 
 pub(super) fn read_job(row: Row<'_>, cache: Option<&ScheduleCache>) -> Recurrence {

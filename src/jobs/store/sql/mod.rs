@@ -27,4 +27,5 @@ mod schedule_cache;
 pub(crate) mod statement;
 pub(crate) mod store;
 mod stranded;
+mod unreadable;
 pub(crate) mod value;

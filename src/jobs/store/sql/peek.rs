@@ -43,7 +43,7 @@ impl<D: Database> SqlStore<D> {
             .column("from_at", |&(job, level)| job.one_shots_from.of(level).0)
             .column("from_place", |&(job, level)| job.one_shots_from.of(level).1);
         let statements = vec![
-            Statement::frequent(PEEK_JOBS).input(Arc::clone(&by_job)),
+            self.unreadable.bind(Statement::frequent(PEEK_JOBS)).input(Arc::clone(&by_job)),
             Statement::frequent(PEEK_ONE_SHOTS).input(by_level),
             Statement::frequent(PEEK_LEASES)
                 .bind("too_late", too_late(lease))

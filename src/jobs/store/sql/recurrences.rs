@@ -3,15 +3,12 @@
 use std::collections::HashSet;
 use std::sync::Arc;
 
-use super::columns::{
-    expected_input, job_input, read_job, read_recurrence, trigger_input, with_keys,
-};
+use super::columns::{expected_input, job_input, read_job, read_trigger, trigger_input, with_keys};
 use super::counts::{FencedWrite, accept_writes};
 use super::database::Database;
 use super::enqueue::follow_up_statements;
 use super::fleet::register_statements;
 use super::limits::{close_grant, limited_until, open_grant};
-use super::rows::Row;
 use super::statement::{Input, Statement};
 use super::store::SqlStore;
 use crate::error::Error;
@@ -52,7 +49,9 @@ impl<D: Database> SqlStore<D> {
             loaded[jobs[row.index()].0] = Some(read_job(row, cache));
         }
         for row in answer.results[1].iter() {
-            loaded[triggers[row.index()].0] = Some(read_recurrence(row, cache));
+            let recurrence = read_trigger(row, cache);
+            self.unreadable.note(row.text("schedule"), &recurrence);
+            loaded[triggers[row.index()].0] = Some(recurrence);
         }
         Ok((answer.now, loaded))
     }
@@ -70,20 +69,33 @@ impl<D: Database> SqlStore<D> {
             .bind("start", wanted.start.of(Priority::Normal).0)
             .bind("most", wanted.most + wanted.extra_triggers)
             .bind("most_bytes", most_bytes);
-        let (now, rows) = self.query(Purpose::Poll, statement)?;
-        let read = |row: Row<'_>| ReadyRecurrence {
-            work: WorkId::new(
-                WorkKind::Trigger,
-                Arc::clone(job),
-                row.text("key").unwrap_or_default(),
-            ),
-            recurrence: Recurrence {
-                resumed_at: row.time("job_resumed_at"),
-                ..read_recurrence(row, Some(&self.schedules))
-            },
-            payload: row.bytes("payload").unwrap_or_default(),
-        };
-        Ok((now, rows.iter().map(read).collect()))
+        let mut unreadable = Vec::new();
+        loop {
+            let (now, rows) = self.query(Purpose::Poll, self.unreadable.bind(statement.clone()))?;
+            let (mut readable, mut has_news) = (Vec::new(), false);
+            for row in rows.iter() {
+                let key = row.text("key").unwrap_or_default();
+                let ready = ReadyRecurrence {
+                    work: WorkId::new(WorkKind::Trigger, Arc::clone(job), key),
+                    recurrence: Recurrence {
+                        resumed_at: row.time("job_resumed_at"),
+                        ..read_trigger(row, Some(&self.schedules))
+                    },
+                    payload: row.bytes("payload").unwrap_or_default(),
+                };
+                if self.unreadable.note(row.text("schedule"), &ready.recurrence) {
+                    has_news = true;
+                    unreadable.push(ready);
+                } else if ready.recurrence.readable_schedule().is_some() {
+                    readable.push(ready);
+                }
+            }
+            // The next try passes over the unreadable ones, which may have hidden others.
+            if !has_news || !readable.is_empty() {
+                readable.append(&mut unreadable);
+                return Ok((now, readable));
+            }
+        }
     }
 
     pub(super) fn save_recurrences(

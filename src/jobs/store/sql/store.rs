@@ -6,6 +6,7 @@ use super::database::{Answer, Database};
 use super::rows::Rows;
 use super::schedule_cache::ScheduleCache;
 use super::statement::Statement;
+use super::unreadable::UnreadableSchedules;
 use crate::error::Error;
 use crate::jobs::model::time::Now;
 use crate::jobs::store::purpose::Purpose;
@@ -16,6 +17,7 @@ pub(crate) struct SqlStore<D> {
     /// Orders the history records, and the counts, that have the same time.
     next_record_id: AtomicI64,
     pub(super) schedules: ScheduleCache,
+    pub(super) unreadable: UnreadableSchedules,
 }
 
 impl<D: Database> SqlStore<D> {
@@ -23,6 +25,7 @@ impl<D: Database> SqlStore<D> {
         Self {
             database,
             schedules: ScheduleCache::default(),
+            unreadable: UnreadableSchedules::default(),
             next_record_id: AtomicI64::new((random_bits() >> 2) as i64),
         }
     }

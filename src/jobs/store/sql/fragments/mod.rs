@@ -12,6 +12,7 @@ pub(super) fn fragment(name: &str) -> Option<&'static str> {
         "is_failure" => include_str!("is_failure.sql"),
         "last_trusted_time" => include_str!("last_trusted_time.sql"),
         "leases_of_job" => include_str!("leases_of_job.sql"),
+        "may_be_readable" => include_str!("may_be_readable.sql"),
         "may_take_lease" => include_str!("may_take_lease.sql"),
         "new_instance" => include_str!("new_instance.sql"),
         "replace_on_conflict" => include_str!("replace_on_conflict.sql"),
