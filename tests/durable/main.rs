@@ -58,6 +58,7 @@ mod postgres_urls;
 mod processes;
 #[cfg(feature = "metrics")]
 mod prometheus;
+mod read_only;
 mod releases_at_shutdown;
 mod remote_cancels;
 mod removal;

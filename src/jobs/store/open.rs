@@ -6,20 +6,27 @@ use super::backend::Backend;
 use super::migration::Migrate;
 use crate::error::{Error, ErrorKind};
 
+/// What a store is opened for.
+#[derive(Clone, Copy, PartialEq, Eq)]
+pub(crate) enum Access {
+    ReadOnly,
+    ReadWrite(Migrate),
+}
+
 /// Opens the database that `url` names, or none for the memory store.
 ///
 /// No message repeats the URL, which may hold a password.
 #[cfg_attr(not(any(feature = "sqlite", feature = "postgres")), expect(unused_variables))]
-pub(super) fn database(url: &str, migrate: Migrate) -> Result<Option<Arc<dyn Backend>>, Error> {
+pub(super) fn database(url: &str, access: Access) -> Result<Option<Arc<dyn Backend>>, Error> {
     let (scheme, rest) = url.split_once(':').unwrap_or_default();
     match scheme.to_ascii_lowercase().as_str() {
         "memory" if rest.is_empty() => Ok(None),
         #[cfg(feature = "sqlite")]
-        "sqlite" => Ok(Some(Arc::new(super::sqlite::open(rest, migrate)?))),
+        "sqlite" => super::sqlite::open(rest, access).map(Some),
         #[cfg(not(feature = "sqlite"))]
         "sqlite" => Err(feature_is_off("sqlite")),
         #[cfg(feature = "postgres")]
-        "postgres" | "postgresql" => Ok(Some(Arc::new(super::postgres::open(rest, migrate)?))),
+        "postgres" | "postgresql" => super::postgres::open(rest, access).map(Some),
         #[cfg(not(feature = "postgres"))]
         "postgres" | "postgresql" => Err(feature_is_off("postgres")),
         _ => Err(Error::new(

@@ -7,7 +7,7 @@ use std::time::Duration;
 use super::backend::Backend;
 use super::client::StoreClient;
 use super::migration::Migrate;
-use super::open;
+use super::open::{self, Access};
 use crate::error::{Error, ErrorKind};
 use crate::jobs::model::history::Retention;
 use crate::jobs::model::limits::check_text;
@@ -46,7 +46,7 @@ impl Store {
     /// `InvalidConfig` if the URL is none of these or needs a feature that is off, and `Store` if
     /// the database cannot be reached or used, or a migration needs more than 30 s.
     pub fn open(url: &str) -> Result<Self, Error> {
-        Self::open_with(url, Migrate::WithinDeadline)
+        Self::open_with(url, Access::ReadWrite(Migrate::WithinDeadline))
     }
 
     /// Like [`open`](Self::open), but never creates or migrates anything.
@@ -55,7 +55,18 @@ impl Store {
     ///
     /// As for `open`, and `Store` if the tables are missing or out of date.
     pub fn open_existing(url: &str) -> Result<Self, Error> {
-        Self::open_with(url, Migrate::Never)
+        Self::open_with(url, Access::ReadWrite(Migrate::Never))
+    }
+
+    /// Like [`open_existing`](Self::open_existing), for a [`Jobs::client`](crate::Jobs::client) that
+    /// only looks. It needs only the right to read, so it can use a standby or a read-only file.
+    /// Every change is a `Store` error.
+    ///
+    /// # Errors
+    ///
+    /// As for `open_existing`.
+    pub fn open_read_only(url: &str) -> Result<Self, Error> {
+        Self::open_with(url, Access::ReadOnly)
     }
 
     /// Creates or migrates the tables, however long that takes. Replicas keep running meanwhile.
@@ -64,11 +75,11 @@ impl Store {
     ///
     /// As for [`open`](Self::open). The steps that were finished are kept, so it is safe to repeat.
     pub fn migrate(url: &str) -> Result<(), Error> {
-        Self::open_with(url, Migrate::UntilDone).map(drop)
+        Self::open_with(url, Access::ReadWrite(Migrate::UntilDone)).map(drop)
     }
 
-    fn open_with(url: &str, migrate: Migrate) -> Result<Self, Error> {
-        Ok(Self { database: open::database(url.trim(), migrate)?, ..Self::memory() })
+    fn open_with(url: &str, access: Access) -> Result<Self, Error> {
+        Ok(Self { database: open::database(url.trim(), access)?, ..Self::memory() })
     }
 
     /// How long after a process dies another may take over its runs. Default: 30 s.

@@ -1,4 +1,6 @@
-//! Finding a server that answers and takes writes. An error here is its cause, as text.
+//! Finding a server that answers and, if the store writes, takes writes.
+//!
+//! An error here is its cause, as text.
 
 use std::error::Error as _;
 use std::io;
@@ -100,7 +102,7 @@ impl Connector {
         timeout(limit, step).await.map_err(|_| no_answer(limit))?
     }
 
-    /// Passes over a standby, unless there is nowhere else to go.
+    /// Passes over a standby if the store needs the primary, unless there is nowhere else to go.
     async fn connect_by(
         &self,
         endpoint: &ServerAddress,
@@ -125,7 +127,8 @@ impl Connector {
             (outcome, _) => outcome.map_err(|error| describe(&error))?,
         };
         let connection = Connection::start(halves, route, self.open.subscribe());
-        if self.destination.endpoints.len() > 1 || addresses > 1 {
+        if self.destination.needs_primary && (self.destination.endpoints.len() > 1 || addresses > 1)
+        {
             let read_only = "SELECT WHERE current_setting('transaction_read_only') = 'on'";
             let rows = connection.client.query_typed(read_only, &[]).await;
             if !rows.map_err(|error| describe(&error))?.is_empty() {

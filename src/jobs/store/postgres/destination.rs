@@ -10,6 +10,7 @@ use tokio_postgres::config::{ChannelBinding, SslNegotiation};
 use super::schema::SchemaChoice;
 use super::tls::TlsOptions;
 use super::url::{FORM, UrlOptions};
+use crate::jobs::store::open::Access;
 use crate::jobs::store::purpose::CALL_DEADLINE;
 
 /// Short enough that a call's deadline leaves time for the next host.
@@ -20,6 +21,8 @@ const KEEPALIVE_IDLE: Duration = Duration::from_secs(30);
 pub(super) struct Destination {
     pub endpoints: Vec<ServerAddress>,
     pub in_random_order: bool,
+    /// Whether a server that takes no writes, such as a standby, is of no use.
+    pub needs_primary: bool,
     /// For each address, from its first packet until it is ready for a statement.
     pub connect_timeout: Duration,
     /// All that the driver needs but the server and the TLS mode.
@@ -38,7 +41,7 @@ pub(super) struct ServerAddress {
 
 impl Destination {
     /// `url` is what follows the scheme. An error is its cause, as text.
-    pub fn parse(url: &str) -> Result<Self, String> {
+    pub fn parse(url: &str, access: Access) -> Result<Self, String> {
         let mut options = UrlOptions::parse(url)?;
         let endpoints = take_endpoints(&mut options)?;
         let connect_timeout = match options.take_number("connect_timeout")? {
@@ -53,12 +56,15 @@ impl Destination {
         let tls =
             TlsOptions::take(&mut options, !endpoints.iter().all(ServerAddress::is_unix_socket))?;
 
-        options.allow("target_session_attrs", &["read-write", "primary", "any"])?;
+        let targets = [("read-write", true), ("primary", true), ("any", false)];
+        let asks_for_primary = options.take_choice("target_session_attrs", &targets)?;
+        let needs_primary = access != Access::ReadOnly || asks_for_primary == Some(true);
+
         options.allow("gssencmode", &["disable", "prefer"])?;
         options.allow("client_encoding", &["UTF8", "UTF-8", "unicode", "auto"])?;
         options.allow("pgbouncer", &["true", "false"])?;
         options.finish()?;
-        Ok(Self { endpoints, in_random_order, connect_timeout, driver, tls, schema })
+        Ok(Self { endpoints, in_random_order, needs_primary, connect_timeout, driver, tls, schema })
     }
 
     /// Where it leads, for messages.

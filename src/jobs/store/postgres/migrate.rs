@@ -27,6 +27,7 @@ use crate::jobs::store::migration::Migrate;
 use crate::jobs::store::migration::steps::{
     Recorded, RecordedStep, Step, deadline_for, out_of_time,
 };
+use crate::jobs::store::open::Access;
 use crate::jobs::store::purpose::CALL_DEADLINE;
 use crate::jobs::telemetry::warn_or_print;
 
@@ -55,6 +56,7 @@ pub(super) struct Migration<'a> {
     connection: &'a Connection,
     schema: &'a str,
     account: &'a str,
+    access: Access,
     migrate: Migrate,
     deadline: Option<Instant>,
 }
@@ -86,10 +88,14 @@ impl<'a> Migration<'a> {
         connection: &'a Connection,
         schema: &'a str,
         account: &'a str,
-        migrate: Migrate,
+        access: Access,
     ) -> Self {
+        let migrate = match access {
+            Access::ReadOnly => Migrate::Never,
+            Access::ReadWrite(migrate) => migrate,
+        };
         let deadline = deadline_for(migrate).map(Instant::from_std);
-        Self { connector, connection, schema, account, migrate, deadline }
+        Self { connector, connection, schema, account, access, migrate, deadline }
     }
 
     /// Returns once the tables are up to date and the account may use them. An error is its cause.
@@ -102,7 +108,7 @@ impl<'a> Migration<'a> {
                 Ok(false) => continue,
                 Err(Setback::Blocked(obstacle)) => obstacle,
                 Err(Setback::Denied(cause)) => {
-                    return Err(rights::advice(&cause, self.schema, self.account));
+                    return Err(rights::advice(&cause, self.schema, self.account, self.access));
                 }
                 Err(Setback::Failed(cause)) => return Err(cause),
             };
@@ -280,10 +286,14 @@ impl<'a> Migration<'a> {
         Ok(())
     }
 
-    /// An account that cannot write should fail now, and not when the first job is due.
+    /// An account that lacks a right should fail now, and not when the first job is due.
     async fn check_rights(&self) -> Result<(), Setback> {
         let written = Vec::from_iter(written_tables()).join(",");
-        match self.query(rights::MISSING, &[&written]).await?.first() {
+        match self
+            .query(rights::MISSING, &[&written, rights::needed_for(self.access)])
+            .await?
+            .first()
+        {
             Some(row) => {
                 let table: &str = row.try_get(0)?;
                 Err(Setback::Denied(format!("permission denied for table {table}")))

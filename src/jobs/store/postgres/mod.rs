@@ -30,26 +30,33 @@ mod types;
 mod url;
 mod verifier;
 
+use std::sync::Arc;
+
 use self::server::Server;
 use super::backend::Backend;
-use super::migration::Migrate;
+use super::open::Access;
 use super::purpose::Purpose;
 use super::sql::database::{Answer, Database, OwnStatements};
+use super::sql::read_only::ReadOnly;
 use super::sql::statement::Statement;
 use super::sql::store::SqlStore;
 use super::subscription::{Notice, OnNotice, Subscription};
 use crate::error::Error;
 
 /// `rest` is what follows `postgres:` in the URL.
-pub(super) fn open(rest: &str, migrate: Migrate) -> Result<impl Backend + use<>, Error> {
-    Server::open(rest, migrate).map(SqlStore::new)
+pub(super) fn open(rest: &str, access: Access) -> Result<Arc<dyn Backend>, Error> {
+    let server = Server::open(rest, access)?;
+    Ok(match access {
+        Access::ReadOnly => Arc::new(SqlStore::new(ReadOnly(server))),
+        Access::ReadWrite(_) => Arc::new(SqlStore::new(server)),
+    })
 }
 
 /// Opens the driver alone, for a caller that puts something between it and the store.
 #[cfg(test)]
 #[allow(dead_code, reason = "only the simulation calls it, and that needs SQLite")]
 pub(crate) fn open_driver(rest: &str) -> Result<impl Database + use<>, Error> {
-    Server::open(rest, Migrate::UntilDone)
+    Server::open(rest, Access::ReadWrite(super::migration::Migrate::UntilDone))
 }
 
 impl Database for Server {

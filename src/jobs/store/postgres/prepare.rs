@@ -7,7 +7,7 @@ use super::errors::{describe, no_answer};
 use super::migrate::Migration;
 use super::pool::ConnectionPool;
 use crate::error::ErrorKind;
-use crate::jobs::store::migration::Migrate;
+use crate::jobs::store::open::Access;
 use crate::jobs::store::purpose::CALL_DEADLINE;
 
 const DESCRIBE: &str = "SELECT current_user::text, getdatabaseencoding()::text,
@@ -28,7 +28,7 @@ struct Description {
 /// Returns the schema, or an error's kind and cause. It waits as long as `connect_timeout` says.
 pub(super) async fn prepare(
     pool: &ConnectionPool,
-    migrate: Migrate,
+    access: Access,
 ) -> Result<String, (ErrorKind, String)> {
     let failed = |cause| (ErrorKind::Store, cause);
     let connection = pool.connector.connect().await.map_err(failed)?;
@@ -39,14 +39,14 @@ pub(super) async fn prepare(
     if !["UTF8", "SQL_ASCII"].contains(&&*database.encoding) {
         return Err(failed("the database's encoding must be UTF8".into()));
     }
-    if database.is_read_only {
+    if database.is_read_only && pool.connector.destination.needs_primary {
         return Err(failed("the database is read-only; connect to the primary".into()));
     }
     let schema =
         pool.connector.destination.schema.resolve(database.found_schema, database.current_schema);
     let schema = schema.map_err(|cause| (ErrorKind::InvalidConfig, cause))?;
     let migration =
-        Migration::new(&pool.connector, &connection, &schema, &database.account, migrate);
+        Migration::new(&pool.connector, &connection, &schema, &database.account, access);
     migration.run().await.map_err(failed)?;
     pool.adopt(connection);
     Ok(schema)

@@ -18,7 +18,7 @@ use super::runtime::DriverThread;
 use super::settings::begin;
 use super::transaction::Transaction;
 use crate::error::{Error, ErrorKind};
-use crate::jobs::store::migration::Migrate;
+use crate::jobs::store::open::Access;
 use crate::jobs::store::purpose::Purpose;
 use crate::jobs::store::sql::database::Answer;
 use crate::jobs::store::sql::statement::{Statement, time_limit};
@@ -37,8 +37,8 @@ pub(super) struct Server {
 }
 
 impl Server {
-    pub fn open(url_after_scheme: &str, migrate: Migrate) -> Result<Self, Error> {
-        let destination = Destination::parse(url_after_scheme).map_err(invalid_url)?;
+    pub fn open(url_after_scheme: &str, access: Access) -> Result<Self, Error> {
+        let destination = Destination::parse(url_after_scheme, access).map_err(invalid_url)?;
         // Each connection reads the files again, but a mistake in them is one of configuration.
         destination.tls.load().map_err(invalid_url)?;
         let address = destination.address();
@@ -50,7 +50,7 @@ impl Server {
 
         let preparing = Arc::clone(&pool);
         let prepared = thread.wait_for(async move {
-            let outcome = prepare(&preparing, migrate).await;
+            let outcome = prepare(&preparing, access).await;
             if outcome.is_err() {
                 let _ = timeout(GRACE, preparing.close()).await;
             }

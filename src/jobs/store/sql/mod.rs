@@ -20,6 +20,7 @@ mod one_shots;
 mod outcomes;
 mod peek;
 mod queue;
+pub(crate) mod read_only;
 mod recurrences;
 pub(crate) mod rows;
 mod scans;

@@ -40,9 +40,7 @@ pub(super) struct File {
 
 impl File {
     pub fn open(url_after_scheme: &str, migrate: Migrate) -> Result<Self, Error> {
-        let location = Location::parse(url_after_scheme).map_err(|cause| {
-            Error::new(ErrorKind::InvalidConfig, format!("the SQLite URL cannot be used: {cause}"))
-        })?;
+        let location = Location::parse(url_after_scheme)?;
         Self::open_at(&location, migrate).map_err(|cause| error(&location.path, cause))
     }
 
@@ -144,15 +142,15 @@ impl File {
     }
 }
 
-fn take_turn(
-    connection: &FairMutex<Connection>,
+pub(super) fn take_turn<T>(
+    lock: &FairMutex<T>,
     deadline: Instant,
-) -> Result<FairMutexGuard<'_, Connection>, String> {
-    let turn = connection.try_lock_until(deadline);
+) -> Result<FairMutexGuard<'_, T>, String> {
+    let turn = lock.try_lock_until(deadline);
     turn.ok_or_else(|| "database is locked by this store's other calls".into())
 }
 
-fn read<T>(
+pub(super) fn read<T>(
     reader: &mut Connection,
     deadline: Instant,
     work: impl Fn(&Connection) -> rusqlite::Result<T>,

@@ -23,13 +23,7 @@ pub(crate) fn open_migrated(
     // Another process's migration may have the file, so even this waits as long as one would.
     let mut connection = until(deadline, &connect).map_err(|error| describe(&error))?;
     // Tables that are up to date need no write lock, so a tool can look while another process writes.
-    let is_ready = until(deadline, || {
-        let transaction = connection.transaction()?;
-        let is_ready =
-            read_recorded(&transaction)?.pending(STEPS, migrate).is_ok_and(|it| it.is_empty());
-        Ok(is_ready && check_tables(&transaction).is_ok())
-    });
-    if is_ready.is_ok_and(|is_ready| is_ready) {
+    if let Ok(Ok(())) = until(deadline, || check_up_to_date(&*connection.transaction()?)) {
         return Ok(connection);
     }
     loop {
@@ -57,6 +51,14 @@ pub(crate) fn open_migrated(
             Err(error) if is_busy(&error) => return Err(out_of_time("the database is locked")),
             Err(error) => return Err(describe(&error)),
         }
+    }
+}
+
+/// The inner error says why this release cannot use the tables as they are.
+pub(super) fn check_up_to_date(connection: &Connection) -> Result<Result<(), String>> {
+    match read_recorded(connection)?.pending(STEPS, Migrate::Never) {
+        Ok(_) => check_tables(connection).map(Ok),
+        Err(refusal) => Ok(Err(refusal)),
     }
 }
 

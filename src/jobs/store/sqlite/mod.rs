@@ -5,21 +5,29 @@ mod file;
 pub(crate) mod migrate;
 mod migrations;
 mod on_disk;
+mod read_only;
 pub(crate) mod transaction;
 mod url;
 
+use std::sync::Arc;
+
 use self::file::File;
+use self::read_only::ReadOnlyFile;
 use super::backend::Backend;
-use super::migration::Migrate;
+use super::open::Access;
 use super::purpose::Purpose;
 use super::sql::database::{Answer, Database, OwnStatements};
+use super::sql::read_only::ReadOnly;
 use super::sql::statement::{Statement, time_limit};
 use super::sql::store::SqlStore;
 use crate::error::Error;
 
 /// `rest` is what follows `sqlite:` in the URL.
-pub(super) fn open(rest: &str, migrate: Migrate) -> Result<impl Backend + use<>, Error> {
-    File::open(rest, migrate).map(SqlStore::new)
+pub(super) fn open(rest: &str, access: Access) -> Result<Arc<dyn Backend>, Error> {
+    Ok(match access {
+        Access::ReadOnly => Arc::new(SqlStore::new(ReadOnly(ReadOnlyFile::open(rest)?))),
+        Access::ReadWrite(migrate) => Arc::new(SqlStore::new(File::open(rest, migrate)?)),
+    })
 }
 
 pub(crate) const STATEMENTS: OwnStatements = OwnStatements {
@@ -57,5 +65,21 @@ impl Database for File {
         self.transact(purpose, time_limit(&statements), |connection| {
             transaction::run(connection, &statements)
         })
+    }
+}
+
+impl Database for ReadOnlyFile {
+    const STATEMENTS: OwnStatements = STATEMENTS;
+
+    fn try_run(
+        &self,
+        purpose: Purpose,
+        statements: Vec<Statement>,
+    ) -> Result<Option<Answer>, Error> {
+        self.run(purpose, statements).map(Some)
+    }
+
+    fn run(&self, _: Purpose, statements: Vec<Statement>) -> Result<Answer, Error> {
+        self.read(time_limit(&statements), |connection| transaction::run(connection, &statements))
     }
 }

@@ -14,17 +14,13 @@ pub(super) struct OnDisk {
 impl OnDisk {
     /// The database must be open, and have been read.
     pub fn find(path: &Path, has_log: bool) -> io::Result<Self> {
-        // SQLite keeps its other files beside the target of a symbolic link.
         let target = path.canonicalize()?;
-        let beside = |suffix: &str| {
-            PathBuf::from(OsString::from_iter([target.as_os_str(), suffix.as_ref()]))
-        };
         let mut paths = vec![path.to_owned()];
         if has_log {
-            paths.extend(["-wal", "-shm"].map(beside));
+            paths.extend(["-wal", "-shm"].map(|suffix| beside(&target, suffix)));
         }
         let opened = paths.into_iter().map(|path| file_id(&path).map(|id| (path, id)));
-        Ok(Self { opened: opened.collect::<io::Result<_>>()?, log: beside("-wal") })
+        Ok(Self { opened: opened.collect::<io::Result<_>>()?, log: beside(&target, "-wal") })
     }
 
     /// An error is its cause, as text.
@@ -45,6 +41,11 @@ impl OnDisk {
     pub fn log_size(&self) -> u64 {
         self.log.metadata().map_or(0, |log| log.len())
     }
+}
+
+/// One of the files that SQLite keeps beside a database. `target` must not be a symbolic link.
+pub(super) fn beside(target: &Path, suffix: &str) -> PathBuf {
+    PathBuf::from(OsString::from_iter([target.as_os_str(), suffix.as_ref()]))
 }
 
 /// A device and an inode.

@@ -4,6 +4,8 @@ use std::path::{Path, PathBuf};
 
 use percent_encoding::percent_decode_str;
 
+use crate::error::{Error, ErrorKind};
+
 const IN_MEMORY: &str = "for a store in memory, write `memory:`";
 
 pub(super) struct Location {
@@ -13,8 +15,14 @@ pub(super) struct Location {
 }
 
 impl Location {
-    /// `url` is what follows `sqlite:`. An error is its cause, as text.
-    pub fn parse(url: &str) -> Result<Self, String> {
+    /// `url` is what follows `sqlite:`.
+    pub fn parse(url: &str) -> Result<Self, Error> {
+        Self::read(url).map_err(|cause| {
+            Error::new(ErrorKind::InvalidConfig, format!("the SQLite URL cannot be used: {cause}"))
+        })
+    }
+
+    fn read(url: &str) -> Result<Self, String> {
         let url = url.strip_prefix("//").unwrap_or(url).trim_start();
         let (written, query) = url.split_once('?').unwrap_or((url, ""));
         let mut may_create = true;

@@ -4,12 +4,14 @@ use std::sync::mpsc::{self, Receiver};
 use std::time::Duration;
 
 use crate::jobs::store::migration::Migrate;
+use crate::jobs::store::open::Access;
 use crate::jobs::store::postgres::server::Server;
 use crate::jobs::store::postgres::test_server::{Cluster, psql};
 use crate::jobs::store::subscription::{Notice, Subscription};
 
 fn open(url: &str) -> Server {
-    Server::open(url.strip_prefix("postgres:").unwrap(), Migrate::UntilDone).unwrap()
+    Server::open(url.strip_prefix("postgres:").unwrap(), Access::ReadWrite(Migrate::UntilDone))
+        .unwrap()
 }
 
 struct Heard {
