@@ -109,6 +109,27 @@ fn the_reason_of_the_server_is_reported() {
 
 #[test]
 #[ignore = "starts a PostgreSQL cluster"]
+fn an_error_has_the_detail_and_hint_of_the_server_but_no_payload() {
+    let database = Database::postgres();
+    let replica = Replica::start(&database.url);
+    database.sql(
+        r"CREATE FUNCTION refuse() RETURNS trigger LANGUAGE plpgsql AS $$ BEGIN
+              RAISE 'not today' USING DETAIL = E'It is\nSunday.', HINT = 'Come back tomorrow.';
+          END $$;
+          CREATE TRIGGER refuse BEFORE INSERT ON punctual_one_shots
+              FOR EACH ROW WHEN (new.job = 'mail') EXECUTE FUNCTION refuse();
+          ALTER TABLE punctual_one_shots ADD CONSTRAINT no_faxes CHECK (job <> 'fax')",
+    );
+    let refusal = |job| replica.enqueue(OneShot::new(job).payload([0xab; 4])).unwrap_err();
+    let error = refusal("mail").to_string();
+    let expected = "not today (detail: It is Sunday.) (hint: Come back tomorrow.)";
+    assert!(error.ends_with(expected), "{error}");
+    let error = refusal("fax").to_string();
+    assert!(error.contains("no_faxes") && !error.contains("abababab"), "{error}");
+}
+
+#[test]
+#[ignore = "starts a PostgreSQL cluster"]
 fn an_account_needs_no_right_to_create_tables_that_exist() {
     let url = Database::postgres().url;
     psql(&url, "REVOKE CREATE ON SCHEMA public FROM public");
