@@ -65,6 +65,8 @@ mod removal;
 mod repeated_writes;
 mod restarts;
 mod rollouts;
+#[cfg(feature = "postgres")]
+mod row_security;
 mod schedule_edits;
 mod shared_limits;
 #[cfg(feature = "postgres")]

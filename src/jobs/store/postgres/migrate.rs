@@ -22,6 +22,7 @@ use super::index_build::{self, IndexBuild};
 use super::migrations::{STEPS, all_tables, written_tables};
 use super::pooler::has_own_session;
 use super::rights;
+use super::row_security;
 use super::settings::quote_name;
 use crate::jobs::store::migration::Migrate;
 use crate::jobs::store::migration::steps::{
@@ -135,6 +136,7 @@ impl<'a> Migration<'a> {
         ))
         .await?;
         let has_turn: bool = self.query(TAKE_TURN, &[]).await?[0].try_get(0)?;
+        self.check_row_security().await?;
         let recorded = self.read_recorded().await?;
         let pending = recorded.pending(STEPS, self.migrate).map_err(Setback::Failed)?;
         let Some(next) = pending.first() else {
@@ -300,6 +302,18 @@ impl<'a> Migration<'a> {
             }
             None => Ok(()),
         }
+    }
+
+    /// It comes before reading the recorded steps, which a policy could hide too.
+    async fn check_row_security(&self) -> Result<(), Setback> {
+        let rows = self.query(&row_security::hidden_tables(self.access), &[]).await?;
+        let mut tables = rows.iter().map(|row| row.try_get(0)).collect::<Result<Vec<_>, _>>()?;
+        if tables.is_empty() {
+            return Ok(());
+        }
+        tables.sort_unstable();
+        tables.dedup();
+        Err(Setback::Failed(row_security::advice(&tables, self.schema, self.account)))
     }
 
     async fn query(&self, sql: &str, texts: &[&str]) -> Result<Vec<Row>, Setback> {

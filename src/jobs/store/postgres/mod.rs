@@ -17,6 +17,7 @@ mod pool;
 mod pooler;
 mod prepare;
 mod rights;
+mod row_security;
 mod runtime;
 mod schema;
 mod server;

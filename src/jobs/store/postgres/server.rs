@@ -14,6 +14,7 @@ use super::notices::Notices;
 use super::plan_cache::PlanCache;
 use super::pool::{Call, ConnectionPool};
 use super::prepare::prepare;
+use super::row_security::RowSecurity;
 use super::runtime::DriverThread;
 use super::settings::begin;
 use super::transaction::Transaction;
@@ -30,6 +31,7 @@ pub(super) struct Server {
     named_schema: Option<String>,
     pool: Arc<ConnectionPool>,
     plans: Arc<PlanCache>,
+    row_security: Arc<RowSecurity>,
     notices: Arc<Notices>,
     sending_notices: Option<JoinHandle<()>>,
     listeners: Mutex<Vec<AbortHandle>>,
@@ -64,7 +66,18 @@ impl Server {
         let notices = Arc::new(Notices::new(Arc::clone(&pool), &schema));
         let sending_notices = Some(thread.spawn(Arc::clone(&notices).send_until_closed()));
         let (listeners, plans) = Default::default();
-        Ok(Self { address, named_schema, pool, plans, notices, sending_notices, listeners, thread })
+        let row_security = Arc::new(RowSecurity::new(access));
+        Ok(Self {
+            address,
+            named_schema,
+            pool,
+            plans,
+            row_security,
+            notices,
+            sending_notices,
+            listeners,
+            thread,
+        })
     }
 
     /// Runs the statements once. `None` if they met a lock.
@@ -90,9 +103,10 @@ impl Server {
         let time_limit = time_limit(&statements);
         let begin = begin(time_limit, self.named_schema.as_deref());
         let (pool, plans) = (Arc::clone(&self.pool), Arc::clone(&self.plans));
+        let row_security = Arc::clone(&self.row_security);
         (
             Call::new(purpose, time_limit),
-            Arc::new(Transaction { purpose, begin, statements, pool, plans }),
+            Arc::new(Transaction { purpose, begin, statements, pool, plans, row_security }),
         )
     }
 

@@ -16,6 +16,7 @@ use tokio_postgres::{Client, Error, RowStream};
 
 use super::plan_cache::PlanCache;
 use super::pool::ConnectionPool;
+use super::row_security::RowSecurity;
 use super::settings::NOW_AND_OVERRIDES;
 use super::types::{array_type_of, type_of};
 use crate::jobs::model::time::Now;
@@ -36,10 +37,17 @@ pub(super) struct Transaction {
     pub statements: Vec<Statement>,
     pub pool: Arc<ConnectionPool>,
     pub plans: Arc<PlanCache>,
+    pub row_security: Arc<RowSecurity>,
 }
 
 impl Transaction {
     pub async fn run(self: Arc<Self>, client: Arc<Client>) -> Result<Answer, Error> {
+        self.row_security
+            .guard(|guard| self.run_after(format!("{}; {guard}", self.begin), &client))
+            .await
+    }
+
+    async fn run_after(&self, begin: String, client: &Arc<Client>) -> Result<Answer, Error> {
         let to_run = || self.statements.iter().filter(|it| !it.has_nothing_to_do());
         let is_prepared = to_run().all(|it| it.is_frequent) && self.plans.is_on(&self.pool);
         let texts = [(NOW_AND_OVERRIDES.to_owned(), Vec::new())]
@@ -49,11 +57,10 @@ impl Transaction {
         for (text, parameters) in texts {
             let types = parameters.iter().map(|(_, kind)| kind.clone());
             let prepared = match is_prepared {
-                true => self.plans.statement(&client, &self.begin, &text, types).await.map(Some),
+                true => self.plans.statement(client, &begin, &text, types).await.map(Some),
                 false => Ok(None),
             };
-            let (client, prepared) =
-                (&client, prepared.inspect_err(|it| self.plans.note_error(it))?);
+            let prepared = prepared.inspect_err(|it| self.plans.note_error(it))?;
             queries.push(async move {
                 let stream = match prepared {
                     Some(it) => client.query_raw(&it, parameters.into_iter().map(|it| it.0)).await,
@@ -62,7 +69,7 @@ impl Transaction {
                 read(stream?).await
             });
         }
-        let begin = [&*self.begin, if is_prepared { REUSE_PLANS } else { "" }].concat();
+        let begin = if is_prepared { begin + REUSE_PLANS } else { begin };
         // Each is sent when it is first polled, which is in this order. After an error, the
         // server ignores the rest and takes `COMMIT` for `ROLLBACK`.
         let sent = try_join3(
