@@ -78,6 +78,29 @@ impl Server {
         Store::open(&self.url(user, host, options)).unwrap();
     }
 
+    /// Whether an account that may connect either way gets an encrypted connection.
+    fn encrypts(&self, options: &str) -> bool {
+        let name = format!("store-{}", fastrand::u64(..));
+        let url = self.url("tester", NAME, &format!("application_name={name}&{options}"));
+        let _store = Store::open(&url).unwrap();
+        let sql = format!(
+            "SELECT ssl FROM pg_stat_ssl JOIN pg_stat_activity USING (pid) WHERE application_name = '{name}'"
+        );
+        psql(&self.0.url(), &sql).lines().last().unwrap() == "t"
+    }
+
+    /// Replaces the server's certificate with a self-signed one. `key` follows OpenSSL's `-newkey`.
+    fn restart_with_key(&self, key: &str) {
+        let data = self.0.folder().join("data");
+        let request = format!(
+            "req -x509 -nodes -subj /CN=server -out server.crt -keyout server.key -newkey {key}"
+        );
+        run(Command::new("openssl").current_dir(&data).args(request.split(' ')));
+        give_to_server(&data.join("server.key"));
+        self.0.crash();
+        self.0.restart();
+    }
+
     #[track_caller]
     fn refuses(&self, user: &str, host: &str, options: &str, cause: &str) {
         assert_refused(&self.url(user, host, options), ErrorKind::Store, cause);
@@ -123,15 +146,52 @@ fn each_weaker_mode_encrypts_when_libpq_would() {
         }
     }
 
-    for (options, encrypts) in [("", "t"), ("sslmode=allow", "f")] {
-        let name = format!("either-{encrypts}");
-        let _store =
-            Store::open(&SERVER.url("tester", NAME, &format!("application_name={name}&{options}")));
-        let sql = format!(
-            "SELECT ssl FROM pg_stat_ssl JOIN pg_stat_activity USING (pid) WHERE application_name = '{name}'"
-        );
-        assert_eq!(psql(&SERVER.0.url(), &sql).lines().last(), Some(encrypts), "{options}");
+    assert!(SERVER.encrypts(""));
+    assert!(!SERVER.encrypts("sslmode=allow"));
+}
+
+#[test]
+#[ignore = "starts a PostgreSQL cluster"]
+fn a_key_that_the_provider_lacks_encrypts_where_nothing_checks_it() {
+    let server = Server::start(None);
+    for key in ["rsa-pss", "ec -pkeyopt ec_paramgen_curve:P-521"] {
+        server.restart_with_key(key);
+        assert!(server.encrypts("channel_binding=disable"), "{key}");
     }
+    assert!(server.encrypts(""));
+    for options in ["channel_binding=require", "sslrootcert=FILES/server.crt"] {
+        server.refuses("tester", NAME, options, "ring lacks P-521");
+    }
+}
+
+#[test]
+#[ignore = "starts a PostgreSQL cluster"]
+fn a_handshake_that_fails_never_leads_to_plain_text() {
+    SERVER.refuses("tester", NAME, "sslrootcert=FILES/stranger.crt", "UnknownIssuer");
+
+    let server = Server::start(None);
+    server.0.set("ssl_ecdh_curve", "secp521r1");
+    assert_eq!(
+        psql(&server.0.url(), "SELECT ssl FROM pg_stat_ssl WHERE pid = pg_backend_pid()"),
+        "t"
+    );
+    server.refuses("tester", NAME, "ssl_min_protocol_version=TLSv1.3", "ring lacks P-521");
+}
+
+#[test]
+#[ignore = "starts a PostgreSQL cluster"]
+fn a_failure_of_channel_binding_names_its_cause() {
+    let require = "channel_binding=require";
+    let without_tls = format!("{}?{require}", Cluster::shared().url());
+    assert_refused(&without_tls, ErrorKind::Store, "server does not support TLS");
+    let by_certificate =
+        format!("{require}&sslcert=FILES/certified.crt&sslkey=FILES/certified.key");
+    SERVER.refuses("certified", NAME, &by_certificate, "checked by SCRAM");
+
+    let server = Server::start(None);
+    server.restart_with_key("ec -pkeyopt ec_paramgen_curve:P-256 -sha512");
+    server.refuses("tester", NAME, require, "signed with ecdsa-with-SHA512");
+    assert!(server.encrypts(""));
 }
 
 #[test]
@@ -178,8 +238,11 @@ fn a_certificate_without_extensions_encrypts_where_nothing_checks_it() {
         }
         give_to_server(&data.join("server.key"));
     });
-    for options in ["sslmode=prefer", "sslmode=require", "channel_binding=require"] {
-        server.accepts("encrypted", NAME, options);
+    for version in ["TLSv1.3", "TLSv1.2"] {
+        for options in ["sslmode=prefer", "sslmode=require", "channel_binding=require"] {
+            let options = format!("{options}&ssl_max_protocol_version={version}");
+            assert!(server.encrypts(&options), "{options}");
+        }
     }
 }
 

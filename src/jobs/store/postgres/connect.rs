@@ -2,8 +2,6 @@
 //!
 //! An error here is its cause, as text.
 
-use std::error::Error as _;
-use std::io;
 use std::net::SocketAddr;
 use std::sync::atomic::{AtomicBool, AtomicUsize, Ordering};
 
@@ -118,13 +116,13 @@ impl Connector {
             }
             CancelRoute::Unix(_) => (Tls::default(), (SslMode::Disable, None)),
         };
+        let explain = |error| self.destination.tls.explain(&error);
         let halves = match (config.ssl_mode(mode).connect(tls.clone()).await, second_mode) {
-            (Err(first), Some(mode)) if depends_on_tls(&first) => {
-                let both =
-                    |second| format!("{}; and then: {}", describe(&first), describe(&second));
+            (Err(first), Some(mode)) if is_refused_by_rule(&first) => {
+                let both = |second| format!("{}; and then: {}", explain(first), explain(second));
                 config.ssl_mode(mode).connect(tls).await.map_err(both)?
             }
-            (outcome, _) => outcome.map_err(|error| describe(&error))?,
+            (outcome, _) => outcome.map_err(explain)?,
         };
         let connection = Connection::start(halves, route, self.open.subscribe());
         if self.destination.needs_primary && (self.destination.endpoints.len() > 1 || addresses > 1)
@@ -147,9 +145,10 @@ async fn addresses_of(endpoint: &ServerAddress) -> Result<Vec<SocketAddr>, Strin
     Ok(found.map_err(|cause| cause.to_string())?.collect())
 }
 
-/// Whether the handshake failed, or `pg_hba.conf` has no line for this kind of connection.
-fn depends_on_tls(error: &Error) -> bool {
-    let inner = error.source().and_then(|source| source.downcast_ref::<io::Error>()?.get_ref());
-    inner.is_some_and(|inner| inner.is::<rustls::Error>())
-        || error.code() == Some(&SqlState::INVALID_AUTHORIZATION_SPECIFICATION)
+/// Whether `pg_hba.conf` may have a line for the other kind of connection.
+///
+/// libpq also goes on in plain text after a failed handshake. Ours can fail where its would succeed,
+/// so that would send in the clear what `psql` encrypts.
+fn is_refused_by_rule(error: &Error) -> bool {
+    error.code() == Some(&SqlState::INVALID_AUTHORIZATION_SPECIFICATION)
 }

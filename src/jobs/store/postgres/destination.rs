@@ -53,8 +53,8 @@ impl Destination {
         let in_random_order = options.take_choice("load_balance_hosts", &orders)?.unwrap_or(false);
         let driver = take_driver_options(&mut options)?;
         let schema = SchemaChoice::new(options.take_text("schema")?, driver.get_options())?;
-        let tls =
-            TlsOptions::take(&mut options, !endpoints.iter().all(ServerAddress::is_unix_socket))?;
+        let uses_tcp = !endpoints.iter().all(ServerAddress::is_unix_socket);
+        let tls = TlsOptions::take(&mut options, uses_tcp, driver.get_channel_binding())?;
 
         let targets = [("read-write", true), ("primary", true), ("any", false)];
         let asks_for_primary = options.take_choice("target_session_attrs", &targets)?;

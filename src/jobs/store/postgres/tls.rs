@@ -1,26 +1,32 @@
 //! libpq's TLS options, on rustls. An error here is its cause, as text.
 
 use std::convert::Infallible;
+use std::error::Error as _;
 use std::fmt::Display;
 use std::io;
 use std::ops::RangeInclusive;
 use std::sync::Arc;
 
 use futures_util::future::{Either, Ready, err};
-use rustls::ClientConfig;
 use rustls::crypto::CryptoProvider;
 use rustls::pki_types::pem::PemObject;
 use rustls::pki_types::{CertificateDer, PrivateKeyDer};
+use rustls::{AlertDescription, ClientConfig};
 use tokio_postgres::Socket;
-use tokio_postgres::config::SslMode;
+use tokio_postgres::config::{ChannelBinding, SslMode};
 use tokio_postgres::tls::{MakeTlsConnect, TlsConnect};
 use tokio_postgres_rustls::MakeRustlsConnect;
 
+use super::errors::describe;
 use super::url::UrlOptions;
 use super::verifier::{Trust, Verifier};
 
 const NO_PROVIDER: &str = "TLS needs a rustls crypto provider: enable punctual's `postgres-ring` \
     feature, or call `CryptoProvider::install_default` first; `sslmode=disable` needs neither";
+
+const NO_COMMON_ALGORITHM: &str = "the server may need a cipher, a curve or a kind of key that the \
+    crypto provider lacks, as ring lacks P-521; install another provider, or change the server's";
+const BINDING_NEEDS: &str = "channel binding needs TLS, and a password that is checked by SCRAM";
 
 /// By their numbers in the protocol.
 const VERSIONS: [(&str, u16); 4] =
@@ -59,11 +65,16 @@ pub(super) struct TlsOptions {
     identity: Option<(String, String)>,
     versions: RangeInclusive<u16>,
     sends_host_name: bool,
+    requires_binding: bool,
 }
 
 impl TlsOptions {
     /// libpq ignores the mode on a Unix socket, where no server offers TLS.
-    pub fn take(options: &mut UrlOptions, uses_tcp: bool) -> Result<Self, String> {
+    pub fn take(
+        options: &mut UrlOptions,
+        uses_tcp: bool,
+        binding: ChannelBinding,
+    ) -> Result<Self, String> {
         let flag = [("0", false), ("1", true)];
         let roots = options.take_text("sslrootcert")?;
         let roots =
@@ -100,13 +111,16 @@ impl TlsOptions {
         let versions = oldest..=newest.unwrap_or(u16::MAX);
         let sends_host_name = options.take_choice("sslsni", &flag)?.unwrap_or(true);
         options.allow("sslcompression", &["0"])?;
-        Ok(Self { mode, roots, identity, versions, sends_host_name })
+        let requires_binding = binding == ChannelBinding::Require;
+        Ok(Self { mode, roots, identity, versions, sends_host_name, requires_binding })
     }
 
-    /// How to connect, and what to try if the server refuses that.
+    /// How to connect, and what to try if the server's `pg_hba.conf` refuses that.
     pub fn modes(&self) -> (SslMode, Option<SslMode>) {
         match self.mode {
             TlsMode::Disable => (SslMode::Disable, None),
+            // There is no channel to bind to without TLS.
+            _ if self.requires_binding => (SslMode::Require, None),
             TlsMode::Allow => (SslMode::Disable, Some(SslMode::Require)),
             TlsMode::Prefer => (SslMode::Prefer, Some(SslMode::Disable)),
             TlsMode::Require | TlsMode::VerifyCa | TlsMode::VerifyFull => (SslMode::Require, None),
@@ -123,6 +137,24 @@ impl TlsOptions {
         }
     }
 
+    /// Describes a failure to connect, with what the driver's own words leave out.
+    pub fn explain(&self, error: &tokio_postgres::Error) -> String {
+        let cause = describe(error);
+        let source = error.source().and_then(|source| source.downcast_ref::<io::Error>());
+        let advice = match source.and_then(|source| source.get_ref()?.downcast_ref()) {
+            Some(rustls::Error::General(own_words)) => return own_words.clone(),
+            Some(
+                rustls::Error::AlertReceived(AlertDescription::HandshakeFailure)
+                | rustls::Error::PeerIncompatible(_),
+            ) => NO_COMMON_ALGORITHM,
+            None if self.requires_binding && error.as_db_error().is_none() && source.is_none() => {
+                BINDING_NEEDS
+            }
+            _ => return cause,
+        };
+        format!("{cause}; {advice}")
+    }
+
     fn client_config(&self, provider: Arc<CryptoProvider>) -> Result<ClientConfig, String> {
         let trusted = self.roots.as_ref().map(|roots| match roots {
             Roots::System => system_certificates(),
@@ -131,6 +163,7 @@ impl TlsOptions {
         let verifier = Verifier {
             trust: trusted.transpose()?.map(Trust::new),
             check_name: self.mode == TlsMode::VerifyFull,
+            requires_binding: self.requires_binding,
             algorithms: provider.signature_verification_algorithms,
         };
         let mut versions = rustls::ALL_VERSIONS.to_vec();
