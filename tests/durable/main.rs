@@ -46,6 +46,8 @@ mod opening;
 mod outages;
 mod own_transaction;
 #[cfg(feature = "postgres")]
+mod passfile;
+#[cfg(feature = "postgres")]
 mod pgbouncer;
 #[cfg(feature = "postgres")]
 mod postgres_connections;

@@ -9,9 +9,9 @@ use tokio::net::lookup_host;
 use tokio::sync::watch;
 use tokio::task::spawn_blocking;
 use tokio::time::timeout;
-use tokio_postgres::Error;
 use tokio_postgres::config::SslMode;
 use tokio_postgres::error::SqlState;
+use tokio_postgres::{Config, Error};
 
 use super::cancel::CancelRoute;
 use super::connection::Connection;
@@ -72,12 +72,35 @@ impl Connector {
         self.open.closed().await;
     }
 
-    /// Tries each address of the host, as libpq does.
+    /// Reads the password file each time, since a password may be rotated or be a short-lived token.
     async fn connect_to(&self, endpoint: &ServerAddress) -> Result<Connection, String> {
+        let mut config = self.destination.driver.clone();
+        config.host(&endpoint.host).port(endpoint.port);
+        let Some(passfile) = self.destination.passfile.clone() else {
+            return self.try_addresses(endpoint, &config).await;
+        };
+        let server = endpoint.clone();
+        let read = spawn_blocking(move || passfile.password_for(&server));
+        match read.await.map_err(|panic| panic.to_string())? {
+            Ok(password) => self.try_addresses(endpoint, config.password(password)).await,
+            // As in libpq, a file that is of no use matters only if the server asks for a password.
+            Err(flaw) => {
+                let outcome = self.try_addresses(endpoint, &config).await;
+                outcome.map_err(|cause| format!("{cause}; {flaw}"))
+            }
+        }
+    }
+
+    /// Tries each address of the host, as libpq does.
+    async fn try_addresses(
+        &self,
+        endpoint: &ServerAddress,
+        config: &Config,
+    ) -> Result<Connection, String> {
         let (host, port) = (&endpoint.host, endpoint.port);
         if endpoint.is_unix_socket() {
             let route = CancelRoute::Unix(format!("{host}/.s.PGSQL.{port}"));
-            return self.in_time(self.connect_by(endpoint, route, 1)).await;
+            return self.in_time(self.connect_by(config.clone(), route, 1)).await;
         }
         let options = self.destination.tls.clone();
         let tls = spawn_blocking(move || options.load()).await.map_err(|e| e.to_string())??;
@@ -86,7 +109,7 @@ impl Connector {
         let mut causes = Vec::new();
         for &address in &addresses {
             let route = CancelRoute::Tcp { address, host: host.clone(), tls: tls.clone() };
-            match self.in_time(self.connect_by(endpoint, route, addresses.len())).await {
+            match self.in_time(self.connect_by(config.clone(), route, addresses.len())).await {
                 Ok(connection) => return Ok(connection),
                 Err(cause) => causes.push(cause),
             }
@@ -103,12 +126,10 @@ impl Connector {
     /// Passes over a standby if the store needs the primary, unless there is nowhere else to go.
     async fn connect_by(
         &self,
-        endpoint: &ServerAddress,
+        mut config: Config,
         route: CancelRoute,
         addresses: usize,
     ) -> Result<Connection, String> {
-        let mut config = self.destination.driver.clone();
-        config.host(&endpoint.host).port(endpoint.port);
         let (tls, (mode, second_mode)) = match &route {
             CancelRoute::Tcp { address, tls, .. } => {
                 config.hostaddr(address.ip());

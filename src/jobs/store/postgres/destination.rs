@@ -7,6 +7,7 @@ use std::time::Duration;
 use tokio_postgres::Config;
 use tokio_postgres::config::{ChannelBinding, SslNegotiation};
 
+use super::passfile::Passfile;
 use super::schema::SchemaChoice;
 use super::tls::TlsOptions;
 use super::url::{FORM, UrlOptions};
@@ -27,10 +28,13 @@ pub(super) struct Destination {
     pub connect_timeout: Duration,
     /// All that the driver needs but the server and the TLS mode.
     pub driver: Config,
+    /// `None` if a password was given, since that comes first.
+    pub passfile: Option<Passfile>,
     pub tls: TlsOptions,
     pub schema: SchemaChoice,
 }
 
+#[derive(Clone)]
 pub(super) struct ServerAddress {
     /// A name, an address, or the folder of a Unix socket.
     pub host: String,
@@ -52,6 +56,10 @@ impl Destination {
         let orders = [("disable", false), ("random", true)];
         let in_random_order = options.take_choice("load_balance_hosts", &orders)?.unwrap_or(false);
         let driver = take_driver_options(&mut options)?;
+        let passfile = match options.take_text("passfile")? {
+            Some(path) if driver.get_password().is_none() => Some(Passfile::new(path, &driver)),
+            _ => None,
+        };
         let schema = SchemaChoice::new(options.take_text("schema")?, driver.get_options())?;
         let uses_tcp = !endpoints.iter().all(ServerAddress::is_unix_socket);
         let tls = TlsOptions::take(&mut options, uses_tcp, driver.get_channel_binding())?;
@@ -64,7 +72,16 @@ impl Destination {
         options.allow("client_encoding", &["UTF8", "UTF-8", "unicode", "auto"])?;
         options.allow("pgbouncer", &["true", "false"])?;
         options.finish()?;
-        Ok(Self { endpoints, in_random_order, needs_primary, connect_timeout, driver, tls, schema })
+        Ok(Self {
+            endpoints,
+            in_random_order,
+            needs_primary,
+            connect_timeout,
+            driver,
+            passfile,
+            tls,
+            schema,
+        })
     }
 
     /// Where it leads, for messages.

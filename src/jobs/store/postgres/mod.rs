@@ -12,6 +12,7 @@ mod index_build;
 mod migrate;
 mod migrations;
 mod notices;
+mod passfile;
 mod plan_cache;
 mod pool;
 mod pooler;

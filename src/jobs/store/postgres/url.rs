@@ -10,9 +10,10 @@ use percent_encoding::percent_decode_str;
 pub(super) const FORM: &str = "write postgres://USER:PASSWORD@HOST/DATABASE";
 
 /// The variables that fill in what a URL leaves out. Each says how to connect, and none to what.
-const VARIABLES: [(&str, &str); 18] = [
+const VARIABLES: [(&str, &str); 19] = [
     ("PGCHANNELBINDING", "channel_binding"),
     ("PGGSSENCMODE", "gssencmode"),
+    ("PGPASSFILE", "passfile"),
     ("PGPASSWORD", "password"),
     ("PGREQUIREAUTH", "require_auth"),
     ("PGREQUIREPEER", "requirepeer"),
