@@ -2,9 +2,9 @@
 
 use std::fs;
 
-use punctual::{ErrorKind, Store};
+use punctual::{ErrorKind, Jobs, OneShot, Store};
 
-use crate::harness::{Database, Replica, assert_refused};
+use crate::harness::{Database, Replica, assert_refused, eventually};
 
 #[test]
 fn a_url_as_people_write_it_opens_the_same_file() {
@@ -93,8 +93,38 @@ fn a_truncated_database_is_refused_untouched() {
 fn a_new_file_gets_a_write_ahead_log_only_where_that_is_safe() {
     let database = Database::sqlite();
     Store::open(&database.url).unwrap();
-    let expected = if rusqlite::version_number() >= 3_051_003 { "wal" } else { "delete" };
-    assert_eq!(database.sql("PRAGMA journal_mode"), expected);
+    assert_eq!(database.sql("PRAGMA journal_mode"), safe_journal_mode());
+}
+
+fn safe_journal_mode() -> &'static str {
+    if rusqlite::version_number() >= 3_051_003 { "wal" } else { "delete" }
+}
+
+#[test]
+fn a_tool_that_creates_the_file_leaves_its_journal_mode_to_the_service() {
+    for open in [Store::open, Store::open_existing] {
+        let database = Database::sqlite();
+        Store::migrate(&database.url).unwrap();
+        let tool = Jobs::client(Store::open_existing(&database.url).unwrap()).unwrap();
+        tool.enqueue(OneShot::new("mail").key("early")).unwrap();
+        assert_eq!(database.sql("PRAGMA journal_mode"), "delete");
+
+        let service = Replica::with(1, open(&database.url).unwrap());
+        assert_eq!(service.on_demand("mail").next().key(), "early");
+        assert_eq!(database.sql("PRAGMA journal_mode"), safe_journal_mode());
+        eventually("the tool sees the run", || tool.status("mail").unwrap().successes == 1);
+    }
+}
+
+#[test]
+fn a_file_on_which_a_service_has_run_keeps_its_journal_mode() {
+    let database = Database::sqlite();
+    // The table stands for an older SQLite: it makes this service keep the rollback journal.
+    database.sql("CREATE TABLE orders (id)");
+    Replica::start(&database.url).on_demand("mail");
+    database.sql("DROP TABLE orders");
+    Replica::start(&database.url).catch_up();
+    assert_eq!(database.sql("PRAGMA journal_mode"), "delete");
 }
 
 #[test]
@@ -141,8 +171,6 @@ fn a_read_only_place_is_refused_untouched() {
 #[test]
 fn a_file_that_cannot_grow_refuses_new_work_and_keeps_the_old() {
     use std::process::Command;
-
-    use punctual::OneShot;
 
     const URL: &str = "PUNCTUAL_TEST_FULL_URL";
 

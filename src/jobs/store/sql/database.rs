@@ -22,6 +22,11 @@ pub(crate) trait Database: Send + Sync {
     /// Like `try_run`, but tries again until the deadline, and holds up no other call meanwhile.
     fn run(&self, purpose: Purpose, statements: Vec<Statement>) -> Result<Answer, Error>;
 
+    /// Called before each job is added. It is what tells a service from a tool.
+    fn prepare_to_run_jobs(&self) -> Result<(), Error> {
+        Ok(())
+    }
+
     /// Tells other processes that a job has work. Call it after the commit. It never blocks.
     fn announce(&self, _notice: Notice) {}
 

@@ -114,7 +114,10 @@ impl<D: Database> SqlStore<D> {
             Statement::new(text).bind("revision", revision).bind("has_grant", grant.is_some())
         };
         let mut statements = open_grant::<D>(grant);
-        statements.extend(registration.into_iter().flat_map(register_statements));
+        if let Some(registration) = registration {
+            self.database.prepare_to_run_jobs()?;
+            statements.extend(register_statements(registration));
+        }
         statements.extend([create(CREATE_JOBS, &jobs), create(CREATE_TRIGGERS, &triggers)]);
         let first_save = statements.len();
         statements.push(save(SAVE_JOBS).input(job_input(&jobs, revision)));

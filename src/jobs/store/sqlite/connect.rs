@@ -6,10 +6,11 @@ use std::time::{Duration, Instant};
 
 use rusqlite::{Connection, ErrorCode, OpenFlags, Result};
 
+use super::journal;
+use crate::jobs::store::migration::Migrate;
+
 /// The first version with `STRICT` tables.
 const OLDEST_VERSION: i32 = 3_037_000;
-/// Before this version, two connections could corrupt a write-ahead log by a rare race.
-const SAFE_WAL_VERSION: i32 = 3_051_003;
 /// SQLite's own waits grow to 100 ms, in which a busy neighbour would always get there first.
 const BUSY_SLICE: Duration = Duration::from_millis(3);
 
@@ -41,9 +42,9 @@ pub(super) fn reader(path: &Path) -> Result<Connection> {
     connect(path, OpenFlags::default() - OpenFlags::SQLITE_OPEN_CREATE)
 }
 
-/// `may_set_up` allows it to create the file, and to choose the journal mode of an empty one.
-pub(super) fn writer(path: &Path, may_set_up: bool) -> Result<Connection> {
-    let connection = if may_set_up { connect(path, OpenFlags::default()) } else { reader(path) }?;
+pub(super) fn writer(path: &Path, migrate: Migrate) -> Result<Connection> {
+    let may_create = migrate != Migrate::Never;
+    let connection = if may_create { connect(path, OpenFlags::default()) } else { reader(path) }?;
     // This fails on a read-only file before it is read. Reading would leave log files beside it
     // that are read-only too, and that lock out whoever may write.
     match connection.execute_batch("BEGIN; PRAGMA user_version = 0; ROLLBACK") {
@@ -53,10 +54,9 @@ pub(super) fn writer(path: &Path, may_set_up: bool) -> Result<Connection> {
     }
     // `EXTRA` is `FULL`, and also makes the deletion of a rollback journal survive a power cut.
     connection.execute_batch("PRAGMA synchronous = EXTRA; PRAGMA fullfsync = ON")?;
-    // A database that has anything in it keeps the journal mode that its owner chose.
-    let is_empty = !connection.prepare("SELECT 1 FROM sqlite_schema")?.exists([])?;
-    if may_set_up && is_empty && rusqlite::version_number() >= SAFE_WAL_VERSION {
-        connection.pragma_update(None, "journal_mode", "WAL")?;
+    // That is `Store::open`. The other ways of opening are also those of tools.
+    if migrate == Migrate::WithinDeadline {
+        journal::choose_mode(&connection)?;
     }
     Ok(connection)
 }

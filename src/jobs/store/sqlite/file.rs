@@ -2,14 +2,15 @@
 
 use std::fmt::Display;
 use std::path::{Path, PathBuf};
-use std::sync::atomic::{AtomicU64, AtomicUsize, Ordering::Relaxed};
+use std::sync::atomic::{AtomicBool, AtomicU64, AtomicUsize, Ordering::Relaxed};
 use std::thread;
 use std::time::{Duration, Instant};
 
-use parking_lot::{FairMutex, FairMutexGuard};
+use parking_lot::{FairMutex, FairMutexGuard, RwLock};
 use rusqlite::{Connection, InterruptHandle, TransactionBehavior};
 
 use super::connect::{self, describe, until};
+use super::journal;
 use super::migrate::open_migrated;
 use super::on_disk::OnDisk;
 use super::url::Location;
@@ -26,7 +27,8 @@ const RENEWAL_PATIENCE: Duration = Duration::from_millis(100);
 /// The locks are fair, or a thread that enqueues in a loop would keep the others from their turns.
 pub(super) struct File {
     path: PathBuf,
-    on_disk: OnDisk,
+    on_disk: RwLock<OnDisk>,
+    has_chosen_journal_mode: AtomicBool,
     poller: FairMutex<Connection>,
     /// Counting a million one-shots must hold up neither claims nor renewals.
     reporter: FairMutex<Connection>,
@@ -45,17 +47,14 @@ impl File {
     }
 
     fn open_at(Location { path, may_create }: &Location, migrate: Migrate) -> Result<Self, String> {
-        let may_set_up = migrate != Migrate::Never;
-        connect::check_place(path, *may_create && may_set_up)?;
-        let writer = open_migrated(|| connect::writer(path, may_set_up), migrate)?;
-        let read_mode = || writer.pragma_query_value(None, "journal_mode", |row| row.get(0));
-        let mode: String =
-            until(Some(Instant::now() + CALL_DEADLINE), read_mode).map_err(|e| describe(&e))?;
+        connect::check_place(path, *may_create && migrate != Migrate::Never)?;
+        let writer = open_migrated(|| connect::writer(path, migrate), migrate)?;
         let reader = || connect::reader(path).map_err(|error| describe(&error));
         let reporter = reader()?;
         Ok(Self {
             path: path.clone(),
-            on_disk: OnDisk::find(path, mode == "wal").map_err(|cause| cause.to_string())?,
+            on_disk: RwLock::new(find_files(path, &writer, Instant::now() + CALL_DEADLINE)?),
+            has_chosen_journal_mode: AtomicBool::new(migrate == Migrate::WithinDeadline),
             poller: FairMutex::new(reader()?),
             interrupt_report: reporter.get_interrupt_handle(),
             reporter: FairMutex::new(reporter),
@@ -63,6 +62,23 @@ impl File {
             renewals_waiting: AtomicUsize::new(0),
             pinned_log: AtomicU64::new(0),
         })
+    }
+
+    /// Makes the choice that `Store::migrate` left open, if it created the file.
+    pub fn choose_journal_mode(&self) -> Result<(), Error> {
+        if self.has_chosen_journal_mode.load(Relaxed) {
+            return Ok(());
+        }
+        let deadline = Instant::now() + CALL_DEADLINE;
+        let choose = || {
+            let writer = take_turn(&self.writer, deadline)?;
+            self.on_disk.read().check_still_there()?;
+            until(Some(deadline), || journal::choose_mode(&writer)).map_err(|e| describe(&e))?;
+            find_files(&self.path, &writer, deadline)
+        };
+        *self.on_disk.write() = choose().map_err(|cause| error(&self.path, cause))?;
+        self.has_chosen_journal_mode.store(true, Relaxed);
+        Ok(())
     }
 
     /// Runs `work` in a transaction, and again if the file was busy.
@@ -93,7 +109,11 @@ impl File {
             | Purpose::Maintain => self.write(deadline, work),
         };
         // After the commit, so that `Ok` means that it reached the file which the path names.
-        self.on_disk.check_still_there().and(outcome).map_err(|cause| error(&self.path, cause))
+        self.on_disk
+            .read()
+            .check_still_there()
+            .and(outcome)
+            .map_err(|cause| error(&self.path, cause))
     }
 
     fn write<T>(
@@ -125,14 +145,14 @@ impl File {
     /// SQLite starts its log again only at a moment when nobody is reading it, and reports that
     /// follow one another leave no such moment. So they make one, in every process that reports.
     fn empty_large_log(&self) {
-        let size = self.on_disk.log_size();
+        let size = self.on_disk.read().log_size();
         let pinned = self.pinned_log.fetch_min(size, Relaxed).min(size);
         let deadline = Instant::now() + CALL_DEADLINE / 2;
-        while self.on_disk.log_size() > pinned + LARGE_LOG {
+        while self.on_disk.read().log_size() > pinned + LARGE_LOG {
             let Ok(writer) = take_turn(&self.writer, deadline) else { return };
             // The size says whether it worked, and the next write reports a failing disk.
             let _ = writer.query_row("PRAGMA wal_checkpoint(TRUNCATE)", [], |_| Ok(()));
-            let size = self.on_disk.log_size();
+            let size = self.on_disk.read().log_size();
             drop(writer);
             if size <= LARGE_LOG || Instant::now() >= deadline {
                 return self.pinned_log.store(size, Relaxed);
@@ -140,6 +160,11 @@ impl File {
             thread::sleep(Duration::from_millis(20));
         }
     }
+}
+
+fn find_files(path: &Path, writer: &Connection, deadline: Instant) -> Result<OnDisk, String> {
+    let has_log = until(Some(deadline), || journal::has_log(writer)).map_err(|e| describe(&e))?;
+    OnDisk::find(path, has_log).map_err(|cause| cause.to_string())
 }
 
 pub(super) fn take_turn<T>(

@@ -2,6 +2,7 @@
 
 mod connect;
 mod file;
+mod journal;
 pub(crate) mod migrate;
 mod migrations;
 mod on_disk;
@@ -65,6 +66,10 @@ impl Database for File {
         self.transact(purpose, time_limit(&statements), |connection| {
             transaction::run(connection, &statements)
         })
+    }
+
+    fn prepare_to_run_jobs(&self) -> Result<(), Error> {
+        self.choose_journal_mode()
     }
 }
 
