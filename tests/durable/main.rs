@@ -16,6 +16,8 @@ mod busy_replicas;
 mod claims;
 #[cfg(feature = "cron")]
 mod clock_changes;
+#[cfg(feature = "postgres")]
+mod connection_limits;
 mod differing_limits;
 #[cfg(feature = "postgres")]
 mod distant_batches;

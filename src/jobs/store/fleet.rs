@@ -20,6 +20,9 @@ pub(crate) fn heartbeat_interval(lease: Duration) -> Duration {
 }
 
 pub(crate) trait Fleet: Send + Sync {
+    /// Sets how many of a server's connections this process may have. It comes before any other call.
+    fn limit_connections(&self, _max: usize) {}
+
     /// Keeps the process live for another lease, and notes that it has added the jobs.
     fn register(&self, purpose: Purpose, registration: &Registration<'_>) -> Result<Peers, Error>;
 

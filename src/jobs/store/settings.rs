@@ -14,6 +14,7 @@ use crate::jobs::model::limits::check_text;
 use crate::jobs::model::work::Token;
 
 pub(crate) const DEFAULT_POLL_INTERVAL: Duration = Duration::from_secs(1);
+pub(crate) const DEFAULT_MAX_CONNECTIONS: usize = 10;
 const DEFAULT_LEASE: Duration = Duration::from_secs(30);
 /// A shorter lease could not be renewed in time by any database.
 const SHORTEST_LEASE: Duration = Duration::from_millis(10);
@@ -34,6 +35,7 @@ pub struct Store {
     pub(crate) database: Option<Arc<dyn Backend>>,
     pub(crate) lease: Duration,
     pub(crate) poll_interval: Duration,
+    max_connections: usize,
     instance_name: Option<String>,
     retention: Option<Retention>,
 }
@@ -97,6 +99,15 @@ impl Store {
         Self { poll_interval: interval, ..self }
     }
 
+    /// The most PostgreSQL connections, at least one. Default: ten. Other stores ignore it.
+    ///
+    /// An idle process that runs jobs holds two, of which one listens for other processes' work.
+    /// With a limit of one it finds that work only when it polls.
+    #[must_use]
+    pub fn max_connections(self, connections: usize) -> Self {
+        Self { max_connections: connections, ..self }
+    }
+
     /// What this process is called in the history and in [`Jobs::instances`](crate::Jobs::instances),
     /// in 1 to 255 bytes. Default: the host name and process id.
     #[must_use]
@@ -115,8 +126,14 @@ impl Store {
     }
 
     pub(crate) fn memory() -> Self {
-        let (lease, poll_interval) = (DEFAULT_LEASE, DEFAULT_POLL_INTERVAL);
-        Self { database: None, lease, poll_interval, instance_name: None, retention: None }
+        Self {
+            database: None,
+            lease: DEFAULT_LEASE,
+            poll_interval: DEFAULT_POLL_INTERVAL,
+            max_connections: DEFAULT_MAX_CONNECTIONS,
+            instance_name: None,
+            retention: None,
+        }
     }
 
     /// The settings of the memory store beside this one. Nobody can take its work over.
@@ -133,6 +150,9 @@ impl Store {
         if self.poll_interval.is_zero() {
             return refuse("the store's poll interval is zero; try 1s");
         }
+        if self.max_connections == 0 {
+            return refuse("the store's `max_connections` is zero; it needs at least one");
+        }
         let named = self.instance_name.as_ref().map(|name| check_text("an instance's name", name));
         named.unwrap_or(Ok(())).or_else(|error| refuse(&error.to_string()))
     }
@@ -143,6 +163,7 @@ impl Store {
     }
 
     pub(crate) fn client(&self, store: Arc<dyn Backend>, instance: Token) -> Arc<StoreClient> {
+        store.limit_connections(self.max_connections);
         let default_name = || format!("{}:{}", host_name(), std::process::id());
         let instance_name = self.instance_name.clone().unwrap_or_else(default_name).into();
         let (lease, retention) = (self.lease, self.retention());
@@ -166,6 +187,7 @@ impl fmt::Debug for Store {
             .field("durable", &self.database.is_some())
             .field("lease", &self.lease)
             .field("poll_interval", &self.poll_interval)
+            .field("max_connections", &self.max_connections)
             .field("instance_name", &self.instance_name)
             .field("history", &self.retention())
             .finish()

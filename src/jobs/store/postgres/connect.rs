@@ -8,7 +8,7 @@ use std::sync::atomic::{AtomicBool, AtomicUsize, Ordering};
 use tokio::net::lookup_host;
 use tokio::sync::watch;
 use tokio::task::spawn_blocking;
-use tokio::time::timeout;
+use tokio::time::{Instant, timeout};
 use tokio_postgres::config::SslMode;
 use tokio_postgres::error::SqlState;
 use tokio_postgres::{Config, Error};
@@ -138,6 +138,7 @@ impl Connector {
             CancelRoute::Unix(_) => (Tls::default(), (SslMode::Disable, None)),
         };
         let explain = |error| self.destination.tls.explain(&error);
+        let began = Instant::now();
         let halves = match (config.ssl_mode(mode).connect(tls.clone()).await, second_mode) {
             (Err(first), Some(mode)) if is_refused_by_rule(&first) => {
                 let both = |second| format!("{}; and then: {}", explain(first), explain(second));
@@ -145,7 +146,7 @@ impl Connector {
             }
             (outcome, _) => outcome.map_err(explain)?,
         };
-        let connection = Connection::start(halves, route, self.open.subscribe());
+        let connection = Connection::start(halves, began.elapsed(), route, self.open.subscribe());
         if self.destination.needs_primary && (self.destination.endpoints.len() > 1 || addresses > 1)
         {
             let read_only = "SELECT WHERE current_setting('transaction_read_only') = 'on'";

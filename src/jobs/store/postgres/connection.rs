@@ -23,6 +23,8 @@ pub(super) struct Connection {
     pub client: Arc<Client>,
     /// Ends when the connection does.
     pub notifications: mpsc::UnboundedReceiver<Notification>,
+    /// How long it took to open.
+    pub connect_time: Duration,
     route: CancelRoute,
     _in_use: oneshot::Sender<()>,
 }
@@ -31,6 +33,7 @@ impl Connection {
     /// `open` is held until the socket has closed.
     pub fn start<S: AsyncRead + AsyncWrite + Unpin + Send + 'static>(
         (client, mut socket): (Client, tokio_postgres::Connection<Socket, S>),
+        connect_time: Duration,
         route: CancelRoute,
         open: watch::Receiver<()>,
     ) -> Self {
@@ -53,7 +56,7 @@ impl Connection {
             select(pin!(drive), pin!(give_up)).await;
             drop(open);
         });
-        Self { client: Arc::new(client), notifications, route, _in_use: in_use }
+        Self { client: Arc::new(client), notifications, connect_time, route, _in_use: in_use }
     }
 
     /// Asks the server to stop `work`, and gives what that ends with, if it ends in a moment.

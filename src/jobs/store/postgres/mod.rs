@@ -85,6 +85,10 @@ impl Database for Server {
         self.transact(purpose, statements)
     }
 
+    fn limit_connections(&self, max: usize) {
+        self.set_max_connections(max);
+    }
+
     fn announce(&self, notice: Notice) {
         self.notify(notice);
     }

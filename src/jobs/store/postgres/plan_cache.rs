@@ -32,7 +32,8 @@ pub(super) struct PlanCache {
 impl PlanCache {
     /// Counts a call that could use it. Call it on the driver's thread.
     pub fn is_on(self: &Arc<Self>, pool: &Arc<ConnectionPool>) -> bool {
-        if pool.is_refused() {
+        // The check needs two connections. A listener makes it with its own, and reports here.
+        if pool.has_listener() || pool.is_exhausted() {
             return self.is_on.load(Ordering::Relaxed);
         }
         let count = |calls| (calls <= CALLS_BEFORE_THE_CHECK).then(|| calls + 1);
@@ -43,6 +44,12 @@ impl PlanCache {
         self.is_on.load(Ordering::Relaxed)
     }
 
+    /// Takes the result of a check for a pooler, so that no other is made.
+    pub fn note_checked(&self, is_direct: bool) {
+        self.calls.store(CALLS_BEFORE_THE_CHECK + 1, Ordering::Relaxed);
+        self.is_on.store(is_direct, Ordering::Relaxed);
+    }
+
     async fn check_for_a_pooler(self: Arc<Self>, pool: Arc<ConnectionPool>) {
         let (call, inner) = (Call::new(Purpose::Report, CALL_DEADLINE), Arc::clone(&pool));
         let with_two = move |one: Arc<Client>| async move {
@@ -51,7 +58,7 @@ impl PlanCache {
             Ok(inner.until_refused(inner.try_run(call, check)).await)
         };
         match pool.try_run(call, with_two).await {
-            Ok(Some(Some(Ok(Some(is_direct))))) => self.is_on.store(is_direct, Ordering::Relaxed),
+            Ok(Some(Some(Ok(Some(is_direct))))) => self.note_checked(is_direct),
             _ => self.calls.store(0, Ordering::Relaxed),
         }
     }

@@ -37,6 +37,7 @@ pub(super) struct ConnectionPool {
     troubles: Mutex<Troubles>,
     /// A call may have become able to take or open a connection.
     changed: Notify,
+    grown: Notify,
     refused: Notify,
     renewal_is_late: Notify,
 }
@@ -71,6 +72,9 @@ struct Loan {
     connection: Option<Connection>,
 }
 
+/// Counts a listener's connection against the store's limit, until this is dropped.
+pub(super) struct ListenerReservation(Arc<ConnectionPool>);
+
 /// A call's place in the queue, which it leaves when this is dropped.
 struct Place<'a> {
     pool: &'a ConnectionPool,
@@ -93,9 +97,42 @@ impl Share {
 impl ConnectionPool {
     /// docs/databases.md states these numbers.
     pub fn new(connector: Connector) -> Self {
-        let (connections, troubles, changed, refused, renewal_is_late) = Default::default();
-        let (reads, writes) = (Share::of(2), Share::of(3));
-        Self { connector, reads, writes, connections, troubles, changed, refused, renewal_is_late }
+        Self {
+            connector,
+            reads: Share::of(2),
+            writes: Share::of(3),
+            connections: Mutex::new(Connections::new()),
+            troubles: Mutex::default(),
+            changed: Notify::new(),
+            grown: Notify::new(),
+            refused: Notify::new(),
+            renewal_is_late: Notify::new(),
+        }
+    }
+
+    pub fn set_max_connections(&self, max: usize) {
+        self.connections.lock().set_max(max);
+    }
+
+    /// `None` if calls need every connection that the store may have.
+    pub fn reserve_for_listener(self: &Arc<Self>) -> Option<ListenerReservation> {
+        let is_reserved = self.connections.lock().add_listener();
+        is_reserved.then(|| ListenerReservation(Arc::clone(self)))
+    }
+
+    pub fn has_listener(&self) -> bool {
+        self.connections.lock().has_listener()
+    }
+
+    /// Gives the server back the connections that a burst of work needed. It never returns.
+    pub async fn shrink_when_quiet(self: Arc<Self>) {
+        loop {
+            let try_again_at = self.connections.lock().shrink_if_quiet();
+            match try_again_at {
+                Some(time) => sleep_until(time).await,
+                None => self.grown.notified().await,
+            }
+        }
     }
 
     /// Runs `work` once, on a connection that nothing else uses meanwhile. `None` if it was rolled
@@ -171,12 +208,13 @@ impl ConnectionPool {
     /// Takes in a connection that was opened elsewhere.
     pub fn adopt(&self, connection: Connection) {
         self.connections.lock().add(connection);
+        self.grown.notify_one();
         self.changed.notify_waiters();
     }
 
-    /// Whether the last attempt to open a connection failed.
-    pub fn is_refused(&self) -> bool {
-        self.connections.lock().is_refused()
+    /// Whether the server refuses more connections, or the store's limit leaves calls only one.
+    pub fn is_exhausted(&self) -> bool {
+        self.connections.lock().is_exhausted()
     }
 
     /// Runs `work`, which uses a connection that a store can do without, until the next attempt to
@@ -231,11 +269,11 @@ impl ConnectionPool {
 
     async fn borrow(self: &Arc<Self>, purpose: Purpose) -> Result<Loan, String> {
         let place = Place { pool: self, ticket: self.connections.lock().join_queue(purpose) };
-        let asked_at = Instant::now();
         let mut opening: Option<JoinHandle<Result<(), String>>> = None;
         loop {
             let changed = pin!(self.changed.notified());
-            let turn = self.connections.lock().turn_of(place.ticket, purpose);
+            let turn = self.connections.lock().turn_of(place.ticket);
+            let mut wake_at = Instant::now() + RENEWAL_PATIENCE;
             match turn {
                 Turn::Take(idle) => {
                     let mut loan = Loan { pool: Arc::clone(self), purpose, connection: None };
@@ -249,6 +287,7 @@ impl ConnectionPool {
                     self.connections.lock().begin_opening();
                     opening = Some(tokio::spawn(Arc::clone(self).open_another()));
                 }
+                Turn::WaitUntil(time) => wake_at = time,
                 Turn::Connect | Turn::Wait => {}
             }
             let opened = async {
@@ -257,7 +296,7 @@ impl ConnectionPool {
                     None => pending().await,
                 }
             };
-            let news = match timeout(RENEWAL_PATIENCE, select(pin!(opened), changed)).await {
+            let news = match timeout_at(wake_at, select(pin!(opened), changed)).await {
                 Ok(Either::Left((outcome, _))) => Some(outcome),
                 Ok(Either::Right(_)) | Err(_) => None,
             };
@@ -269,8 +308,8 @@ impl ConnectionPool {
                 }
             }
             if purpose == Purpose::Renew
-                && self.is_refused()
-                && asked_at.elapsed() >= RENEWAL_PATIENCE
+                && self.is_exhausted()
+                && place.ticket.since.elapsed() >= RENEWAL_PATIENCE
             {
                 self.renewal_is_late.notify_waiters();
             }
@@ -318,6 +357,8 @@ impl ConnectionPool {
         });
         if result.is_err() {
             self.refused.notify_waiters();
+        } else {
+            self.grown.notify_one();
         }
         self.changed.notify_waiters();
         result
@@ -328,6 +369,13 @@ impl Drop for Loan {
     fn drop(&mut self) {
         self.pool.connections.lock().take_back(self.purpose, self.connection.take());
         self.pool.changed.notify_waiters();
+    }
+}
+
+impl Drop for ListenerReservation {
+    fn drop(&mut self) {
+        self.0.connections.lock().remove_listener();
+        self.0.changed.notify_waiters();
     }
 }
 

@@ -63,9 +63,11 @@ impl Server {
             Ok(Err((ErrorKind::InvalidConfig, cause))) => return Err(invalid_url(cause)),
             Ok(Err((_, cause))) | Err(cause) => return Err(store_error(&address, cause)),
         };
-        let notices = Arc::new(Notices::new(Arc::clone(&pool), &schema));
+        thread.spawn(Arc::clone(&pool).shrink_when_quiet());
+        let plans = Arc::default();
+        let notices = Arc::new(Notices::new(Arc::clone(&pool), Arc::clone(&plans), &schema));
         let sending_notices = Some(thread.spawn(Arc::clone(&notices).send_until_closed()));
-        let (listeners, plans) = Default::default();
+        let listeners = Mutex::default();
         let row_security = Arc::new(RowSecurity::new(access));
         Ok(Self {
             address,
@@ -114,8 +116,20 @@ impl Server {
         self.notices.announce(notice);
     }
 
+    pub fn set_max_connections(&self, max: usize) {
+        self.pool.set_max_connections(max);
+    }
+
+    /// Hears nothing if the store may have only one connection. Polling then stands in for it.
     pub fn listen(&self, on_notice: OnNotice) -> Subscription {
-        let listener = self.thread.spawn(Arc::clone(&self.notices).listen(on_notice));
+        let Some(reservation) = self.pool.reserve_for_listener() else {
+            return Subscription::default();
+        };
+        let notices = Arc::clone(&self.notices);
+        let listener = self.thread.spawn(async move {
+            notices.listen(on_notice).await;
+            drop(reservation);
+        });
         self.listeners.lock().push(listener.abort_handle());
         Subscription::until_dropped(move || listener.abort())
     }

@@ -22,6 +22,9 @@ pub(crate) trait Database: Send + Sync {
     /// Like `try_run`, but tries again until the deadline, and holds up no other call meanwhile.
     fn run(&self, purpose: Purpose, statements: Vec<Statement>) -> Result<Answer, Error>;
 
+    /// Called before any transaction.
+    fn limit_connections(&self, _max: usize) {}
+
     /// Called before each job is added. It is what tells a service from a tool.
     fn prepare_to_run_jobs(&self) -> Result<(), Error> {
         Ok(())

@@ -98,6 +98,10 @@ fn has_departed(row: Row<'_>, now: Now) -> bool {
 }
 
 impl<D: Database> Fleet for SqlStore<D> {
+    fn limit_connections(&self, max: usize) {
+        self.database.limit_connections(max);
+    }
+
     fn register(&self, purpose: Purpose, registration: &Registration<'_>) -> Result<Peers, Error> {
         let statements =
             [Statement::new(LIST_INSTANCES)].into_iter().chain(with_jobs(HEARTBEAT, registration));

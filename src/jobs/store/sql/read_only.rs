@@ -26,6 +26,10 @@ impl<D: Database> Database for ReadOnly<D> {
         self.0.run(purpose, statements)
     }
 
+    fn limit_connections(&self, max: usize) {
+        self.0.limit_connections(max);
+    }
+
     fn subscribe(&self, on_notice: OnNotice) -> Subscription {
         self.0.subscribe(on_notice)
     }

@@ -18,6 +18,7 @@ use tokio_postgres::types::Type;
 use super::back_off::BackOff;
 use super::connection::{Connection, GRACE};
 use super::errors::{describe, no_answer};
+use super::plan_cache::PlanCache;
 use super::pool::{Call, ConnectionPool};
 use super::pooler::{backend_id, has_own_session};
 use super::settings::quote_name;
@@ -36,6 +37,7 @@ const LONGEST_CHANNEL: usize = 63;
 
 pub(super) struct Notices {
     pool: Arc<ConnectionPool>,
+    plans: Arc<PlanCache>,
     channel: String,
     /// It is in each payload, so that a store knows its own notices.
     sender: String,
@@ -51,14 +53,21 @@ struct Outbox {
 }
 
 impl Notices {
-    pub fn new(pool: Arc<ConnectionPool>, schema: &str) -> Self {
+    pub fn new(pool: Arc<ConnectionPool>, plans: Arc<PlanCache>, schema: &str) -> Self {
         let mut channel = format!("punctual.{schema}");
         while channel.len() > LONGEST_CHANNEL {
             channel.pop();
         }
         // A forked process repeats its parent's random numbers, but not its id.
         let sender = format!("{:x}.{:x}", std::process::id(), fastrand::u64(..));
-        Self { pool, channel, sender, outbox: Mutex::default(), outbox_changed: Notify::new() }
+        Self {
+            pool,
+            plans,
+            channel,
+            sender,
+            outbox: Mutex::default(),
+            outbox_changed: Notify::new(),
+        }
     }
 
     pub fn announce(&self, Notice { job, due_at }: Notice) {
@@ -149,7 +158,9 @@ impl Notices {
             let client = Arc::clone(&connection.client);
             async move { has_own_session(&client, &other).await }
         };
-        if !self.pool.run(Call::new(Purpose::Report, CALL_DEADLINE), check).await? {
+        let is_direct = self.pool.run(Call::new(Purpose::Report, CALL_DEADLINE), check).await?;
+        self.plans.note_checked(is_direct);
+        if !is_direct {
             return Ok(None);
         }
         let listen = async {
