@@ -167,6 +167,18 @@ fn the_routes_show_and_control_the_jobs() {
 }
 
 #[test]
+fn both_histograms_have_the_buckets_that_histogram_quantile_needs() {
+    let service = Service::start("memory:");
+    assert_eq!(service.post("/reminders/ada?in=1ms"), 202);
+    for name in ["punctual_job_duration_seconds", "punctual_job_lateness_seconds"] {
+        service.wait_for_page("/metrics", &format!(r#"{name}_count{{job_name="reminder"}} 1"#));
+        let (_, page) = service.request("GET", "/metrics", "");
+        assert!(page.contains(&format!("# TYPE {name} histogram")), "{page}");
+        assert!(page.contains(&format!(r#"{name}_bucket{{job_name="reminder",le="60"}} 1"#)));
+    }
+}
+
+#[test]
 fn health_answers_503_once_a_job_is_failing() {
     let service = Service::start("memory:");
     assert_eq!(service.post("/jobs/session-clean-up/pause"), 200);

@@ -35,7 +35,6 @@ use std::net::Ipv4Addr;
 use std::time::Duration;
 use std::{env, io};
 
-use metrics_exporter_prometheus::PrometheusBuilder;
 use punctual::prelude::*;
 use punctual::{Jobs, ScheduledThreadPoolExecutor, Store};
 use tokio::net::TcpListener;
@@ -53,7 +52,7 @@ fn main() -> Result<(), Box<dyn Error>> {
 #[tokio::main]
 pub(crate) async fn serve(store_url: &str) -> Result<(), Box<dyn Error>> {
     tracing_subscriber::fmt().init();
-    let metrics = PrometheusBuilder::new().install_recorder()?;
+    let metrics = operations::install_metrics()?;
     let executor = ScheduledThreadPoolExecutor::new(2)?;
     let jobs = Jobs::with_store(&executor, Store::open(store_url)?)?;
     let app = App { jobs, metrics, sessions: Default::default(), cache: Default::default() };

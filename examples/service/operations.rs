@@ -1,12 +1,33 @@
 //! Routes for monitoring, and for whoever is on call.
 
+use std::time::Duration;
+
 use axum::extract::{Path, State};
 use axum::http::StatusCode;
 use axum::routing::{get, post};
 use axum::{Json, Router};
+use metrics_exporter_prometheus::{BuildError, PrometheusBuilder, PrometheusHandle};
 use punctual::{Health, JobHealth, JobStatus, Jobs};
 
 use super::app::{App, Refusal, refusal};
+
+/// In seconds. Without buckets the exporter makes summaries, which cannot be added up over replicas.
+const BUCKETS: [f64; 12] =
+    [0.001, 0.005, 0.025, 0.1, 0.5, 1.0, 5.0, 15.0, 60.0, 300.0, 900.0, 3600.0];
+
+/// Call it before making `Jobs`.
+pub fn install_metrics() -> Result<PrometheusHandle, BuildError> {
+    let metrics = PrometheusBuilder::new().set_buckets(&BUCKETS)?.install_recorder()?;
+    // Without upkeep, the exporter keeps every sample until something scrapes it.
+    let exporter = metrics.clone();
+    tokio::spawn(async move {
+        loop {
+            tokio::time::sleep(Duration::from_secs(5)).await;
+            exporter.run_upkeep();
+        }
+    });
+    Ok(metrics)
+}
 
 pub fn routes() -> Router<App> {
     Router::new()
