@@ -1,8 +1,9 @@
 //! Spans, events and metrics. Subscribers and recorders are user code: call this under no lock.
 
 use std::fmt;
-use std::time::Duration;
+use std::time::{Duration, Instant};
 
+use parking_lot::Mutex;
 use tracing::Span;
 use tracing::subscriber::NoSubscriber;
 
@@ -12,8 +13,12 @@ use super::model::claim::{Claim, Completion, Verdict};
 use super::model::history::{Outcome, Record};
 use super::model::work::WorkId;
 use super::runner::core::event::Incident;
+use crate::error::Error;
 use crate::scheduler::SchedulerHandle;
 use crate::sync::contain;
+
+/// Failed calls to a store that are closer together than this belong to one outage.
+const GAP_BETWEEN_OUTAGES: Duration = Duration::from_secs(60);
 
 /// A `tracing` event whose subscriber cannot unwind into the runner.
 macro_rules! log {
@@ -84,6 +89,7 @@ pub(super) fn incident(incident: Incident) {
     match incident {
         Incident::StoreFailed(error, wait) => {
             log!(warn, %error, retry_in = ?wait, "a call to the job store failed");
+            store_failed(&error);
         }
         Incident::StoreRecovered => log!(info, "the job store is back"),
         Incident::SlowClaim(took) => {
@@ -118,6 +124,19 @@ pub(super) fn incident(incident: Incident) {
         Incident::Unwritten(unwritten) => {
             log!(error, unwritten, "shutting down without the store: these claims will run again");
         }
+    }
+}
+
+/// Reports a failed call of the runner or its upkeep, whose error reaches no caller. Several threads
+/// meet the same outage and keep trying, so only the first failure of one is printed.
+pub(super) fn store_failed(error: &Error) {
+    static LAST_FAILURE: Mutex<Option<Instant>> = Mutex::new(None);
+
+    #[cfg(feature = "metrics")]
+    metrics::store_failed();
+    let previous = LAST_FAILURE.lock().replace(Instant::now());
+    if previous.is_none_or(|at| at.elapsed() > GAP_BETWEEN_OUTAGES) {
+        print_line_if_unheard(format_args!("the job store is failing, so jobs may wait: {error}"));
     }
 }
 

@@ -45,6 +45,8 @@ mod migrations;
 #[cfg(feature = "postgres")]
 mod migrations_under_load;
 mod opening;
+#[cfg(feature = "metrics")]
+mod outage_reports;
 mod outages;
 mod own_transaction;
 #[cfg(feature = "postgres")]

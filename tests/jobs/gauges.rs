@@ -10,6 +10,8 @@ use crate::rig::{HOUR, MINUTE, Probe, Rig, TICK, once};
 on_every_store!(
     gauges_follow_the_backlog_the_dead_letters_and_the_oldest_due_work,
     a_gauge_shows_a_stuck_run,
+    a_gauge_shows_a_pause,
+    the_last_failure_is_later_than_the_last_success_until_the_job_succeeds,
     a_removed_jobs_gauges_go_to_nan_until_it_is_added_again,
 );
 
@@ -36,10 +38,14 @@ fn with_quick_refresh(rig: Rig) -> Rig {
     rig.on_real_time().restart(|store| store.poll_interval(TICK))
 }
 
-/// In the order of [`GAUGES`], with -1 for a series that is missing.
 fn scrape(job: &str) -> [f64; 6] {
+    scrape_these(job, GAUGES)
+}
+
+/// Gives -1 for a series that is missing.
+fn scrape_these<const N: usize>(job: &str, gauges: [&str; N]) -> [f64; N] {
     let text = EXPORTER.render();
-    GAUGES.map(|gauge| {
+    gauges.map(|gauge| {
         let series = format!(r#"punctual_job_{gauge}{{job_name="{job}"}} "#);
         text.lines().find_map(|line| line.strip_prefix(&series)?.parse().ok()).unwrap_or(-1.0)
     })
@@ -67,6 +73,32 @@ fn a_gauge_shows_a_stuck_run(rig: Rig) {
     rig.until(|| scrape(&job)[3] == 0.0);
 }
 
+fn a_gauge_shows_a_pause(rig: Rig) {
+    let (job, rig) = (fresh_name(), with_quick_refresh(rig));
+    let paused = || scrape_these(&job, ["paused"])[0];
+    rig.on_demand(&job);
+    assert_eq!(paused(), 0.0);
+    rig.pause(&job).unwrap();
+    rig.until(|| paused() == 1.0);
+    rig.resume(&job).unwrap();
+    rig.until(|| paused() == 0.0);
+    rig.remove(&job).unwrap();
+    rig.until(|| paused().is_nan());
+}
+
+fn the_last_failure_is_later_than_the_last_success_until_the_job_succeeds(rig: Rig) {
+    let (job, rig) = (fresh_name(), with_quick_refresh(rig));
+    let times =
+        || scrape_these(&job, ["last_failure_timestamp_seconds", "last_success_timestamp_seconds"]);
+    let body = |run: &punctual::Run| if run.key() == "good" { Ok(()) } else { Err("bad".into()) };
+    rig.add(Job::on_demand(&job, body)).unwrap();
+    assert_eq!(times(), [0.0, 0.0]);
+    rig.enqueue(OneShot::new(&job).key("bad")).unwrap();
+    rig.until(|| matches!(times(), [failure, success] if failure > success));
+    rig.enqueue(OneShot::new(&job).key("good")).unwrap();
+    rig.until(|| matches!(times(), [failure, success] if 0.0 < failure && failure < success));
+}
+
 fn a_removed_jobs_gauges_go_to_nan_until_it_is_added_again(rig: Rig) {
     let (job, rig) = (fresh_name(), with_quick_refresh(rig));
     rig.recurring(&job, once());
@@ -86,7 +118,8 @@ fn the_documented_alerts_and_metrics_name_series_that_exist() {
 
     let (text, page) = (EXPORTER.render(), include_str!("../../docs/operations.md"));
     let words = page.split(|c: char| !c.is_ascii_alphanumeric() && c != '_');
-    let documented = Vec::from_iter(words.filter(|word| word.starts_with("punctual_")));
+    let series = words.filter(|word| word.starts_with("punctual_"));
+    let documented = Vec::from_iter(series.map(|name| name.trim_end_matches("_bucket")));
     let exported = text.lines().filter_map(|line| line.strip_prefix("# TYPE ")?.split(' ').next());
     let exported = std::collections::BTreeSet::from_iter(exported);
     assert_eq!(exported, documented.into_iter().collect());

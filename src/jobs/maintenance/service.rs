@@ -23,7 +23,7 @@ use crate::jobs::model::job::Spec;
 use crate::jobs::store::client::StoreClient;
 use crate::jobs::store::fleet::heartbeat_interval;
 use crate::jobs::system;
-use crate::jobs::telemetry::log;
+use crate::jobs::telemetry::{self, log};
 use crate::jobs::threads::spawn_named;
 use crate::pool::Hold;
 use crate::time::Moment;
@@ -181,12 +181,12 @@ impl Service {
         // within one interval.
         while self.wait(self.tick() / 2) {
             let round = self.heartbeat_round(&mut heartbeat, process);
-            log_first_failure(&mut is_failing, round, "the heartbeat failed");
+            report_failure(&mut is_failing, round, "the heartbeat failed");
         }
         // In an outage, trying to leave would only delay termination, and the row expires by
         // itself.
         if !is_failing {
-            log_first_failure(
+            report_failure(
                 &mut is_failing,
                 client.store.leave(client.instance),
                 "the last heartbeat failed",
@@ -220,13 +220,13 @@ impl Service {
         let (mut upkeep, mut is_failing) = (Upkeep::default(), false);
         while self.wait(self.tick()) {
             let round = self.upkeep_round(&mut upkeep, process);
-            log_first_failure(&mut is_failing, round, "upkeep of the job store failed");
+            report_failure(&mut is_failing, round, "upkeep of the job store failed");
         }
         // The last counts are folded into the jobs' rows in case of a rollback, since an older
         // release reads only those rows.
         if self.poll_interval.is_some() && !is_failing {
             let folded = upkeep.counts.fold_own(&self.client, &**process);
-            log_first_failure(&mut is_failing, folded, "the last upkeep of the job store failed");
+            report_failure(&mut is_failing, folded, "the last upkeep of the job store failed");
         }
     }
 
@@ -241,7 +241,7 @@ impl Service {
             let Upkeep { gauges, are_gauges_failing, .. } = upkeep;
             mem::take(&mut self.inbox.lock().added).iter().for_each(|job| gauges.watch(job));
             let refreshed = gauges.refresh_if_due(client, self.tick());
-            log_first_failure(are_gauges_failing, refreshed, "the gauges could not be read");
+            report_failure(are_gauges_failing, refreshed, "the gauges could not be read");
         }
         if self.poll_interval.is_none() {
             return Ok(());
@@ -285,8 +285,12 @@ impl Service {
     }
 }
 
-fn log_first_failure(is_failing: &mut bool, result: Result<(), Error>, message: &str) {
-    if let (false, Err(error)) = (mem::replace(is_failing, result.is_err()), result) {
+/// Counts every failure, and logs the first of a series.
+fn report_failure(is_failing: &mut bool, result: Result<(), Error>, message: &str) {
+    let was_failing = mem::replace(is_failing, result.is_err());
+    let Err(error) = result else { return };
+    telemetry::store_failed(&error);
+    if !was_failing {
         log!(warn, %error, "{message}");
     }
 }
