@@ -12,6 +12,7 @@ on_each_database![
     many_one_shots_commit_together_and_start_by_priority_and_in_order,
     a_replacement_sets_the_priority_only_if_its_statement_has_one,
     the_schema_reference_names_every_table_and_column,
+    the_filter_for_diesel_leaves_out_every_table,
 ];
 
 const PAGE: &str = include_str!("../../docs/durability.md");
@@ -129,4 +130,37 @@ fn the_schema_reference_names_every_table_and_column(database: &Database) {
     ));
     let missing = Vec::from_iter(names.split_whitespace().filter(|name| !is_named(name)));
     assert!(names.contains("punctual_history") && missing.is_empty(), "{missing:?}");
+}
+
+fn the_filter_for_diesel_leaves_out_every_table(database: &Database) {
+    punctual::Store::open(&database.url).unwrap();
+    let page = include_str!("../../docs/databases.md");
+    let block = page.split_once("```toml\n").unwrap().1.split_once("```").unwrap().0;
+    let settings: toml::Table = block.parse().unwrap();
+    let pattern = settings["print_schema"]["filter"]["except_tables"][0].as_str().unwrap();
+    let prefix = pattern.strip_prefix('^').unwrap();
+    let tables = database.sql(database.either(
+        "SELECT name FROM sqlite_schema WHERE type = 'table'",
+        "SELECT tablename FROM pg_tables WHERE schemaname = 'public'",
+    ));
+    assert!(tables.contains("punctual_history"));
+    assert!(tables.lines().all(|table| table.starts_with(prefix)), "{tables}");
+}
+
+#[cfg(feature = "postgres")]
+#[test]
+#[ignore = "starts a PostgreSQL cluster"]
+fn the_qualified_statement_reaches_the_store_in_that_schema() {
+    let database = Database::postgres();
+    let shop = Replica::start(&database.url);
+    let billing = Replica::start(&format!("{}?schema=billing", database.url));
+    let qualified = PAGE.split('`').find(|it| it.starts_with("INSERT INTO billing.")).unwrap();
+    let statement = documented_statement().replace("INSERT INTO punctual_one_shots", qualified);
+
+    let application = Application::connect(&database);
+    for payload in [b"old", b"new"] {
+        assert!(application.insert(&statement, "mail", "a", payload, UNIX_EPOCH + PAST));
+    }
+    assert_eq!(billing.on_demand("mail").next().payload(), b"new");
+    assert!(shop.statuses().unwrap().is_empty());
 }

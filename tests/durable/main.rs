@@ -9,6 +9,7 @@ mod harness;
 
 #[cfg(feature = "postgres")]
 mod api_roles;
+mod backups;
 mod bad_rows;
 #[cfg(feature = "postgres")]
 mod blocked_follow_ups;
