@@ -77,8 +77,8 @@ pub use error::{Error, ErrorKind};
 pub use jobs::TypedJob;
 pub use jobs::{
     ActiveRun, Cursor, FailedOneShot, Failure, Health, Instance, Job, JobHealth, JobResult,
-    JobStatus, Jobs, OneShot, OneShotState, OneShotStatus, Outcome, Page, Priority, Query, Retry,
-    Run, RunRecord, Store, Trigger, TriggerStatus,
+    JobStatus, Jobs, NextRuns, OneShot, OneShotState, OneShotStatus, Outcome, Page, Priority,
+    Query, Reason, Retry, Run, RunRecord, Snapshot, Store, Trigger, TriggerStatus,
 };
 pub use pool::{
     Builder, ExecutorService, PoolHandle, Rejected, RejectionPolicy, Stats, Terminated,

@@ -28,10 +28,13 @@ pub use model::failure::Failure;
 pub use model::health::{Health, JobHealth};
 pub use model::history::{ActiveRun, Instance, Outcome, RunRecord};
 pub use model::job::{Job, JobResult};
+pub use model::next_runs::NextRuns;
 pub use model::one_shot::{FailedOneShot, OneShot, OneShotState, OneShotStatus, Priority};
 pub use model::query::{Page, Query};
+pub use model::reason::Reason;
 pub use model::retry::Retry;
 pub use model::run::Run;
+pub use model::snapshot::Snapshot;
 pub use model::status::JobStatus;
 pub use model::trigger::{Trigger, TriggerStatus};
 #[cfg(feature = "json")]

@@ -126,6 +126,13 @@ impl Schedule {
         self.first_from(due, earliest)
     }
 
+    /// [`Self::next_after`] as if every run took no time, which makes a fixed delay a fixed rate.
+    pub(crate) fn next_if_instant(&self, due: Moment, now: Moment) -> Option<Moment> {
+        let Timing::FixedDelay(delay) = self.timing else { return self.next_after(due, now) };
+        let since_last_run = now.saturating_sub(due).checked_rem_euclid(nanos_of(delay))?;
+        self.next_due(due, now - since_last_run)
+    }
+
     /// Decides on the occurrence `due`, about to start at `now`, by [`MissedRuns`] and the limit on
     /// lateness. The caller has subtracted the drawn jitter from `now`.
     pub(crate) fn turn(&self, due: Moment, now: Moment) -> Turn {

@@ -23,14 +23,17 @@ mod control;
 mod date_limits;
 mod exact_time;
 mod failures;
+mod filters;
 mod follow_ups;
 #[cfg(feature = "metrics")]
 mod gauges;
+mod guarded_actions;
 mod health;
 mod healthy_work;
 mod history;
 mod input;
 mod instances;
+mod next_runs;
 mod one_shot_lists;
 mod one_shots;
 mod paging;
@@ -38,6 +41,7 @@ mod paging;
 #[path = "../support/postgres.rs"]
 mod postgres;
 mod priorities;
+mod reasons;
 mod recreated_keys;
 mod recurrence_rules;
 mod removed_runs;

@@ -4,8 +4,8 @@ use std::fmt::{Debug, Display};
 use std::str::FromStr;
 
 use punctual::{
-    ActiveRun, Cursor, Failure, Health, Instance, JobHealth, OneShotState, OneShotStatus, Outcome,
-    Page, Priority, Query, Retry, RunRecord, Trigger, TriggerStatus,
+    ActiveRun, Cursor, Failure, Health, Instance, JobHealth, NextRuns, OneShotState, OneShotStatus,
+    Outcome, Page, Priority, Query, Reason, Retry, RunRecord, Snapshot, Trigger, TriggerStatus,
 };
 
 #[test]
@@ -23,6 +23,7 @@ fn the_types_have_the_usual_traits() {
     _ = (data::<Cursor>, data::<Retry>, data::<JobHealth>, data::<ActiveRun>, data::<Instance>);
     _ = (data::<Page<RunRecord>>, data::<Page<OneShotStatus>>, data::<Page<TriggerStatus>>);
     _ = (plain::<Health>, plain::<Outcome>, plain::<OneShotState>, plain::<Priority>);
+    _ = (data::<NextRuns>, data::<Reason>, data::<Snapshot>, text::<Snapshot>);
     // It holds no `T`, so it can be a constant or a static whatever the payload is.
     #[cfg(feature = "json")]
     value::<punctual::TypedJob<std::rc::Rc<()>>>();

@@ -77,6 +77,7 @@ impl Jobs {
                 abandoned: run.is_abandoned,
                 cancelled: run.is_cancelled,
                 is_trigger: run.work.kind == WorkKind::Trigger,
+                token: run.token,
             }));
         }
         all.sort_by_key(|run| run.started_at);

@@ -4,6 +4,7 @@
 //! and then fetches the items. So a deep page costs what the first does.
 
 use std::cmp::{Ordering, Reverse};
+use std::time::SystemTime;
 
 use super::enqueue::check_known;
 use super::jobs::Jobs;
@@ -11,14 +12,16 @@ use super::route::Route;
 use super::scans::{jobs_of, one_shot_indexes};
 use crate::error::Error;
 use crate::jobs::model::cursor::{Cursor, Position};
-use crate::jobs::model::history::RunRecord;
+use crate::jobs::model::history::{ActiveRun, RunRecord, history_start};
 use crate::jobs::model::one_shot::{FailedOneShot, OneShotStatus};
-use crate::jobs::model::query::{CheckedQuery, LARGEST_PAGE_BYTES, List, Page, Query};
+use crate::jobs::model::query::{CheckedQuery, KeyRange, LARGEST_PAGE_BYTES, List, Page, Query};
+use crate::jobs::model::status::JobSummary;
 use crate::jobs::model::trigger::TriggerStatus;
 use crate::jobs::model::work::{WorkId, WorkKind};
 use crate::jobs::store::admin::{Listed, Scan, ScanIndex};
 use crate::jobs::store::count::count;
 use crate::jobs::store::queue::LARGEST_BATCH;
+use crate::time::system_time_of;
 
 /// So that a query of all jobs keeps each call short.
 const SCANS_IN_A_CALL: usize = 200;
@@ -47,12 +50,14 @@ impl Jobs {
     pub fn history(&self, query: &Query) -> Result<Page<RunRecord>, Error> {
         let query = query.checked(List::History)?;
         let CheckedQuery { job, filter, after, limit, .. } = &query;
+        // The list runs back in time, so its first page starts at `until`.
+        let end = filter.until.map(|at| Position { at, serial: i64::MIN, ..Position::default() });
         let mut records = Vec::new();
         for route in self.routes_of(&query)? {
             records.extend(route.store().history(
                 job.as_deref(),
                 filter,
-                after.as_ref(),
+                after.as_ref().or(end.as_ref()),
                 limit + 1,
             )?);
         }
@@ -66,6 +71,28 @@ impl Jobs {
             items: records.iter().take(*limit).map(|(it, _)| it.to_public()).collect(),
             next,
         })
+    }
+
+    /// The time from which a job's history is complete, if older runs have been pruned from it.
+    ///
+    /// Successes and other records are pruned apart, so before this time the history may have
+    /// only the failures of a job that mostly succeeded. It reads all the job's records.
+    ///
+    /// # Errors
+    ///
+    /// Only those that every call has.
+    pub fn history_start(&self, job: &str) -> Result<Option<SystemTime>, Error> {
+        let store = self.route(job)?.store();
+        // The counters are read first, so that a run which ends meanwhile does not seem pruned.
+        let Some(JobSummary { counters, .. }) = store.jobs(&KeyRange::only(job), 1)?.1.pop() else {
+            return Ok(None);
+        };
+        // A run that is past its timeout has been counted, and has no record until it ends.
+        let is_unrecorded = |run: &&ActiveRun| run.job == job && run.timed_out && !run.abandoned;
+        let unrecorded = self.running()?.iter().filter(is_unrecorded).count() as u64;
+        let failed = counters.failures.saturating_sub(unrecorded);
+        let start = history_start(store.history_extent(job)?, counters.successes, failed);
+        Ok(start.map(system_time_of))
     }
 
     /// Stored one-shots: by key under [`Query::key_prefix`], newest failure first under

@@ -9,6 +9,7 @@ mod inspect;
 pub(super) mod jobs;
 mod lists;
 mod name_locks;
+mod reasons;
 mod repair;
 mod reply;
 mod route;

@@ -1,18 +1,23 @@
 //! Retrying and cancelling in bulk, and abandoning a stuck run.
 
+use std::collections::BTreeSet;
+
 use super::enqueue::cancel_keys;
 use super::jobs::Jobs;
+use super::route::Route;
 use super::scans::{for_each_batch, one_shot_indexes};
 use crate::error::Error;
+use crate::jobs::model::history::ActiveRun;
 use crate::jobs::model::limits::check_key;
 use crate::jobs::model::one_shot::OneShotState;
-use crate::jobs::model::query::Query;
+use crate::jobs::model::query::{List, Query};
 use crate::jobs::model::retry::Retry;
-use crate::jobs::model::time::between;
+use crate::jobs::model::snapshot::{MOST_NOTED, Snapshot};
+use crate::jobs::model::time::{Now, between};
 use crate::jobs::model::verdict::Started;
-use crate::jobs::model::work::{Fenced, LeasePhase};
+use crate::jobs::model::work::{Fenced, LeasePhase, WorkKind};
 use crate::jobs::runner::core::event::Change;
-use crate::jobs::store::admin::ScanIndex;
+use crate::jobs::store::admin::{Scan, ScanIndex};
 use crate::jobs::store::purpose::Purpose;
 use crate::jobs::store::queue::LeasedWork;
 use crate::jobs::store::subscription::Notice;
@@ -21,6 +26,40 @@ use crate::jobs::telemetry::log;
 use crate::time::moment_of;
 
 impl Jobs {
+    /// Notes which of a job's one-shots match now. A tool that asks "cancel these three?" passes it
+    /// to [`Query::within`], so that the answer does not take those that have failed meanwhile.
+    ///
+    /// ```
+    /// use punctual::{Job, Jobs, OneShot, Query, ScheduledThreadPoolExecutor};
+    /// use std::time::Duration;
+    ///
+    /// let executor = ScheduledThreadPoolExecutor::new(1)?;
+    /// let jobs = Jobs::new(&executor);
+    /// jobs.add(Job::on_demand("remind", |_| Ok(())))?;
+    /// let reminder = OneShot::new("remind").after(Duration::from_secs(3600));
+    /// jobs.enqueue(reminder.clone())?;
+    ///
+    /// let shown = jobs.snapshot(&Query::job("remind"))?;
+    /// jobs.enqueue(reminder)?;
+    /// assert_eq!(jobs.cancel_all(&Query::job("remind").within(shown))?, 1);
+    /// # Ok::<(), punctual::Error>(())
+    /// ```
+    ///
+    /// # Errors
+    ///
+    /// `InvalidInput` for a query with no job, or with a limit, a cursor or a snapshot.
+    pub fn snapshot(&self, query: &Query) -> Result<Snapshot, Error> {
+        let (job, _) = query.checked_for_bulk("snapshot")?;
+        let query = query.checked(List::OneShots)?;
+        let (store, filter) = (self.route(job)?.store(), &query.filter);
+        let scan = |index| Scan { job, index, filter, from: None, skip: 0, limit: MOST_NOTED };
+        let scans: Vec<_> = one_shot_indexes(&query).into_iter().map(scan).collect();
+        let rows = store.scan(&scans)?.into_iter().flatten();
+        let keys: BTreeSet<_> = rows.map(|row| row.position.key).collect();
+        // The mark is taken last, so that it covers every one-shot that was counted.
+        Ok(Snapshot::new(store.change_mark()?, &keys))
+    }
+
     /// Makes the matching one-shots that have failed, or wait for a retry, due now with fresh
     /// attempts, and returns how many. Their `due_at` stays. It works in batches, at any size.
     ///
@@ -29,11 +68,11 @@ impl Jobs {
     /// `InvalidInput` for a query with no job, or with a limit or a cursor. After a `Store` error
     /// some may have been retried.
     pub fn retry(&self, query: &Query) -> Result<u64, Error> {
-        let (job, query) = query.checked_for_bulk("retry")?;
+        let (job, checked) = query.checked_for_bulk("retry")?;
         let route = self.route_to_change(job)?;
-        let indexes: &[_] = match query.filter.state {
+        let indexes: &[_] = match checked.filter.state {
             Some(OneShotState::Waiting | OneShotState::Running) => &[],
-            _ if query.is_by_key => &[ScanIndex::OneShotsByKey],
+            _ if checked.is_by_key => &[ScanIndex::OneShotsByKey],
             Some(OneShotState::Retrying) => &[ScanIndex::Retrying],
             Some(OneShotState::Failed) => &[ScanIndex::FailedOldestFirst],
             None => &[ScanIndex::FailedOldestFirst, ScanIndex::Retrying],
@@ -41,8 +80,9 @@ impl Jobs {
         // So that one which fails again meanwhile is not retried twice.
         let (action, mut retried) = ((moment_of(system::wall_time()) / 1000) as i64, 0);
         for &index in indexes {
-            for_each_batch(route, job, index, &query.filter.keys, |keys| {
-                retried += route.store().retry_one_shots(job, keys, &query.filter, action)?;
+            for_each_batch(route, job, index, &checked.filter.keys, |keys| {
+                let keys = query.keys_within_snapshot(keys);
+                retried += route.store().retry_one_shots(job, &keys, &checked.filter, action)?;
                 route.announce(job);
                 Ok(())
             })?;
@@ -57,18 +97,19 @@ impl Jobs {
     ///
     /// Those of [`retry`](Self::retry).
     pub fn cancel_all(&self, query: &Query) -> Result<u64, Error> {
-        let (job, query) = query.checked_for_bulk("cancel_all")?;
+        let (job, checked) = query.checked_for_bulk("cancel_all")?;
         let route = self.route_to_change(job)?;
         // In order of time, a batch changes far fewer pages than in order of key. But a one-shot
         // that runs moves between those indexes, and could slip past them.
-        let mut indexes = one_shot_indexes(&query);
-        if query.filter.state.is_none() && !query.is_by_key {
+        let mut indexes = one_shot_indexes(&checked);
+        if checked.filter.state.is_none() && !checked.is_by_key {
             indexes.push(ScanIndex::OneShotsByKey);
         }
         let mut cancelled = 0;
         for index in indexes {
-            for_each_batch(route, job, index, &query.filter.keys, |keys| {
-                cancelled += cancel_keys(route, job, keys, &query.filter)?;
+            for_each_batch(route, job, index, &checked.filter.keys, |keys| {
+                let keys = query.keys_within_snapshot(keys);
+                cancelled += cancel_keys(route, job, &keys, &checked.filter)?;
                 Ok(())
             })?;
         }
@@ -94,8 +135,35 @@ impl Jobs {
         let (now, leases) = route.store().valid_leases(&job.into(), key)?;
         // If a one-shot and a trigger share the key, the one that is past its timeout is meant.
         let stuck = leases.into_iter().min_by_key(|it| it.lease.phase != LeasePhase::TimedOut);
-        let Some(LeasedWork { claim, lease, .. }) = stuck else { return Ok(false) };
+        match stuck {
+            Some(leased) => self.abandon_lease(route, leased, now),
+            None => Ok(false),
+        }
+    }
 
+    /// [`abandon`](Self::abandon) for one of the runs that [`running`](Self::running) gave, and
+    /// never for a later run of the same work. False if it has ended or been abandoned already.
+    ///
+    /// # Errors
+    ///
+    /// Only those that every call has.
+    pub fn abandon_run(&self, run: &ActiveRun) -> Result<bool, Error> {
+        let route = self.route_to_change(&run.job)?;
+        let (now, leases) = route.store().valid_leases(&run.job.as_str().into(), &run.key)?;
+        let is_the_run = |it: &LeasedWork| {
+            it.lease.token == run.token
+                && (it.claim.work.kind == WorkKind::Trigger) == run.is_trigger
+        };
+        match leases.into_iter().find(is_the_run) {
+            Some(leased) => self.abandon_lease(route, leased, now),
+            None => Ok(false),
+        }
+    }
+
+    fn abandon_lease(&self, route: &Route, leased: LeasedWork, now: Now) -> Result<bool, Error> {
+        let LeasedWork { claim, lease, .. } = leased;
+        let work = claim.work.clone();
+        let (job, key) = (&*work.job, &*work.key);
         let retry = match route.spec(job) {
             Some(spec) => spec.retry,
             None => {

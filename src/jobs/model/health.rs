@@ -3,6 +3,7 @@
 use std::sync::Arc;
 use std::time::{Duration, SystemTime};
 
+use super::next_runs::NextRuns;
 #[cfg(feature = "serde")]
 use super::serialize;
 use super::status::JobSummary;
@@ -47,6 +48,30 @@ pub struct JobHealth {
     pub last_failure: Option<SystemTime>,
     /// The latest error, with its chain of causes. A success does not clear it.
     pub last_error: Option<String>,
+    /// The text of a stored schedule that this build cannot read. `last_error` then says why.
+    pub unreadable_schedule: Option<String>,
+    /// Whether what [`Health::Stuck`] describes is so. A pause hides that from `state`, but does
+    /// not end it.
+    pub stuck: bool,
+    /// The live processes that cannot run it until they restart, or their abandoned runs return.
+    pub blocked_on: Vec<String>,
+    #[cfg_attr(feature = "serde", serde(skip))]
+    pub(crate) symptoms: Symptoms,
+    #[cfg_attr(feature = "serde", serde(skip))]
+    next_runs: NextRuns,
+}
+
+/// What [`Jobs::reasons`](crate::Jobs::reasons) needs beside the public fields.
+#[derive(Clone, Debug, PartialEq, Eq)]
+pub(crate) struct Symptoms {
+    is_blocked: bool,
+    pub has_timed_out_run: bool,
+    pub is_overdue: bool,
+    pub has_failing_triggers: bool,
+    /// Why its row cannot be used.
+    pub defect: Option<Arc<str>>,
+    /// The error of its last attempt, if that failed.
+    pub last_attempt_error: Option<Arc<str>>,
 }
 
 /// A job's condition: the first of these that applies.
@@ -71,6 +96,16 @@ pub enum Health {
 }
 
 impl JobHealth {
+    /// Whether [`blocked_on`](Self::blocked_on) has every process that could run it.
+    pub fn is_blocked(&self) -> bool {
+        self.symptoms.is_blocked
+    }
+
+    /// When a recurring job will run. An on-demand job has no times of its own.
+    pub fn next_runs(&self) -> NextRuns {
+        self.next_runs.clone()
+    }
+
     /// `blocked_in` names the processes in which abandoned bodies keep the job from running.
     pub(crate) fn of(summary: JobSummary, blocked_in: &[Arc<str>], now: Now) -> Self {
         let (next_run, mut last_error) = (summary.next_run(now), summary.last_error());
@@ -94,11 +129,21 @@ impl JobHealth {
                 blocked_in.join(" or ")
             ));
         }
+        let has_failed_last = counters.consecutive_failures > 0;
+        let symptoms = Symptoms {
+            is_blocked,
+            has_timed_out_run: backlog.is_stuck || phase == Some(LeasePhase::TimedOut),
+            is_overdue: overdue > Some(OVERDUE_AFTER),
+            has_failing_triggers: backlog.has_failing_triggers,
+            defect: recurrence.defect.clone(),
+            last_attempt_error: has_failed_last.then(|| counters.last_error.unwrap_or_default()),
+        };
+        let stuck = is_blocked || symptoms.has_timed_out_run;
         let conditions = [
             (Health::Paused, recurrence.paused),
             (Health::NoRunner, has_work && runners == 0),
-            (Health::Stuck, is_blocked || backlog.is_stuck || phase == Some(LeasePhase::TimedOut)),
-            (Health::Overdue, overdue > Some(OVERDUE_AFTER)),
+            (Health::Stuck, stuck),
+            (Health::Overdue, symptoms.is_overdue),
             (Health::Failing, is_failing),
         ];
         let first = conditions.into_iter().find(|&(_, applies)| applies);
@@ -114,6 +159,11 @@ impl JobHealth {
             last_success: counters.last_success.map(system_time_of),
             last_failure: counters.last_failure.map(system_time_of),
             last_error,
+            unreadable_schedule: recurrence.unreadable_schedule(),
+            stuck,
+            blocked_on: blocked_in.iter().map(|name| name.to_string()).collect(),
+            symptoms,
+            next_runs: NextRuns::of(&recurrence, now),
         }
     }
 }

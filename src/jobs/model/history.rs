@@ -5,7 +5,8 @@ use std::time::{Duration, SystemTime};
 
 #[cfg(feature = "serde")]
 use super::serialize;
-use super::work::{Lease, MOST_LOST_LEASES, WorkId, WorkKind};
+use super::time::earlier;
+use super::work::{Lease, MOST_LOST_LEASES, Token, WorkId, WorkKind};
 use crate::time::{Moment, duration_of, nanos_of, system_time_of};
 
 /// One attempt, or one gap in a schedule, from [`Jobs::history`](crate::Jobs::history).
@@ -132,6 +133,9 @@ pub struct ActiveRun {
     pub cancelled: bool,
     /// Whether the key is a trigger's.
     pub is_trigger: bool,
+    /// That of its lease, which no later run of the same work shares.
+    #[cfg_attr(feature = "serde", serde(skip))]
+    pub(crate) token: Token,
 }
 
 /// A live process that runs jobs, from [`Jobs::instances`](crate::Jobs::instances).
@@ -248,4 +252,38 @@ impl Retention {
         let last_ageless = *newest.get(Self::AGELESS - 1)?;
         Some(last_ageless.min((now - nanos_of(self.age), i64::MIN)))
     }
+}
+
+/// What the history holds of one class of a job's records: its successes, or all the others.
+#[derive(Clone, Copy, Debug, Default)]
+pub(crate) struct HistoryExtent {
+    pub records: u64,
+    pub failures: u64,
+    /// When the oldest started.
+    pub oldest: Option<Moment>,
+}
+
+/// The time from which a job's history is complete, given how many of its attempts have succeeded
+/// and failed in all. `None` if nothing is missing, or if there are no records.
+pub(crate) fn history_start(
+    [successes, others]: [HistoryExtent; 2],
+    succeeded: u64,
+    failed: u64,
+) -> Option<Moment> {
+    let mut start = None;
+    for (class, rest, has_lost_some) in [
+        (successes, others, successes.records < succeeded),
+        (others, successes, others.failures < failed),
+    ] {
+        if !has_lost_some {
+            continue;
+        }
+        // Both classes have the same limit on their count, so one that is much the smaller has
+        // not reached it. It lost records by age, which cuts both classes at the same time.
+        let may_be_full = class.records > 0 && 2 * class.records >= rest.records;
+        let complete_from =
+            if may_be_full { class.oldest } else { earlier(class.oldest, rest.oldest) };
+        start = start.max(complete_from);
+    }
+    start
 }

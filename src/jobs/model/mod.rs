@@ -9,14 +9,17 @@ pub(super) mod health;
 pub(super) mod history;
 pub(super) mod job;
 pub(super) mod limits;
+pub(super) mod next_runs;
 pub(super) mod one_shot;
 pub(super) mod query;
+pub(super) mod reason;
 pub(super) mod recurrence;
 pub(super) mod retry;
 pub(super) mod run;
 #[cfg(feature = "serde")]
 mod serialize;
 pub(super) mod sleep;
+pub(super) mod snapshot;
 pub(super) mod status;
 pub(super) mod time;
 pub(super) mod trigger;

@@ -5,6 +5,7 @@ use std::time::SystemTime;
 use super::cursor::{Cursor, Position, fingerprint};
 use super::limits::{after_all_with_prefix, check_key, check_name, check_text, invalid};
 use super::one_shot::OneShotState;
+use super::snapshot::{ChangeMark, Snapshot};
 use crate::error::Error;
 use crate::time::{Moment, moment_of};
 
@@ -41,6 +42,9 @@ pub struct Query {
     failed: bool,
     state: Option<OneShotState>,
     since: Option<Moment>,
+    until: Option<Moment>,
+    is_trigger: Option<bool>,
+    within: Option<Snapshot>,
     limit: Option<usize>,
     after: Option<Cursor>,
 }
@@ -66,6 +70,9 @@ impl Query {
             failed: false,
             state: None,
             since: None,
+            until: None,
+            is_trigger: None,
+            within: None,
             limit: None,
             after: None,
         }
@@ -102,6 +109,23 @@ impl Query {
         Self { since: Some(moment_of(time.into())), ..self }
     }
 
+    /// The other end of [`since`](Self::since): before this time.
+    pub fn until(self, time: impl Into<SystemTime>) -> Self {
+        Self { until: Some(moment_of(time.into())), ..self }
+    }
+
+    /// Only the runs of triggers, or only the other runs. A trigger and a one-shot can have the
+    /// same key. It is for the history, and the other lists refuse it.
+    pub fn of_triggers(self, is_trigger: bool) -> Self {
+        Self { is_trigger: Some(is_trigger), ..self }
+    }
+
+    /// Only the one-shots of a [`Snapshot`]. It is for [`retry`](crate::Jobs::retry) and
+    /// [`cancel_all`](crate::Jobs::cancel_all), and the lists refuse it.
+    pub fn within(self, snapshot: Snapshot) -> Self {
+        Self { within: Some(snapshot), ..self }
+    }
+
     /// The most items on a page, from 1 to 1,000. Default: 100. A page also ends at 16 MiB.
     pub fn limit(self, items: usize) -> Self {
         Self { limit: Some(items), ..self }
@@ -114,7 +138,14 @@ impl Query {
 
     /// Checks it for use on `list`.
     pub(crate) fn checked(&self, list: List) -> Result<CheckedQuery, Error> {
-        let Self { job, key, key_prefix, failed, state, since, limit, after } = self;
+        if self.within.is_some() {
+            return Err(invalid("only retry and cancel_all take a snapshot; leave it out"));
+        }
+        self.checked_filters(list)
+    }
+
+    fn checked_filters(&self, list: List) -> Result<CheckedQuery, Error> {
+        let Self { job, key, key_prefix, failed, state, since, until, limit, after, .. } = self;
         job.as_deref().map(check_name).transpose()?;
         // A recurring job's records have the empty key.
         let is_exempt = |key: &&str| key.is_empty() && list == List::History;
@@ -133,8 +164,14 @@ impl Query {
             }
             _ => return Err(invalid("only one-shots have a state; leave it out of this query")),
         }
-        let described =
-            format!("{list:?} {job:?} {key:?} {key_prefix:?} {failed} {state:?} {since:?}");
+        let is_trigger = self.is_trigger;
+        if is_trigger.is_some() && list != List::History {
+            return Err(invalid("only the history takes of_triggers; leave it out of this query"));
+        }
+        let described = format!(
+            "{list:?} {job:?} {key:?} {key_prefix:?} {failed} {state:?} {since:?} {until:?} \
+             {is_trigger:?}"
+        );
         let fingerprint = fingerprint(described.as_bytes());
         let after = after.as_ref().map(|cursor| cursor.position_in(fingerprint)).transpose()?;
 
@@ -149,6 +186,9 @@ impl Query {
             failed: *failed,
             state: state.or(failed.then_some(OneShotState::Failed)),
             since: *since,
+            until: *until,
+            is_trigger,
+            unchanged_since: self.within.as_ref().map(Snapshot::mark),
         };
         let is_by_key = key.is_some() || key_prefix.is_some();
         Ok(CheckedQuery { job: job.clone(), filter, is_by_key, limit, after, fingerprint })
@@ -163,7 +203,13 @@ impl Query {
             let message = format!("{action} acts on every match, so it takes no limit or cursor");
             return Err(invalid(message));
         }
-        Ok((job, self.checked(List::OneShots)?))
+        Ok((job, self.checked_filters(List::OneShots)?))
+    }
+
+    /// Those of the keys that its snapshot allows, which is all of them if it has none.
+    pub(crate) fn keys_within_snapshot(&self, keys: &[String]) -> Vec<String> {
+        let is_allowed = |key: &&String| self.within.as_ref().is_none_or(|it| it.may_have(key));
+        keys.iter().filter(is_allowed).cloned().collect()
     }
 }
 
@@ -194,6 +240,19 @@ pub(crate) struct Filter {
     /// For one-shots.
     pub state: Option<OneShotState>,
     pub since: Option<Moment>,
+    pub until: Option<Moment>,
+    /// For history.
+    pub is_trigger: Option<bool>,
+    /// For retrying and deleting one-shots.
+    pub unchanged_since: Option<ChangeMark>,
+}
+
+impl Filter {
+    /// Whether a time is within `since` and `until`. An item with no time passes neither.
+    pub fn has_time(&self, time: Option<Moment>) -> bool {
+        let Some(time) = time else { return self.since.is_none() && self.until.is_none() };
+        self.since.is_none_or(|since| time >= since) && self.until.is_none_or(|until| time < until)
+    }
 }
 
 /// Inclusive at both ends. The default holds every key.

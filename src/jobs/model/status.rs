@@ -4,7 +4,7 @@ use std::fmt;
 use std::time::{Duration, SystemTime};
 
 use super::claim::Counters;
-use super::recurrence::state::{Recurrence, StoredSchedule};
+use super::recurrence::state::Recurrence;
 #[cfg(feature = "serde")]
 use super::serialize;
 use super::time::{Now, printable};
@@ -53,8 +53,8 @@ pub struct JobStatus {
     pub failures: u64,
     /// Attempts that have failed since the last success.
     pub consecutive_failures: u64,
-    #[cfg_attr(feature = "serde", serde(skip))]
-    unreadable_schedule: Option<String>,
+    /// The text of a stored schedule that this build cannot read. `last_error` then says why.
+    pub unreadable_schedule: Option<String>,
 }
 
 /// A job's one-shots and triggers, in sum. Times are wall times.
@@ -100,10 +100,6 @@ impl JobStatus {
     pub(crate) fn of(summary: JobSummary, now: Now) -> Self {
         let (next_run, last_error) = (summary.next_run(now), summary.last_error());
         let JobSummary { name, recurrence, counters, backlog, .. } = summary;
-        let unreadable_schedule = match &recurrence.schedule {
-            Some(StoredSchedule::Unreadable(text)) => Some(text.to_string()),
-            _ => None,
-        };
         Self {
             name,
             schedule: recurrence.readable_schedule().map(|schedule| Schedule::clone(schedule)),
@@ -120,7 +116,7 @@ impl JobStatus {
             successes: counters.successes,
             failures: counters.failures,
             consecutive_failures: counters.consecutive_failures,
-            unreadable_schedule,
+            unreadable_schedule: recurrence.unreadable_schedule(),
         }
     }
 }

@@ -4,6 +4,7 @@ use std::fmt;
 use std::time::SystemTime;
 
 use super::limits::{check_key, check_name, check_payload};
+use super::next_runs::NextRuns;
 use super::recurrence::state::Recurrence;
 #[cfg(feature = "serde")]
 use super::serialize;
@@ -101,9 +102,25 @@ pub struct TriggerStatus {
     pub last_success: Option<SystemTime>,
     /// Its latest error, with its chain of causes. A success does not clear it.
     pub last_error: Option<String>,
+    /// The text of a stored schedule that this build cannot read.
+    pub unreadable_schedule: Option<String>,
+    #[cfg_attr(feature = "serde", serde(skip))]
+    next_runs: NextRuns,
 }
 
 impl TriggerStatus {
+    /// When it will run, unless its job is paused.
+    pub fn next_runs(&self) -> NextRuns {
+        self.next_runs.clone()
+    }
+
+    /// Whether both have the same schedule and payload, which are what `set_trigger` replaces.
+    pub(crate) fn is_set_like(&self, other: &Self) -> bool {
+        self.schedule == other.schedule
+            && self.unreadable_schedule == other.unreadable_schedule
+            && self.payload == other.payload
+    }
+
     pub(crate) fn of(
         work: &WorkId,
         recurrence: &Recurrence,
@@ -120,6 +137,8 @@ impl TriggerStatus {
             next_run: recurrence.next_run(now).map(system_time_of),
             last_success: last_success.map(system_time_of),
             last_error: recurrence.defect.as_deref().or(last_error).map(str::to_owned),
+            unreadable_schedule: recurrence.unreadable_schedule(),
+            next_runs: NextRuns::of(recurrence, now),
         }
     }
 }

@@ -82,7 +82,8 @@ impl Started<'_> {
     /// The run is given up while its body may still be going.
     pub fn abandoned(&self, retry: &Retry) -> Completion {
         let seconds = Duration::from_secs(self.duration.as_secs());
-        let shown = if seconds.is_zero() { self.duration } else { seconds };
+        let millis = Duration::from_millis(self.duration.subsec_millis().into());
+        let shown = if seconds.is_zero() { millis } else { seconds };
         let text = format!("abandoned after {}", humantime::format_duration(shown));
         self.failed(Outcome::Abandoned, &text, retry.wait_after(self.claim.attempt))
     }

@@ -196,7 +196,7 @@ fn remove_and_add(replica: &Replica) {
 fn read(jobs: &Jobs) {
     let job = pick(&ON_DEMAND);
     let query = if chance(0.5) { Query::all() } else { Query::job(job) };
-    match fastrand::u8(..10) {
+    match fastrand::u8(..12) {
         0 => _ = call!(jobs.health()),
         1 => _ = call!(jobs.statuses()),
         2 => _ = call!(jobs.running()),
@@ -206,6 +206,8 @@ fn read(jobs: &Jobs) {
         6 => _ = call!(jobs.triggers(&query)),
         7 => _ = call!(jobs.failed(job, 5)),
         8 => _ = call!(jobs.count_one_shots(&any_one_shots(job), 100)),
+        9 => _ = call!(jobs.history_start(job)),
+        10 => _ = call!(jobs.snapshot(&any_one_shots(job))),
         _ => _ = call!(jobs.one_shots(&any_one_shots(job))),
     }
 }

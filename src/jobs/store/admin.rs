@@ -7,9 +7,10 @@ use super::queue::{DetachedLease, LeasedWork};
 use super::scan_start::{PruningEnd, PruningStart};
 use crate::error::Error;
 use crate::jobs::model::cursor::Position;
-use crate::jobs::model::history::{Record, Retention};
+use crate::jobs::model::history::{HistoryExtent, Record, Retention};
 use crate::jobs::model::one_shot::{NewOneShot, OneShotStatus, Priority};
 use crate::jobs::model::query::{Filter, KeyRange};
+use crate::jobs::model::snapshot::ChangeMark;
 use crate::jobs::model::status::{Backlog, JobSummary};
 use crate::jobs::model::time::Now;
 use crate::jobs::model::trigger::TriggerStatus;
@@ -38,6 +39,9 @@ pub(crate) trait Admin: Send + Sync {
         filter: &Filter,
         action: i64,
     ) -> Result<u64, Error>;
+
+    /// The mark that every change to a one-shot so far is at or before.
+    fn change_mark(&self) -> Result<ChangeMark, Error>;
 
     fn delete_triggers(&self, job: &str, keys: &[String]) -> Result<Deleted, Error>;
 
@@ -86,6 +90,9 @@ pub(crate) trait Admin: Send + Sync {
         before: Option<&Position>,
         limit: usize,
     ) -> Result<Vec<(Record, i64)>, Error>;
+
+    /// What the history holds of the job's successes, and of its other records.
+    fn history_extent(&self, job: &str) -> Result<[HistoryExtent; 2], Error>;
 
     /// The first `limit` jobs in the range that have a row, in order of name, without backlogs.
     fn jobs(&self, names: &KeyRange, limit: usize) -> Result<(Now, Vec<JobSummary>), Error>;

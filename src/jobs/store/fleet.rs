@@ -132,7 +132,6 @@ pub(crate) struct RunInfo {
     /// Its claim's number in this process.
     pub id: u64,
     pub work: WorkId,
-    #[cfg_attr(not(any(feature = "sqlite", feature = "postgres")), expect(dead_code))]
     pub token: Token,
     pub attempt: u32,
     /// A wall time.

@@ -133,6 +133,13 @@ impl Recurrence {
         }
     }
 
+    pub fn unreadable_schedule(&self) -> Option<String> {
+        match &self.schedule {
+            Some(StoredSchedule::Unreadable(text)) => Some(text.to_string()),
+            _ => None,
+        }
+    }
+
     pub fn valid_lease(&self, now: Now) -> Option<&Lease> {
         self.lease.as_ref().filter(|lease| lease.until > now.monotonic)
     }
@@ -155,6 +162,26 @@ impl Recurrence {
         let next_run = self.next_start(waiting).to_wall(now);
         // A store of format 1 does not say when a run was requested.
         if self.requested > 0 && self.requested_at.is_none() { Some(now.wall) } else { next_run }
+    }
+
+    /// The first occurrence that has not been claimed, in wall times.
+    pub fn next_in_wall_time(&self, now: Now) -> Option<Occurrence> {
+        let (clock, next) = (clock_of(self.readable_schedule()?), self.next?);
+        Some(Occurrence {
+            due: now.to_wall(clock, next.due),
+            start: now.to_wall(clock, next.start),
+        })
+    }
+
+    /// The wall time of a run on request, or else of a waiting attempt that will be made.
+    pub fn next_extra_run(&self, now: Now) -> Option<Moment> {
+        if self.requested > 0 {
+            return Some(self.requested_at.map_or(now.wall, |at| at + now.skew));
+        }
+        if self.paused || self.lease.is_some() || !self.will_retry(now) {
+            return None;
+        }
+        self.current.map(|current| current.ready_at + now.skew)
     }
 
     /// The wall time from which a run is, or will be, kept waiting.

@@ -15,10 +15,11 @@ use super::server::Server;
 use crate::error::Error;
 use crate::jobs::model::claim::{Claim, ClaimId, Completion};
 use crate::jobs::model::cursor::Position;
-use crate::jobs::model::history::{ActiveRun, Instance, Record, Retention};
+use crate::jobs::model::history::{ActiveRun, HistoryExtent, Instance, Record, Retention};
 use crate::jobs::model::one_shot::{NewOneShot, OneShotStatus};
 use crate::jobs::model::query::{Filter, KeyRange};
 use crate::jobs::model::recurrence::state::Recurrence;
+use crate::jobs::model::snapshot::ChangeMark;
 use crate::jobs::model::status::{Backlog, JobSummary};
 use crate::jobs::model::time::Now;
 use crate::jobs::model::trigger::TriggerStatus;
@@ -227,6 +228,7 @@ impl Admin for Mirror {
         fn enqueue(one_shots: &[NewOneShot], on_lock: OnLock) -> Enqueued = describe_enqueued;
         fn delete_one_shots(job: &str, keys: &[String], filter: &Filter) -> Deleted = describe_deleted;
         fn retry_one_shots(job: &str, keys: &[String], filter: &Filter, action: i64) -> u64 = exact;
+        fn change_mark() -> ChangeMark = exact;
         fn delete_triggers(job: &str, keys: &[String]) -> Deleted = describe_deleted;
         fn delete_history(job: &str, most: usize) -> u64 = exact;
         fn prune_history(job: &str, start: PruningStart, end: PruningEnd, most: usize) -> Option<u64> = exact;
@@ -239,6 +241,7 @@ impl Admin for Mirror {
         // A row that has moved takes the slow statements on PostgreSQL alone, which uses up more ids.
         fn history(job: Option<&str>, filter: &Filter, before: Option<&Position>, limit: usize)
             -> Vec<(Record, i64)> = |records| unordered(records.iter().map(|(record, _)| record));
+        fn history_extent(job: &str) -> [HistoryExtent; 2] = exact;
         fn jobs(names: &KeyRange, limit: usize) -> (Now, Vec<JobSummary>) = describe_jobs;
         fn jobs_with_work() -> Vec<String> = |jobs| unordered(jobs);
         fn backlogs(jobs: &[String], most: u64) -> Vec<(Backlog, usize)> = exact;

@@ -6,10 +6,11 @@ use super::contents::OnDemandWork;
 use super::store::MemoryStore;
 use crate::error::Error;
 use crate::jobs::model::cursor::Position;
-use crate::jobs::model::history::Record;
+use crate::jobs::model::history::{HistoryExtent, Record};
 use crate::jobs::model::limits::{job_recurs, unknown_job};
 use crate::jobs::model::one_shot::{NewOneShot, OneShotStatus};
 use crate::jobs::model::query::{Filter, KeyRange};
+use crate::jobs::model::snapshot::ChangeMark;
 use crate::jobs::model::status::{Backlog, JobSummary};
 use crate::jobs::model::time::{Now, earlier};
 use crate::jobs::model::trigger::TriggerStatus;
@@ -72,6 +73,10 @@ impl Admin for MemoryStore {
             })
         };
         Ok(keys.iter().filter(retry).count() as u64)
+    }
+
+    fn change_mark(&self) -> Result<ChangeMark, Error> {
+        Ok(ChangeMark(self.lock().0.next_serial()))
     }
 
     fn delete_triggers(&self, job: &str, keys: &[String]) -> Result<Deleted, Error> {
@@ -153,6 +158,14 @@ impl Admin for MemoryStore {
             records.extend(entry.history.newest(filter, before, limit).cloned());
         }
         Ok(records)
+    }
+
+    fn history_extent(&self, job: &str) -> Result<[HistoryExtent; 2], Error> {
+        let (mut contents, now) = self.lock();
+        let retention = contents.retention;
+        let Some(entry) = contents.jobs.get_mut(job) else { return Ok(Default::default()) };
+        entry.history.prune(retention, now.wall);
+        Ok(entry.history.extent())
     }
 
     fn jobs(&self, names: &KeyRange, limit: usize) -> Result<(Now, Vec<JobSummary>), Error> {

@@ -2,8 +2,9 @@
 
 use std::collections::VecDeque;
 
-use crate::jobs::model::history::{Outcome, Record, Retention};
+use crate::jobs::model::history::{HistoryExtent, Outcome, Record, Retention};
 use crate::jobs::model::query::Filter;
+use crate::jobs::model::work::WorkKind;
 use crate::time::Moment;
 
 /// The successes, and the other records. Each is in order of start time and serial.
@@ -50,6 +51,14 @@ impl JobHistory {
         std::mem::take(&mut self.0).iter().map(|records| records.len() as u64).sum()
     }
 
+    pub fn extent(&self) -> [HistoryExtent; 2] {
+        self.0.each_ref().map(|records| HistoryExtent {
+            records: records.len() as u64,
+            failures: records.iter().filter(|it| it.0.outcome.is_failure()).count() as u64,
+            oldest: records.front().map(|it| it.0.started_at),
+        })
+    }
+
     /// Of each class, the newest `limit` that pass the filter and come before `before`.
     pub fn newest<'a>(
         &'a self,
@@ -60,7 +69,8 @@ impl JobHistory {
         let passes = |(record, _): &&(Record, i64)| {
             filter.keys.contains(&record.work.key)
                 && (!filter.failed || record.outcome.is_failure())
-                && filter.since.is_none_or(|since| record.started_at >= since)
+                && filter.has_time(Some(record.started_at))
+                && filter.is_trigger.is_none_or(|it| it == (record.work.kind == WorkKind::Trigger))
         };
         self.0.iter().flat_map(move |records| {
             let end = records.partition_point(|it| order_of(it) < before);

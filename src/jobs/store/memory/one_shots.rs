@@ -82,7 +82,8 @@ impl OneShotRow {
 
     pub fn passes(&self, filter: &Filter) -> bool {
         filter.state.is_none_or(|state| state == self.state())
-            && filter.since.is_none_or(|since| self.due_at >= since)
+            && filter.has_time(Some(self.due_at))
+            && filter.unchanged_since.is_none_or(|mark| self.ready.serial <= mark.0)
     }
 
     pub fn ready_at(&self, now: Now) -> Moment {

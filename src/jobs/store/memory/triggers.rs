@@ -113,7 +113,7 @@ impl Triggers {
         let rows = self.rows.range::<str, _>((Bound::Included(from), Bound::Unbounded));
         let passes = move |row: &TriggerRow| {
             (!filter.failed || row.counters.consecutive_failures > 0)
-                && filter.since.is_none_or(|since| row.recurrence.next_run(now) >= Some(since))
+                && filter.has_time(row.recurrence.next_run(now))
         };
         let in_range = rows.take_while(|(key, _)| filter.keys.contains(key));
         in_range.map(|(key, row)| (key, &**row)).filter(move |(_, row)| passes(row))

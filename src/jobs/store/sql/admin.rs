@@ -13,9 +13,10 @@ use super::statement::{Input, Statement};
 use super::store::SqlStore;
 use crate::error::Error;
 use crate::jobs::model::cursor::Position;
-use crate::jobs::model::history::{Record, Retention};
+use crate::jobs::model::history::{HistoryExtent, Record, Retention};
 use crate::jobs::model::one_shot::{NewOneShot, OneShotStatus, Priority};
 use crate::jobs::model::query::{Filter, KeyRange};
+use crate::jobs::model::snapshot::ChangeMark;
 use crate::jobs::model::status::{Backlog, JobSummary};
 use crate::jobs::model::time::Now;
 use crate::jobs::model::trigger::TriggerStatus;
@@ -37,6 +38,7 @@ const DELETE_ALL_ONE_SHOTS: &str = include_str!("statements/delete_all_one_shots
 const DELETE_TRIGGERS: &str = include_str!("statements/delete_triggers.sql");
 const FETCH_ONE_SHOTS: &str = include_str!("statements/fetch_one_shots.sql");
 const FETCH_TRIGGERS: &str = include_str!("statements/fetch_triggers.sql");
+const READ_CLOCK: &str = include_str!("statements/read_clock.sql");
 const LIST_JOBS: &str = include_str!("statements/list_jobs.sql");
 const JOBS_WITH_WORK: &str = include_str!("statements/jobs_with_work.sql");
 const BACKLOGS: &str = include_str!("statements/backlogs.sql");
@@ -140,6 +142,11 @@ impl<D: Database> Admin for SqlStore<D> {
         Ok(self.change_one_shots([statement], job, keys)?[0].changed)
     }
 
+    fn change_mark(&self) -> Result<ChangeMark, Error> {
+        let (now, _) = self.query(Purpose::Report, Statement::new(READ_CLOCK))?;
+        Ok(ChangeMark((now.wall / 1000) as i64))
+    }
+
     fn delete_triggers(&self, job: &str, keys: &[String]) -> Result<Deleted, Error> {
         let input: Arc<Input> = Input::of(keys).column("key", String::as_str).into();
         let statements = [LOCK_TRIGGERS, DETACH_TRIGGERS, DELETE_TRIGGERS]
@@ -207,6 +214,10 @@ impl<D: Database> Admin for SqlStore<D> {
         limit: usize,
     ) -> Result<Vec<(Record, i64)>, Error> {
         self.read_history(job, filter, before, limit)
+    }
+
+    fn history_extent(&self, job: &str) -> Result<[HistoryExtent; 2], Error> {
+        self.measure_history(job)
     }
 
     fn jobs(&self, names: &KeyRange, limit: usize) -> Result<(Now, Vec<JobSummary>), Error> {

@@ -262,6 +262,7 @@ impl<D: Database> Fleet for SqlStore<D> {
                 started_at: system_time_of(row.time("started_at")?),
                 instance: row.text("instance")?.to_string(),
                 is_trigger: *row.text("kind")? == *kind_label(WorkKind::Trigger),
+                token: row.int("lease_token")?,
             })
         };
         Ok(rows.iter().filter_map(read).collect())

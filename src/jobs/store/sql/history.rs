@@ -7,7 +7,7 @@ use super::statement::{Input, Statement};
 use super::store::SqlStore;
 use crate::error::Error;
 use crate::jobs::model::cursor::Position;
-use crate::jobs::model::history::{Record, Retention};
+use crate::jobs::model::history::{HistoryExtent, Record, Retention};
 use crate::jobs::model::query::{Filter, KeyRange};
 use crate::jobs::store::purpose::Purpose;
 use crate::jobs::store::queue::Writer;
@@ -20,6 +20,7 @@ const HISTORY_OF_JOB: &str = include_str!("statements/history_of_job.sql");
 const HISTORY_OF_ALL: &str = include_str!("statements/history_of_all.sql");
 const HISTORY_OF_KEYS: &str = include_str!("statements/history_of_keys.sql");
 const COUNT_HISTORY_KEYS: &str = include_str!("statements/count_history_keys.sql");
+const HISTORY_EXTENT: &str = include_str!("statements/history_extent.sql");
 const HISTORY_POSITIONS: &str = include_str!("statements/history_positions.sql");
 
 /// Keys with this many records are common enough to be found by walking the history in order.
@@ -59,6 +60,8 @@ impl<D: Database> SqlStore<D> {
                 .bind("serial", serial)
                 .bind("earliest", filter.since.unwrap_or(Moment::MIN))
                 .bind("failed", filter.failed)
+                .bind("of_any_kind", filter.is_trigger.is_none())
+                .bind("is_trigger", filter.is_trigger == Some(true))
                 .bind("most", limit)
         };
         let statements = if self.has_few_records(&filter.keys)? {
@@ -81,6 +84,21 @@ impl<D: Database> SqlStore<D> {
         let count = with_key_range(Statement::new(COUNT_HISTORY_KEYS), keys);
         let (_, rows) = self.query(Purpose::Report, count.bind("most", MANY_RECORDS))?;
         Ok(rows.first().is_some_and(|row| row.count("records") < MANY_RECORDS))
+    }
+
+    pub(super) fn measure_history(&self, job: &str) -> Result<[HistoryExtent; 2], Error> {
+        let measure = |succeeded: bool| {
+            Statement::new(HISTORY_EXTENT).bind("job", job).bind("succeeded", succeeded)
+        };
+        let answer = self.database.run(Purpose::Report, [true, false].map(measure).into())?;
+        Ok([0, 1].map(|class| match answer.results[class].first() {
+            Some(row) => HistoryExtent {
+                records: row.count("records"),
+                failures: row.count("failures"),
+                oldest: row.time("oldest"),
+            },
+            None => HistoryExtent::default(),
+        }))
     }
 
     pub(super) fn delete_oldest_records(&self, job: &str, most: usize) -> Result<u64, Error> {

@@ -19,7 +19,13 @@ const FAILING_TRIGGERS: &str = include_str!("statements/scan_failing_triggers.sq
 
 /// Binds what a one-shot is tested against.
 pub(super) fn filtered(statement: Statement, filter: &Filter) -> Statement {
-    statement.bind("since", filter.since).bind("state", filter.state.map(state_label))
+    let mark = filter.unchanged_since.map(|mark| mark.0);
+    statement
+        .bind("since", filter.since)
+        .bind("until", filter.until)
+        .bind("state", filter.state.map(state_label))
+        .bind("last_place", mark)
+        .bind("last_failed_at", mark.map(|micros| Moment::from(micros) * 1000))
 }
 
 pub(super) fn statement_of(scan: &Scan<'_>) -> Statement {

@@ -4,5 +4,5 @@ SELECT * FROM (
     ORDER BY key LIMIT :unlimited
 ) AS matching
 WHERE job = coalesce(:job, job) AND (started_at, id) < (:at, :serial) AND started_at >= :earliest
-    AND (NOT :failed OR :is_failure)
+    AND (NOT :failed OR :is_failure) AND (:of_any_kind OR is_trigger = :is_trigger)
 ORDER BY started_at DESC, id DESC LIMIT :most

@@ -6,7 +6,7 @@ SELECT key, at, place, bytes FROM (
     ORDER BY lease_until LIMIT :unlimited
 ) AS leased
 WHERE (at, place, key) >= (:at, :serial, :key)
-    AND (:since IS NULL OR due_at >= :since)
+    AND :is_due_in_period
     AND (:state IS NULL OR :state = CASE
         WHEN lease_until > :now THEN 'running' WHEN attempts > 0 THEN 'retrying' ELSE 'waiting' END)
 ORDER BY at, place, key LIMIT :most OFFSET :skip

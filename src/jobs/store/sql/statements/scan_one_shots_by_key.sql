@@ -1,7 +1,7 @@
 SELECT key, length(payload) + coalesce(length(error), 0) AS bytes
 FROM punctual_one_shots
 WHERE job = :job AND key >= :key AND key <= :last_key
-    AND (:since IS NULL OR due_at >= :since)
+    AND :is_due_in_period
     AND (:state IS NULL OR :state = CASE
         WHEN failed_at IS NOT NULL THEN 'failed' WHEN lease_until > :now THEN 'running'
         WHEN attempts > 0 THEN 'retrying' ELSE 'waiting' END)

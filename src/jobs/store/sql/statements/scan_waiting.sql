@@ -2,6 +2,6 @@ SELECT key, claim_at AS at, place, length(payload) + coalesce(length(error), 0) 
 FROM punctual_one_shots
 WHERE job = :job AND priority = :priority AND lease_token IS NULL AND failed_at IS NULL
     AND (claim_at, place, key) >= (:at, :serial, :key)
-    AND (:since IS NULL OR due_at >= :since)
+    AND :is_due_in_period
     AND (:state IS NULL OR attempts <= 0)
 ORDER BY claim_at, place, key LIMIT :most OFFSET :skip

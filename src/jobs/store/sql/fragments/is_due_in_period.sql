@@ -1,0 +1,1 @@
+(:since IS NULL OR due_at >= :since) AND (:until IS NULL OR due_at < :until)
