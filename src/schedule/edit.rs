@@ -3,6 +3,9 @@
 use super::{MissedRuns, Schedule};
 use crate::time::{Moment, later, nanos_of};
 
+/// Two schedules whose times alternate this often are taken to share none.
+const MOST_COMPARED: usize = 1000;
+
 impl Schedule {
     /// The next occurrence when this schedule replaces `old`, which is on the same clock.
     ///
@@ -45,6 +48,29 @@ impl Schedule {
             }
         }
         self.next_after(now, after)
+    }
+
+    /// The first occurrence of `old`, from its occurrence `due` until `now`, that this schedule has
+    /// too. A period with no start date has no times of its own to compare.
+    pub(crate) fn first_shared_with(
+        &self,
+        old: &Schedule,
+        due: Moment,
+        now: Moment,
+    ) -> Option<Moment> {
+        let has_own_times = self.is_cron() || (self.start().is_some() && !self.is_fixed_delay());
+        if !has_own_times || !old.follows_wall_clock() || old.is_fixed_delay() {
+            return None;
+        }
+        let mut theirs = due;
+        for _ in 0..MOST_COMPARED {
+            let ours = self.first_from(theirs, theirs).filter(|&time| time <= now)?;
+            theirs = old.first_from(due, ours)?;
+            if theirs == ours {
+                return Some(ours);
+            }
+        }
+        None
     }
 
     /// When the period that ends at `next` began, unless a modifier may have set `next`.

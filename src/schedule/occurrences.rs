@@ -151,6 +151,27 @@ impl Schedule {
         }
     }
 
+    /// Whether the limit on lateness rules out starting the occurrence `due` at `now`.
+    pub(crate) fn is_too_late(&self, due: Moment, now: Moment) -> bool {
+        self.start_within.is_some_and(|limit| due < now - nanos_of(limit))
+    }
+
+    /// Whether the series of the occurrence `due` had come to its end by `time`. That is its end
+    /// date if it has one, and otherwise its last occurrence.
+    pub(crate) fn has_ended_by(&self, due: Moment, time: Moment) -> bool {
+        if due > time || self.next_after(due, time).is_some() {
+            return false;
+        }
+        if self.limits.as_ref().is_some_and(|limits| limits.until.is_some()) {
+            return !self.has_not_ended(time);
+        }
+        #[cfg(feature = "cron")]
+        if let (Timing::Timetable(timetable), true) = (&self.timing, self.timing.has_rule()) {
+            return !timetable.spans(time);
+        }
+        true
+    }
+
     /// A random delay for the occurrence `due`, short of the earliest that the next can be due.
     pub(crate) fn draw_jitter(&self, due: Moment) -> Duration {
         if self.jitter.is_zero() {

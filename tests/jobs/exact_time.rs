@@ -96,10 +96,9 @@ fn missed_runs_decides_after_a_pause_or_a_stall() {
 fn reschedule_keeps_an_overdue_occurrence() {
     let rig = Rig::memory();
     let probe = rig.recurring("job", Schedule::fixed_rate(10 * MINUTE));
-    rig.pause("job").unwrap();
+    rig.occupy_workers(20 * MINUTE);
     rig.pass(15 * MINUTE);
     rig.reschedule("job", Schedule::fixed_rate(HOUR)).unwrap();
-    rig.resume("job").unwrap();
     rig.pass(HOUR);
 
     assert_eq!(minutes(probe.each(Run::due_at)), [10, 75]);

@@ -20,6 +20,8 @@ mod checks;
 mod clients;
 mod control;
 #[cfg(feature = "cron")]
+mod covered_occurrences;
+#[cfg(feature = "cron")]
 mod date_limits;
 mod exact_time;
 mod failures;

@@ -9,7 +9,7 @@ on_every_store!(a_retry_and_a_request_do_not_move_the_schedule);
 
 fn a_retry_and_a_request_do_not_move_the_schedule(rig: Rig) {
     let job = Job::on_demand("report", Probe::open().failing_body());
-    rig.add(job.retry(Retry::fixed(2, 10 * MINUTE))).unwrap();
+    rig.add(job.retry(Retry::fixed(2, 10 * MINUTE)).rate_limit(2, HOUR)).unwrap();
     rig.set_trigger(Trigger::new("report", "acme", Schedule::fixed_rate(HOUR))).unwrap();
     let first = rig.trigger("report", "acme").next_run.unwrap();
     // In whole minutes, since the memory store's two clocks are read apart.
@@ -24,7 +24,8 @@ fn a_retry_and_a_request_do_not_move_the_schedule(rig: Rig) {
     rig.await_failures("report", 1);
     assert_eq!(minutes_from_set(), [10, 60, 120]);
 
-    rig.pause("report").unwrap();
+    rig.send("report", "takes the only claim that the rate limit has left");
+    rig.await_failures("report", 2);
     rig.run_trigger_now("report", "acme").unwrap();
     assert_eq!(minutes_from_set(), [0, 60, 120]);
     rig.pause_trigger("report", "acme").unwrap();

@@ -207,6 +207,13 @@ impl Rig {
         wanted.unwrap()
     }
 
+    /// Keeps every worker from the jobs for that long.
+    pub fn occupy_workers(&self, time: Duration) {
+        for _ in 0..THREADS {
+            self.executor.execute(move || _ = current::sleep(time)).unwrap();
+        }
+    }
+
     /// Enqueues a one-shot that is due now.
     pub fn send(&self, job: &str, key: &str) {
         self.enqueue(OneShot::new(job).key(key)).unwrap();

@@ -170,7 +170,7 @@ fn a_status_serializes_with_readable_times() {
         "next_run": "2030-01-01T02:00:00.000Z", "last_success": "2030-01-01T01:00:00.500Z",
         "last_error": null, "last_duration": 0.5,
         "successes": 1, "failures": 0, "consecutive_failures": 0,
-        "failed": 0, "triggers": 0, "last_failure": null,
+        "failed": 0, "triggers": 0, "last_failure": null, "unreadable_schedule": null,
     });
     assert_eq!(serde_json::to_value(rig.status("backup").unwrap()).unwrap(), expected);
 }

@@ -5,7 +5,6 @@ use std::sync::Arc;
 use super::jobs::Jobs;
 use super::route::Route;
 use crate::error::Error;
-use crate::jobs::model::history::Record;
 use crate::jobs::model::limits::{invalid, unknown_job};
 use crate::jobs::model::recurrence::state::Recurrence;
 use crate::jobs::model::time::Now;
@@ -22,8 +21,8 @@ impl Jobs {
     ///
     /// `UnknownJob` if the store does not know it.
     pub fn pause(&self, job: &str) -> Result<(), Error> {
-        let route = self.control(job, |save, _| {
-            save.recurrence.paused = true;
+        let route = self.control(job, |save, now| {
+            save.recurrence.pause(now);
             Ok(())
         })?;
         route.tell_runner(job, || Change::Outdated(WorkSelection::All));
@@ -31,15 +30,15 @@ impl Jobs {
     }
 
     /// Ends a pause. [`MissedRuns`](crate::MissedRuns) decides on the occurrences that it covered:
-    /// `Skip` drops them all.
+    /// `Skip` drops them all. None runs that an edit during the pause has taken off the schedule.
+    /// Nor does any if the schedule ended over a day ago, except under `CatchUp`.
     ///
     /// # Errors
     ///
     /// `UnknownJob` if the store does not know it.
     pub fn resume(&self, job: &str) -> Result<(), Error> {
-        let instance = &self.route(job)?.client.instance_name;
         let route = self.control(job, |save, now| {
-            resume(save, instance, now);
+            save.recurrence.resume(now);
             Ok(())
         })?;
         route.announce(job);
@@ -101,12 +100,6 @@ impl Jobs {
         }
         Ok(route)
     }
-}
-
-/// Ends the pause of a job or a trigger, and records the occurrences that this drops.
-pub(super) fn resume(save: &mut Save, instance: &Arc<str>, now: Now) {
-    let gap = save.recurrence.resume(now);
-    save.records.extend(gap.map(|due_at| Record::skipped(&save.work, due_at, now.wall, instance)));
 }
 
 fn check_recurs(job: &str, recurrence: &Recurrence) -> Result<(), Error> {

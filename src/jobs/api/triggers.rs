@@ -2,7 +2,6 @@
 
 use std::sync::Arc;
 
-use super::control::resume;
 use super::enqueue::check_on_demand;
 use super::jobs::Jobs;
 use super::route::Route;
@@ -111,7 +110,7 @@ impl Jobs {
     ///
     /// Only those that every call has.
     pub fn pause_trigger(&self, job: &str, key: &str) -> Result<bool, Error> {
-        let pause = |save: &mut Save, _| save.recurrence.paused = true;
+        let pause = |save: &mut Save, now| save.recurrence.pause(now);
         self.change_existing_trigger(job, key, pause)
     }
 
@@ -121,8 +120,7 @@ impl Jobs {
     ///
     /// Only those that every call has.
     pub fn resume_trigger(&self, job: &str, key: &str) -> Result<bool, Error> {
-        let instance = &self.route(job)?.client.instance_name;
-        self.change_existing_trigger(job, key, |save, now| resume(save, instance, now))
+        self.change_existing_trigger(job, key, |save, now| save.recurrence.resume(now))
     }
 
     /// [`run_now`](Self::run_now) for one trigger. It runs even if the trigger is paused, but waits

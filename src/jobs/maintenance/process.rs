@@ -3,6 +3,7 @@
 use std::sync::Arc;
 use std::time::Duration;
 
+use crate::jobs::model::history::Record;
 use crate::jobs::model::job::Spec;
 use crate::jobs::store::fleet::RunInfo;
 use crate::jobs::store::queue::CallNumber;
@@ -18,6 +19,8 @@ pub(crate) trait Maintained: Send + Sync {
     /// Its oldest call of outcomes that is under way or in doubt, or else its next call. The
     /// receipts of all earlier calls are no longer needed.
     fn oldest_open_call(&self) -> CallNumber;
+    /// Maintenance has written these records.
+    fn note_recorded(self: Arc<Self>, records: Vec<Record>);
     /// Maintenance has changed the job in the store.
     fn note_changed(self: Arc<Self>, job: &Arc<str>);
 }

@@ -61,9 +61,10 @@ impl Reconciler {
         process: &Arc<dyn Maintained>,
     ) -> Result<(), Error> {
         let specs = process.jobs_after(&self.jobs.after, self.jobs.batch());
-        for job in client.reconcile(&specs)? {
-            Arc::clone(process).note_changed(&job);
-            client.store.announce(Notice::of_change(job));
+        for save in client.reconcile(&specs)? {
+            Arc::clone(process).note_recorded(save.records);
+            Arc::clone(process).note_changed(&save.work.job);
+            client.store.announce(Notice::of_change(save.work.job));
         }
         if fail_stranded_one_shots(client, process, &specs)? {
             // The same jobs are checked again at once.

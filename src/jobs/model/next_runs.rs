@@ -46,8 +46,10 @@ struct Series {
 impl NextRuns {
     pub(crate) fn of(recurrence: &Recurrence, now: Now) -> Self {
         let Some(schedule) = recurrence.readable_schedule() else { return Self::default() };
+        let mut recurrence = recurrence.clone();
+        recurrence.settle_pauses(now);
         let mut series = None;
-        if let (Some(next), false) = (recurrence.next_in_wall_time(now), recurrence.paused) {
+        if let (Some(next), false) = (recurrence.next_in_wall_time(now), recurrence.is_held()) {
             series = Series::starting(schedule, next.due, next.start, now.wall);
         }
         Self { extra: recurrence.next_extra_run(now), series }

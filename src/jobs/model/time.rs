@@ -38,6 +38,12 @@ impl Now {
         Self { wall: moment, monotonic: moment, skew: 0 }
     }
 
+    /// What the clocks read at an earlier wall time. A later one changes nothing.
+    pub fn back_to(self, wall: Moment) -> Self {
+        let ago = (self.wall - wall).max(0);
+        Self { wall: self.wall - ago, monotonic: self.monotonic - ago, skew: self.skew }
+    }
+
     pub fn on(self, clock: ClockKind) -> Moment {
         match clock {
             ClockKind::Wall => self.wall,

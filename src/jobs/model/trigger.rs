@@ -94,7 +94,8 @@ pub struct TriggerStatus {
     pub payload: Vec<u8>,
     /// Whether the trigger itself is paused.
     pub paused: bool,
-    /// When its next run or retry is due, jitter included. `None` while paused or if there is none.
+    /// When its next run or retry is due, jitter included. `None` while it or its job is paused, or
+    /// if there is none.
     #[cfg_attr(feature = "serde", serde(serialize_with = "serialize::time"))]
     pub next_run: Option<SystemTime>,
     /// When it last succeeded.

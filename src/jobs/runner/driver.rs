@@ -17,6 +17,7 @@ use crate::error::{Error, ErrorKind};
 use crate::jobs::maintenance::process::Maintained;
 use crate::jobs::maintenance::service::Maintenance;
 use crate::jobs::model::claim::Completion;
+use crate::jobs::model::history::Record;
 use crate::jobs::model::job::{BodyFn, JobBody, Spec, Workers};
 use crate::jobs::model::limits::shut_down;
 use crate::jobs::model::run::{CheckFollowUp, Run, RunContext, Stop};
@@ -411,7 +412,8 @@ impl LocalRunner for Runner {
             self.listen();
         }
         let spec = Arc::new(spec);
-        let ready_at = self.client.declare(&spec, self.age())?;
+        let (ready_at, records) = self.client.declare(&spec, self.age())?;
+        Arc::clone(&self).note_recorded(records);
         let mut state = self.state.lock();
         if state.core.is_closed() {
             return Err(shut_down());
@@ -490,6 +492,10 @@ impl Maintained for Runner {
 
     fn oldest_open_call(&self) -> CallNumber {
         self.state.lock().core.oldest_open_call()
+    }
+
+    fn note_recorded(self: Arc<Self>, records: Vec<Record>) {
+        self.take_event(Event::Recorded(records));
     }
 
     fn note_changed(self: Arc<Self>, job: &Arc<str>) {

@@ -18,6 +18,7 @@ use super::workload::{LEASE, POLL_INTERVAL};
 use crate::error::Error;
 use crate::jobs::maintenance::process::Maintained;
 use crate::jobs::maintenance::service::Maintenance;
+use crate::jobs::model::history::Record;
 use crate::jobs::model::job::{JobBody, Spec, Workers};
 use crate::jobs::model::limits::shut_down;
 use crate::jobs::model::time::between;
@@ -235,7 +236,8 @@ impl LocalRunner for SimulatedRunner {
         body: &Arc<JobBody>,
     ) -> Result<Option<Arc<JobBody>>, Error> {
         let spec = Arc::new(spec);
-        let ready_at = self.client.declare(&spec, self.age())?;
+        let (ready_at, records) = self.client.declare(&spec, self.age())?;
+        Arc::clone(&self).note_recorded(records);
         if self.is_closed() {
             return Err(shut_down());
         }
@@ -278,6 +280,10 @@ impl Maintained for SimulatedRunner {
 
     fn oldest_open_call(&self) -> CallNumber {
         self.state.lock().core.oldest_open_call()
+    }
+
+    fn note_recorded(self: Arc<Self>, records: Vec<Record>) {
+        self.handle(Event::Recorded(records));
     }
 
     fn note_changed(self: Arc<Self>, job: &Arc<str>) {

@@ -94,16 +94,17 @@ pub(crate) trait Queue: Send + Sync {
         Ok(Vec::new())
     }
 
-    /// The job's unleased triggers that are ready, earliest first, unless it is paused. Their
-    /// `resumed_at` is the job's. The first is given whatever its payload's size. A schedule that
-    /// this build cannot read is given once, and its triggers are passed over from then on.
+    /// The job's unleased triggers that are ready, earliest first, unless it is paused. The first
+    /// is given whatever its payload's size. A schedule that this build cannot read is given once,
+    /// and its triggers are passed over from then on.
     fn ready_triggers(
         &self,
         wanted: &Wanted,
         most_bytes: usize,
     ) -> Result<(Now, Vec<ReadyRecurrence>), Error>;
 
-    /// The recurrence of each job or trigger, in the order given.
+    /// The recurrence of each job or trigger, in the order given. Renewals and outcomes do not
+    /// depend on pauses, so for those purposes it may leave out the `outer_pauses`.
     fn load(
         &self,
         purpose: Purpose,
@@ -365,6 +366,13 @@ impl Save {
             follow_ups: Vec::new(),
             receipt: None,
             rank: None,
+        }
+    }
+
+    /// Adds a `Skipped` record if a rule has dropped any of its occurrences.
+    pub fn record_gap(&mut self, instance: &Arc<str>, now: Now) {
+        if let Some(due_at) = self.recurrence.dropped_from.take() {
+            self.records.push(Record::skipped(&self.work, due_at, now.wall, instance));
         }
     }
 }

@@ -14,14 +14,13 @@ pub(crate) struct Taken {
     /// What is to run. `None` if it was skipped.
     pub run: Option<Current>,
     pub on_request: bool,
-    /// The wall time of the first occurrence that was dropped.
-    pub skipped_from: Option<Moment>,
 }
 
 impl Recurrence {
     /// Chooses what is to run, once [`Recurrence::ready_at`] has come and no lease is left. The
     /// caller leases it.
     pub fn take(&mut self, schedule: &Schedule, now: Now) -> Taken {
+        self.settle_pauses(now);
         // A retry gives way to other runs, but an attempt that never ended does not.
         let is_ready = |current: &Current| current.ready_at <= now.monotonic;
         let is_unfinished = |current: &Current| current.attempts == 0 || current.lost > 0;
@@ -35,7 +34,7 @@ impl Recurrence {
         } else if self.current.is_none() || !self.catches_up() {
             let is_due = self.next.is_some_and(|next| next.start <= now.on(clock_of(schedule)));
             if is_due {
-                taken.skipped_from = self.take_next(schedule, now);
+                self.take_next(schedule, now);
             }
         }
         taken.run = self.current.filter(is_ready);
@@ -64,13 +63,12 @@ impl Recurrence {
         self.requested_at = (self.requested > 0).then_some(now.monotonic);
     }
 
-    /// Makes the next occurrence current or skips it, as `MissedRuns` decides. Gives the wall time
-    /// of the first that it drops.
-    pub(super) fn take_next(&mut self, schedule: &Schedule, now: Now) -> Option<Moment> {
+    /// Makes the next occurrence current or skips it, as `MissedRuns` decides.
+    pub(super) fn take_next(&mut self, schedule: &Schedule, now: Now) {
         let clock = clock_of(schedule);
         let time = now.on(clock);
         self.undo_correction(schedule, time);
-        let next = self.next.filter(|next| next.due <= time)?;
+        let Some(next) = self.next.filter(|next| next.due <= time) else { return };
         let jitter = next.start.min(time) - next.due;
         let (ran, following) = match schedule.turn(next.due, time - jitter) {
             Turn::Run { due } => {
@@ -87,7 +85,14 @@ impl Recurrence {
         };
         self.next = following.map(|due| Occurrence::with_jitter(schedule, due));
         self.forget_displaced_time();
-        (ran != Some(next.due)).then(|| now.to_wall(clock, next.due))
+        if ran != Some(next.due) {
+            self.note_dropped(now.to_wall(clock, next.due));
+        }
+    }
+
+    /// `due_at` is a wall time.
+    pub(super) fn note_dropped(&mut self, due_at: Moment) {
+        self.dropped_from.get_or_insert(due_at);
     }
 
     /// Once an occurrence has left the schedule or gone back on it, returning to the time at which

@@ -4,8 +4,8 @@ use std::sync::Arc;
 
 use super::state::{Displaced, Occurrence, Recurrence, StoredSchedule, clock_of};
 use crate::error::Error;
-use crate::jobs::model::time::Now;
-use crate::schedule::{MissedRuns, Schedule};
+use crate::jobs::model::time::{Now, earlier};
+use crate::schedule::Schedule;
 use crate::time::Moment;
 
 impl Recurrence {
@@ -58,14 +58,16 @@ impl Recurrence {
         let due = now.to_clock(clock_of(&schedule), due_at);
         // If its own occurrence is due, that stands for the other declaration's.
         if due_at > now.wall {
-            self.keep_due_occurrence(now);
+            self.replace_schedule(&schedule, now, |_| Some(due));
+        } else {
+            self.start(&schedule, Some(due));
         }
-        self.start(&schedule, Some(due));
     }
 
     /// Changes the schedule as a deploy does. A change of modifiers moves no due time, and a
     /// changed period counts from the last occurrence.
     pub fn edit(&mut self, schedule: &Arc<Schedule>, now: Now) {
+        self.settle_pauses(now);
         let clock = clock_of(schedule);
         let Some(old) = self.readable_schedule().map(Arc::clone) else {
             let first = match self.last_due.map(|last| now.to_clock(clock, last)) {
@@ -84,8 +86,7 @@ impl Recurrence {
             schedule.due_after_edit(&old, old_next(this), last, now.on(clock))
         };
         let Some(unmoved) = old_next(self).filter(|&due| new_next(self) == Some(due)) else {
-            self.keep_due_occurrence(now);
-            return self.start(schedule, new_next(self));
+            return self.replace_schedule(schedule, now, new_next);
         };
         if clock != clock_of(&old) {
             return self.start(schedule, Some(unmoved));
@@ -99,10 +100,33 @@ impl Recurrence {
     /// Starts `schedule` from now. An occurrence of the old one that is due or running is kept.
     pub fn reschedule(&mut self, schedule: &Arc<Schedule>, now: Now) -> Result<(), Error> {
         let first = schedule.first_due(now.on(clock_of(schedule)))?;
-        self.keep_due_occurrence(now);
-        self.start(schedule, Some(first));
+        self.replace_schedule(schedule, now, |_| Some(first));
         self.last_due = None;
         Ok(())
+    }
+
+    /// Settles what is due on the old schedule, and then starts the new one at `first`.
+    fn replace_schedule(
+        &mut self,
+        schedule: &Arc<Schedule>,
+        now: Now,
+        first: impl Fn(&Self) -> Option<Moment>,
+    ) {
+        self.settle_pauses(now);
+        let (Some(old), true) = (self.readable_schedule().map(Arc::clone), self.is_held()) else {
+            self.keep_due_occurrence(now);
+            return self.start(schedule, first(self));
+        };
+        self.keep_occurrence_from_before_pause(&old, now);
+        let mut first = first(self);
+        if let Some(covered) = self.first_covered(&old, now.on(clock_of(&old))) {
+            let covered = now.to_wall(clock_of(&old), covered);
+            first = earlier(first, schedule.first_shared_with(&old, covered, now.wall));
+            if first.is_none_or(|first| now.to_wall(clock_of(schedule), first) > covered) {
+                self.note_dropped(covered);
+            }
+        }
+        self.start(schedule, first);
     }
 
     fn start(&mut self, schedule: &Arc<Schedule>, first: Option<Moment>) {
@@ -115,18 +139,21 @@ impl Recurrence {
     }
 
     /// Takes the next occurrence off the schedule if it is due, even in its jitter.
-    fn keep_due_occurrence(&mut self, now: Now) {
+    pub(super) fn keep_due_occurrence(&mut self, now: Now) {
         let Some(schedule) = self.readable_schedule().map(Arc::clone) else { return };
         let clock = clock_of(&schedule);
         let Some(next) = self.next.filter(|next| next.due <= now.on(clock)) else { return };
         let is_waiting_to_run = |attempts| attempts == 0 || self.catches_up();
         if self.lease.is_none() && !self.current.is_some_and(|it| is_waiting_to_run(it.attempts)) {
             self.take_next(&schedule, now);
-        } else if !self.paused && !schedule.is_fixed_delay() {
-            // Only one occurrence can be current, so this one waits as a request does.
+        } else if !self.is_held() && !schedule.is_fixed_delay() {
+            // Only one occurrence can be current, so this one waits as a request does. That cannot
+            // be done during a pause, which requests ignore.
             let due_at = now.to_wall(clock, schedule.latest_due(next.due, now.on(clock)));
             self.add_request(due_at - now.skew);
             self.last_due = Some(due_at);
+            let following = schedule.next_after(next.due, now.on(clock));
+            self.next = following.map(|due| Occurrence::with_jitter(&schedule, due));
             self.current.iter_mut().for_each(|current| current.grid = None);
             self.forget_displaced_time();
         }
@@ -137,33 +164,5 @@ impl Recurrence {
         if self.requested == 0 || self.valid_lease(now).is_none() {
             self.add_request(now.monotonic);
         }
-    }
-
-    /// Ends a pause. Gives the wall time of the first occurrence that it drops.
-    pub fn resume(&mut self, now: Now) -> Option<Moment> {
-        if !std::mem::take(&mut self.paused) {
-            return None;
-        }
-        self.resumed_at = Some(now.wall);
-        self.drop_covered_by_pause(now.wall, now)
-    }
-
-    /// Under `skip`, drops the occurrences up to the wall time at which a pause ended.
-    pub fn drop_covered_by_pause(&mut self, resumed_at: Moment, now: Now) -> Option<Moment> {
-        let schedule = Arc::clone(self.readable_schedule()?);
-        let clock = clock_of(&schedule);
-        self.undo_correction(&schedule, now.on(clock));
-        // A time ahead of the clock was read before the clock was corrected.
-        if resumed_at > now.wall {
-            return None;
-        }
-        let until = now.to_clock(clock, resumed_at);
-        let skips = schedule.missed_runs_policy() == MissedRuns::Skip;
-        let first = self.next.filter(|next| skips && next.due <= until)?.due;
-        self.last_due = Some(now.to_wall(clock, schedule.latest_due(first, until)));
-        let next = schedule.next_after(first, until);
-        self.next = next.map(|due| Occurrence::with_jitter(&schedule, due));
-        self.forget_displaced_time();
-        Some(now.to_wall(clock, first))
     }
 }

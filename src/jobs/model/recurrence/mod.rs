@@ -6,6 +6,7 @@
 pub(crate) mod claim;
 mod clock_changes;
 mod edit;
+pub(crate) mod pause;
 pub(crate) mod state;
 #[cfg(test)]
 mod tests;

@@ -2,6 +2,7 @@
 
 use std::sync::Arc;
 
+use super::pause::Pause;
 use crate::jobs::model::claim::Claim;
 use crate::jobs::model::extras::Extras;
 use crate::jobs::model::time::{ClockKind, Now, ReadyAt, between, earlier};
@@ -21,8 +22,12 @@ pub(crate) struct Recurrence {
     /// What was in force before `declared`, in case a process that declares it outlives a rollout.
     pub previous: Option<Box<Displaced>>,
     pub paused: bool,
-    /// The wall time at which the job's last pause ended.
+    /// The wall time at which its latest pause began.
+    pub paused_at: Option<Moment>,
+    /// The wall time at which its last pause ended.
     pub resumed_at: Option<Moment>,
+    /// The latest pause of a trigger's job. It is loaded with the row, and never saved with it.
+    pub outer_pauses: Vec<Pause>,
     /// Calls of `run_now` whose runs have not been claimed.
     pub requested: u32,
     /// When the first of those was made, on the monotonic clock.
@@ -37,6 +42,9 @@ pub(crate) struct Recurrence {
     pub current: Option<Current>,
     /// The claim on `current`.
     pub lease: Option<Lease>,
+    /// The wall time of the first occurrence that a rule has dropped since the row was loaded.
+    /// Whoever saves the row takes it, to record the gap.
+    pub dropped_from: Option<Moment>,
     /// Why this build cannot use the row as it was loaded.
     pub defect: Option<Arc<str>>,
     /// Whether a database has the trigger marked as failing.
@@ -158,6 +166,9 @@ impl Recurrence {
     /// The wall time of the next run or retry.
     pub fn next_run(&self, now: Now) -> Option<Moment> {
         self.schedule.as_ref()?;
+        if self.outer_pauses.iter().any(|pause| pause.is_on) {
+            return None;
+        }
         let waiting = if self.lease.is_none() { self.current } else { None };
         let next_run = self.next_start(waiting).to_wall(now);
         // A store of format 1 does not say when a run was requested.
@@ -175,6 +186,9 @@ impl Recurrence {
 
     /// The wall time of a run on request, or else of a waiting attempt that will be made.
     pub fn next_extra_run(&self, now: Now) -> Option<Moment> {
+        if self.outer_pauses.iter().any(|pause| pause.is_on) {
+            return None;
+        }
         if self.requested > 0 {
             return Some(self.requested_at.map_or(now.wall, |at| at + now.skew));
         }

@@ -42,7 +42,7 @@ fn run(job: &mut Recurrence, seconds: Moment) -> Option<Moment> {
 #[test]
 fn a_request_does_not_replace_an_occurrence_that_an_edit_kept() {
     let mut job = declared("every 10s");
-    job.paused = true;
+    job.pause(at(10));
     job.reschedule(&schedule("every 1h"), at(11)).unwrap();
     job.request_run(at(12));
     assert_eq!(run(&mut job, 12), Some(10));
@@ -86,7 +86,7 @@ fn an_old_pause_repeats_nothing_after_a_clock_that_was_days_behind() {
     let mut trigger = declared("every 10s; missed skip");
     assert_eq!(run(&mut trigger, 10), Some(10));
     assert!(trigger.follow_corrected_clock(at(-259_200)));
-    trigger.drop_covered_by_pause(5 * SECOND, at(15));
+    trigger.resumed_at = Some(5 * SECOND);
     assert_eq!(run(&mut trigger, 15), None);
     assert_eq!(run(&mut trigger, 20), Some(20));
 }

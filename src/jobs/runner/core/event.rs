@@ -37,6 +37,8 @@ pub(crate) enum Event {
     Changed(Arc<str>, Change),
     /// Any job may have changed.
     ChangesMissed,
+    /// This process has written these records, outside the core's own calls.
+    Recorded(Vec<Record>),
     /// The time that [`Wakeups::tick`] asked for has come.
     Tick,
     /// The worker that [`Wakeups::worker`] asked for is here, at this wall time.

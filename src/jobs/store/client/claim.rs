@@ -203,7 +203,7 @@ impl Claimer<'_> {
         now: Now,
     ) -> Option<(Save, Option<Claim>)> {
         let mut save = Save::new(work.clone(), recurrence.clone());
-        let Save { recurrence, records, .. } = &mut save;
+        let recurrence = &mut save.recurrence;
         if let Some(defect) = &recurrence.defect {
             self.batch.defects.push((work.clone(), Arc::clone(defect)));
             // Saving mends a count that is out of range. A schedule that this build cannot read is
@@ -223,12 +223,8 @@ impl Claimer<'_> {
             return (work.kind == WorkKind::Trigger).then_some((save, None));
         }
         let schedule = Arc::clone(recurrence.readable_schedule()?);
-        let instance_name = &self.client.instance_name;
-        let resumed_at = if work.kind == WorkKind::Trigger { recurrence.resumed_at } else { None };
-        let covered = resumed_at.and_then(|at| recurrence.drop_covered_by_pause(at, now));
         let taken = recurrence.take(&schedule, now);
-        let gap = covered.or(taken.skipped_from);
-        records.extend(gap.map(|due_at| Record::skipped(work, due_at, now.wall, instance_name)));
+        save.record_gap(&self.client.instance_name, now);
 
         let Some(current) = taken.run else { return Some((save, None)) };
         let claim = current.claim(work, token, now);
@@ -236,7 +232,7 @@ impl Claimer<'_> {
             self.batch.found[index].has_suspect = true;
             return None;
         }
-        recurrence.lease = Some(self.terms(token).lease(now));
+        save.recurrence.lease = Some(self.terms(token).lease(now));
         let claim = Claim { payload: Arc::clone(payload), on_request: taken.on_request, ..claim };
         Some((save, Some(claim)))
     }

@@ -10,6 +10,7 @@ use std::time::Duration;
 use super::StoreClient;
 use crate::error::Error;
 use crate::jobs::model::health::OVERDUE_AFTER;
+use crate::jobs::model::history::Record;
 use crate::jobs::model::job::Spec;
 use crate::jobs::model::recurrence::state::Recurrence;
 use crate::jobs::model::time::{Now, ReadyAt, between};
@@ -32,8 +33,12 @@ impl StoreClient {
     }
 
     /// Notes that this process has added the job, and creates or updates its row. Gives when the
-    /// job's next occurrence is ready.
-    pub fn declare(&self, spec: &Arc<Spec>, age: Duration) -> Result<ReadyAt, Error> {
+    /// job's next occurrence is ready, and the record of any that a new schedule has dropped.
+    pub fn declare(
+        &self,
+        spec: &Arc<Spec>,
+        age: Duration,
+    ) -> Result<(ReadyAt, Vec<Record>), Error> {
         let (id, text) = (WorkId::job(Arc::clone(&spec.name)), spec.schedule_text());
         let registration = self.registration(age, slice::from_ref(spec));
         loop {
@@ -64,7 +69,8 @@ impl StoreClient {
                 }
             }
             let ready_at = recurrence.ready_at();
-            let saves = Vec::from_iter(has_changed.then(|| Save::new(id.clone(), recurrence)));
+            let mut saves = Vec::from_iter(has_changed.then(|| Save::new(id.clone(), recurrence)));
+            saves.iter_mut().for_each(|save| save.record_gap(&self.instance_name, now));
             let batch = SaveBatch { registration: Some(&registration), ..self.batch_of(&saves) };
             if !self
                 .store
@@ -72,14 +78,14 @@ impl StoreClient {
                 .results
                 .contains(&Fenced::Lost)
             {
-                return Ok(ready_at);
+                return Ok((ready_at, saves.pop().map(|save| save.records).unwrap_or_default()));
             }
         }
     }
 
     /// Puts this process's declarations back in force where it is the latest that is live, and
-    /// follows a corrected clock. It never recreates a removed job. Gives the jobs that changed.
-    pub fn reconcile(&self, specs: &[Arc<Spec>]) -> Result<Vec<Arc<str>>, Error> {
+    /// follows a corrected clock. It never recreates a removed job. Gives the saves that it made.
+    pub fn reconcile(&self, specs: &[Arc<Spec>]) -> Result<Vec<Save>, Error> {
         let ids: Vec<_> = specs.iter().map(|spec| WorkId::job(Arc::clone(&spec.name))).collect();
         let mut failure = None;
         let edit = |index: usize, stored: Option<Recurrence>, now| {
@@ -96,8 +102,10 @@ impl StoreClient {
             has_changed.then(|| Save::new(ids[index].clone(), recurrence))
         };
         let mut changed = Vec::new();
-        self.update(&self.writer(Purpose::Maintain), &ids, edit, |_, _, save, _| {
-            changed.push(save.work.job)
+        self.update(&self.writer(Purpose::Maintain), &ids, edit, |_, result, save, _| {
+            if result == Fenced::Applied {
+                changed.push(save);
+            }
         })?;
         match failure {
             Some(error) if changed.is_empty() => Err(error),

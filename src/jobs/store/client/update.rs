@@ -41,7 +41,8 @@ impl StoreClient {
                     && revision.is_some()
                 {
                     on_done(index, Fenced::Locked, save, now);
-                } else if let Some(save) = edit(index, stored, now) {
+                } else if let Some(mut save) = edit(index, stored, now) {
+                    save.record_gap(&self.instance_name, now);
                     indexes.push(index);
                     saves.push(save);
                 }

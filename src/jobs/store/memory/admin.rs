@@ -132,7 +132,13 @@ impl Admin for MemoryStore {
         let status = |id: &WorkId| {
             let row = contents.work(&id.job)?.triggers.get(&id.key)?;
             let last = (row.counters.last_success, row.counters.last_error.as_deref());
-            Some(TriggerStatus::of(id, &row.recurrence, &row.payload, last, now))
+            Some(TriggerStatus::of(
+                id,
+                &contents.with_outer_pauses(id, &row.recurrence),
+                &row.payload,
+                last,
+                now,
+            ))
         };
         Ok(ids.iter().filter_map(status).collect())
     }

@@ -13,6 +13,7 @@ use crate::jobs::model::claim::{Claim, Counters};
 use crate::jobs::model::history::{Record, Retention};
 use crate::jobs::model::job::Spec;
 use crate::jobs::model::one_shot::NewOneShot;
+use crate::jobs::model::recurrence::pause::Pause;
 use crate::jobs::model::recurrence::state::Recurrence;
 use crate::jobs::model::time::Now;
 use crate::jobs::model::work::{Detachment, Lease, Token, WorkId, WorkKind};
@@ -176,6 +177,17 @@ impl Contents {
     ) -> Option<DetachedLease> {
         let (claim, lease) = self.lease_in_row(id, now)?;
         Some(self.detached.insert(claim, lease, detachment))
+    }
+
+    /// A copy of a stored recurrence, with the pauses that apply to it beside its own.
+    pub fn with_outer_pauses(&self, id: &WorkId, stored: &Recurrence) -> Recurrence {
+        let mut recurrence = stored.clone();
+        if let (WorkKind::Trigger, Some(entry)) = (id.kind, self.jobs.get(&id.job)) {
+            recurrence
+                .outer_pauses
+                .extend(Some(entry.recurrence.own_pause()).filter(Pause::is_known));
+        }
+        recurrence
     }
 
     pub fn recurrence(&self, id: &WorkId) -> Option<&Recurrence> {

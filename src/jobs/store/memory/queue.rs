@@ -91,18 +91,15 @@ impl Queue for MemoryStore {
     ) -> Result<(Now, Vec<ReadyRecurrence>), Error> {
         let (job, most) = (&wanted.spec.name, wanted.most + wanted.extra_triggers);
         let (contents, now) = self.lock();
-        let entry = contents.jobs.get(job).filter(|entry| !entry.recurrence.paused);
-        let Some((entry, work)) = entry.zip(contents.work(job)) else { return Ok((now, vec![])) };
+        let is_paused = contents.jobs.get(job).is_some_and(|entry| entry.recurrence.paused);
+        let (Some(work), false) = (contents.work(job), is_paused) else { return Ok((now, vec![])) };
         let ready = work
             .triggers
             .ready(most, now, |key| contents.detached.contains(job, WorkKind::Trigger, key));
-        let ready = ready.into_iter().map(|(key, row)| ReadyRecurrence {
-            work: WorkId::new(WorkKind::Trigger, Arc::clone(job), Arc::clone(key)),
-            recurrence: Recurrence {
-                resumed_at: entry.recurrence.resumed_at,
-                ..row.recurrence.clone()
-            },
-            payload: Arc::clone(&row.payload),
+        let ready = ready.into_iter().map(|(key, row)| {
+            let work = WorkId::new(WorkKind::Trigger, Arc::clone(job), Arc::clone(key));
+            let recurrence = contents.with_outer_pauses(&work, &row.recurrence);
+            ReadyRecurrence { work, recurrence, payload: Arc::clone(&row.payload) }
         });
         Ok((now, ready.collect()))
     }
@@ -113,7 +110,8 @@ impl Queue for MemoryStore {
         ids: &[WorkId],
     ) -> Result<(Now, Vec<Option<Recurrence>>), Error> {
         let (contents, now) = self.lock_for(purpose);
-        Ok((now, ids.iter().map(|id| contents.recurrence(id).cloned()).collect()))
+        let load = |id| Some(contents.with_outer_pauses(id, contents.recurrence(id)?));
+        Ok((now, ids.iter().map(load).collect()))
     }
 
     fn save(&self, writer: &Writer<'_>, batch: &SaveBatch<'_>) -> Result<Saved, Error> {
@@ -224,7 +222,8 @@ impl Contents {
     /// A trigger of a job that has just been removed is dropped with it.
     fn apply(&mut self, save: &Save, revision: Token, now: Now) {
         let Save { work, payload, report, was_counted, .. } = save;
-        let recurrence = Recurrence { revision, ..save.recurrence.clone() };
+        let recurrence =
+            Recurrence { revision, outer_pauses: Vec::new(), ..save.recurrence.clone() };
         let serial = self.next_serial();
         if work.kind == WorkKind::Occurrence && save.expected.is_none() {
             self.jobs.insert_empty(&work.job);

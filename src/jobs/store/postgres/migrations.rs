@@ -29,6 +29,7 @@ pub(super) const STEPS: &[Step] = &[
     step!("17_index_one_shots_suspect", oldest_release = "0.2.0"),
     step!("18_index_triggers_suspect", oldest_release = "0.2.0"),
     step!("19_one_shot_extras", oldest_release = "0.2.0"),
+    step!("20_pause_times", oldest_release = "0.2.0"),
 ];
 
 /// A store only reads these.

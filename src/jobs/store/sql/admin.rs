@@ -16,6 +16,7 @@ use crate::jobs::model::cursor::Position;
 use crate::jobs::model::history::{HistoryExtent, Record, Retention};
 use crate::jobs::model::one_shot::{NewOneShot, OneShotStatus, Priority};
 use crate::jobs::model::query::{Filter, KeyRange};
+use crate::jobs::model::recurrence::state::Recurrence;
 use crate::jobs::model::snapshot::ChangeMark;
 use crate::jobs::model::status::{Backlog, JobSummary};
 use crate::jobs::model::time::Now;
@@ -77,20 +78,6 @@ impl<D: Database> SqlStore<D> {
         let all = [Statement::new(LOCK_ONE_SHOTS)].into_iter().chain(statements);
         let all = all.map(|statement| statement.input(Arc::clone(&input))).collect();
         Ok(self.database.run(Purpose::Request, all)?.results.split_off(1))
-    }
-
-    /// What `read` makes of each of the rows that exists, in the order given.
-    fn fetch<T>(
-        &self,
-        text: &'static str,
-        ids: &[WorkId],
-        read: impl Fn(Row<'_>, &WorkId, Now) -> T,
-    ) -> Result<Vec<T>, Error> {
-        let statement = Statement::new(text).input(with_keys(Input::of(ids), |id| id));
-        let (now, rows) = self.query(Purpose::Report, statement)?;
-        let mut rows: Vec<_> = rows.iter().collect();
-        rows.sort_by_key(|row| row.index());
-        Ok(rows.into_iter().map(|row| read(row, &ids[row.index()], now)).collect())
     }
 
     fn read_backlog(&self, job: &str, row: Row<'_>, most: u64) -> Result<Backlog, Error> {
@@ -190,7 +177,8 @@ impl<D: Database> Admin for SqlStore<D> {
     }
 
     fn one_shots(&self, ids: &[WorkId]) -> Result<Vec<OneShotStatus>, Error> {
-        self.fetch(FETCH_ONE_SHOTS, ids, read_one_shot_status)
+        let (now, rows) = self.query(Purpose::Report, fetch(FETCH_ONE_SHOTS, ids))?;
+        Ok(in_order(&rows, ids).map(|(row, id)| read_one_shot_status(row, id, now)).collect())
     }
 
     fn valid_leases(&self, job: &Arc<str>, key: &str) -> Result<(Now, Vec<LeasedWork>), Error> {
@@ -198,12 +186,16 @@ impl<D: Database> Admin for SqlStore<D> {
     }
 
     fn triggers(&self, ids: &[WorkId]) -> Result<Vec<TriggerStatus>, Error> {
-        self.fetch(FETCH_TRIGGERS, ids, |row, id, now| {
+        let statements = vec![fetch(FETCH_TRIGGERS, ids)];
+        let (answer, pauses) = self.run_with_pauses(Purpose::Report, statements, ids)?;
+        let read = |(row, id): (Row<'_>, &WorkId)| {
+            let recurrence = Recurrence { outer_pauses: pauses.of(id), ..read_trigger(row, None) };
             let (payload, error) =
                 (row.bytes("payload").unwrap_or_default(), row.text("last_error"));
             let last = (row.time("last_success_at"), error.as_deref());
-            TriggerStatus::of(id, &read_trigger(row, None), &payload, last, now)
-        })
+            TriggerStatus::of(id, &recurrence, &payload, last, answer.now)
+        };
+        Ok(in_order(&answer.results[0], ids).map(read).collect())
     }
 
     fn history(
@@ -250,6 +242,17 @@ impl<D: Database> Admin for SqlStore<D> {
         }
         Ok(backlogs)
     }
+}
+
+fn fetch(text: &'static str, ids: &[WorkId]) -> Statement {
+    Statement::new(text).input(with_keys(Input::of(ids), |id| id))
+}
+
+/// The rows that a fetch found, each with its id, in the order of the ids.
+fn in_order<'a>(rows: &'a Rows, ids: &'a [WorkId]) -> impl Iterator<Item = (Row<'a>, &'a WorkId)> {
+    let mut rows: Vec<_> = rows.iter().collect();
+    rows.sort_by_key(|row| row.index());
+    rows.into_iter().map(|row| (row, &ids[row.index()]))
 }
 
 /// Reads the results of a statement that detaches leases, and of the deletion after it.

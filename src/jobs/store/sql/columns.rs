@@ -172,6 +172,8 @@ fn recurrence_input<'a>(saves: &'a [&'a Save], revision: Token) -> InputBuilder<
         .column("rank", |it| it.rank)
         .column("schedule", |it| it.recurrence.schedule.as_ref().map(StoredSchedule::text))
         .column("paused", |it| it.recurrence.paused)
+        .column("paused_at", |it| it.recurrence.paused_at)
+        .column("resumed_at", |it| it.recurrence.resumed_at)
         .column("requested", |it| it.recurrence.requested)
         .column("requested_at", |it| {
             if it.recurrence.requested > 0 { it.recurrence.requested_at } else { None }
@@ -214,7 +216,6 @@ pub(super) fn job_input<'a>(saves: &'a [&'a Save], revision: Token) -> InputBuil
         |save: &Save| save.report.as_ref().is_some_and(|report| report.error.is_some());
     recurrence_input(saves, revision)
         .column("declared", |it| it.recurrence.declared.clone())
-        .column("resumed_at", |it| it.recurrence.resumed_at)
         .column("previous_declared", |it| previous(it).map(|it| Arc::clone(&it.declared)))
         .column("previous_schedule", |it| previous(it).map(|it| Arc::clone(&it.schedule)))
         .column("previous_due_at", |it| previous(it).and_then(|it| it.due_at))
@@ -247,6 +248,8 @@ fn read_recurrence(row: Row<'_>, cache: Option<&ScheduleCache>) -> Recurrence {
         revision: row.int("revision").unwrap_or_default(),
         schedule,
         paused: row.flag("paused"),
+        paused_at: row.time("paused_at"),
+        resumed_at: row.time("resumed_at"),
         requested: if defect.is_some() {
             row.count("requested").min(1) as u32
         } else {
@@ -280,7 +283,6 @@ pub(super) fn read_job(row: Row<'_>, cache: Option<&ScheduleCache>) -> Recurrenc
         declared: row.text("declared"),
         previous: previous
             .map(|(declared, schedule)| Box::new(Displaced { declared, schedule, due_at })),
-        resumed_at: row.time("resumed_at"),
         ..read_recurrence(row, cache)
     }
 }

@@ -18,6 +18,7 @@ mod leases;
 mod limits;
 mod one_shots;
 mod outcomes;
+mod pauses;
 mod peek;
 mod queue;
 pub(crate) mod read_only;

@@ -39,9 +39,8 @@ impl<D: Database> SqlStore<D> {
         let load = |text, some| {
             Statement::new(text).input(with_keys(Input::of(some), |it: &(usize, &WorkId)| it.1))
         };
-        let answer = self
-            .database
-            .run(purpose, vec![load(LOAD_JOBS, &jobs), load(LOAD_TRIGGERS, &triggers)])?;
+        let statements = vec![load(LOAD_JOBS, &jobs), load(LOAD_TRIGGERS, &triggers)];
+        let (answer, pauses) = self.run_with_pauses(purpose, statements, ids)?;
         let is_for_a_run = matches!(purpose, Purpose::Poll | Purpose::Renew | Purpose::Finish);
         let cache = is_for_a_run.then_some(&self.schedules);
         let mut loaded = vec![None; ids.len()];
@@ -52,6 +51,11 @@ impl<D: Database> SqlStore<D> {
             let recurrence = read_trigger(row, cache);
             self.unreadable.note(row.text("schedule"), &recurrence);
             loaded[triggers[row.index()].0] = Some(recurrence);
+        }
+        for (id, recurrence) in ids.iter().zip(&mut loaded) {
+            if let Some(recurrence) = recurrence {
+                recurrence.outer_pauses = pauses.of(id);
+            }
         }
         Ok((answer.now, loaded))
     }
@@ -69,16 +73,18 @@ impl<D: Database> SqlStore<D> {
             .bind("start", wanted.start.of(Priority::Normal).0)
             .bind("most", wanted.most + wanted.extra_triggers)
             .bind("most_bytes", most_bytes);
+        let any_trigger = [WorkId::new(WorkKind::Trigger, Arc::clone(job), "")];
         let mut unreadable = Vec::new();
         loop {
-            let (now, rows) = self.query(Purpose::Poll, self.unreadable.bind(statement.clone()))?;
+            let statements = vec![self.unreadable.bind(statement.clone())];
+            let (answer, pauses) = self.run_with_pauses(Purpose::Poll, statements, &any_trigger)?;
             let (mut readable, mut has_news) = (Vec::new(), false);
-            for row in rows.iter() {
+            for row in answer.results[0].iter() {
                 let key = row.text("key").unwrap_or_default();
                 let ready = ReadyRecurrence {
                     work: WorkId::new(WorkKind::Trigger, Arc::clone(job), key),
                     recurrence: Recurrence {
-                        resumed_at: row.time("job_resumed_at"),
+                        outer_pauses: pauses.of(&any_trigger[0]),
                         ..read_trigger(row, Some(&self.schedules))
                     },
                     payload: row.bytes("payload").unwrap_or_default(),
@@ -93,7 +99,7 @@ impl<D: Database> SqlStore<D> {
             // The next try passes over the unreadable ones, which may have hidden others.
             if !has_news || !readable.is_empty() {
                 readable.append(&mut unreadable);
-                return Ok((now, readable));
+                return Ok((answer.now, readable));
             }
         }
     }

@@ -46,6 +46,7 @@ impl Core {
             Event::Removed(job) => self.remove(&job),
             Event::Changed(job, change) => self.apply_change(&job, change),
             Event::ChangesMissed => self.look_at_everything(),
+            Event::Recorded(records) => self.note_recorded(records),
             Event::Tick => {}
             Event::WorkerFree(wall) => self.use_worker(wall),
             Event::ClaimedOnWorker(request, batch, wall) => {

@@ -17,6 +17,7 @@ pub(super) fn fragment(name: &str) -> Option<&'static str> {
         "may_be_readable" => include_str!("may_be_readable.sql"),
         "may_take_lease" => include_str!("may_take_lease.sql"),
         "new_instance" => include_str!("new_instance.sql"),
+        "recurrence_values" => include_str!("recurrence_values.sql"),
         "replace_on_conflict" => include_str!("replace_on_conflict.sql"),
         "silent_since" => include_str!("silent_since.sql"),
         "take_lease" => include_str!("take_lease.sql"),

@@ -1,4 +1,3 @@
-SELECT due.*, (SELECT resumed_at FROM punctual_jobs WHERE name = :job) AS job_resumed_at
-FROM punctual_triggers AS due
+SELECT * FROM punctual_triggers AS due
 WHERE :trigger_may_be_claimed AND current_lost >= 2
 ORDER BY claim_at, key LIMIT 1

@@ -1,5 +1,4 @@
-SELECT sized.*, (SELECT resumed_at FROM punctual_jobs WHERE name = :job) AS job_resumed_at
-FROM (
+SELECT * FROM (
     SELECT ready.*, sum(length(payload)) OVER (ROWS UNBOUNDED PRECEDING) - length(payload) AS bytes_before
     FROM (
         SELECT * FROM punctual_triggers AS due
