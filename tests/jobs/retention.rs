@@ -2,12 +2,13 @@
 
 use std::time::Duration;
 
-use punctual::{Job, OneShot, Outcome, Query, Run, Schedule};
+use punctual::{Failure, Job, OneShot, Outcome, Query, Run, Schedule};
 
 use crate::rig::{HOUR, Rig, TICK};
 
 on_every_store!(
     successes_and_other_records_each_keep_their_newest,
+    only_failures_push_out_failures,
     all_but_the_ten_newest_records_age_out,
     zero_runs_writes_no_history_and_still_counts_and_tells_listeners,
 );
@@ -36,6 +37,24 @@ fn successes_and_other_records_each_keep_their_newest(rig: Rig) {
 
     rig.until(|| recorded_keys(&rig).len() <= 6);
     assert_eq!(recorded_keys(&rig), ["5!", "6!", "7!", "37", "38", "39"]);
+}
+
+fn only_failures_push_out_failures(rig: Rig) {
+    let rig = rig.restart(|store| store.keep_history(DAY, 3).poll_interval(TICK));
+    let body = |run: &Run| match run.key() {
+        "failed" => Err("no".into()),
+        "done" => Ok(()),
+        _ => Err(Failure::snooze(DAY).into()),
+    };
+    rig.add(Job::on_demand("mail", body).concurrency(1)).unwrap();
+    let keys = ["failed".into(), "done".into()].into_iter().chain((0..20).map(|n| n.to_string()));
+    rig.enqueue_all(keys.map(|key| OneShot::new("mail").key(key))).unwrap();
+
+    rig.until(|| {
+        let keys = recorded_keys(&rig);
+        keys.len() <= 5 && keys.contains(&"19".into())
+    });
+    assert_eq!(recorded_keys(&rig), ["failed", "done", "17", "18", "19"]);
 }
 
 fn all_but_the_ten_newest_records_age_out(rig: Rig) {

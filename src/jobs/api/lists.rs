@@ -75,7 +75,7 @@ impl Jobs {
 
     /// The time from which a job's history is complete, if older runs have been pruned from it.
     ///
-    /// Successes and other records are pruned apart, so before this time the history may have
+    /// Successes and failures are pruned apart, so before this time the history may have
     /// only the failures of a job that mostly succeeded. It reads all the job's records.
     ///
     /// # Errors

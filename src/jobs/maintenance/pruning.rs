@@ -10,7 +10,7 @@ use crate::jobs::model::history::Retention;
 use crate::jobs::store::batch_size::BatchSize;
 use crate::jobs::store::batches::in_batches;
 use crate::jobs::store::client::StoreClient;
-use crate::jobs::store::scan_start::{PruningStart, rest_after_full_scan};
+use crate::jobs::store::scan_start::{PruningEnd, PruningStart, rest_after_full_scan};
 use crate::jobs::system;
 use crate::time::Moment;
 
@@ -105,14 +105,15 @@ impl Pruner {
         should_stop: impl Fn() -> bool,
     ) -> Result<(), Error> {
         let (known, began) = (self.starts.get(job).copied(), system::instant());
-        let start = known.map_or([Moment::MIN; 2], |(start, _)| start);
+        let start = known.map_or([Moment::MIN; _], |(start, _)| start);
         let end = if should_stop() {
-            [None; 2]
+            PruningEnd::default()
         } else {
             client.store.excess_history(job, client.retention)?
         };
-        let mut reached = [0, 1].map(|class| end[class].map_or(start[class], |(at, _)| at));
-        if end != [None; 2] {
+        let mut reached =
+            std::array::from_fn(|class| end[class].map_or(start[class], |(at, _)| at));
+        if end.iter().any(Option::is_some) {
             in_batches(self.size.get_or_insert_with(BatchSize::for_bulk_changes), |most| {
                 let deleted = if should_stop() {
                     None

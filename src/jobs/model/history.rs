@@ -107,6 +107,27 @@ impl Outcome {
     }
 }
 
+/// The kinds of record that are bounded apart, so that many of one never push out another.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]
+pub(crate) enum RecordClass {
+    Success,
+    Failure,
+    /// Such as a snooze or a gap.
+    Other,
+}
+
+impl RecordClass {
+    pub const ALL: [Self; 3] = [Self::Success, Self::Failure, Self::Other];
+
+    pub fn of(outcome: Outcome) -> Self {
+        match outcome {
+            Outcome::Success => Self::Success,
+            _ if outcome.is_failure() => Self::Failure,
+            _ => Self::Other,
+        }
+    }
+}
+
 /// A run in progress, from [`Jobs::running`](crate::Jobs::running).
 #[derive(Clone, Debug, PartialEq, Eq)]
 #[cfg_attr(feature = "serde", derive(serde::Serialize))]
@@ -233,7 +254,7 @@ impl Record {
 #[derive(Clone, Copy, Debug)]
 pub(crate) struct Retention {
     pub age: Duration,
-    /// Of successes, and again of other records. Zero writes none and deletes none.
+    /// The most of each [`RecordClass`]. Zero writes none and deletes none.
     pub runs: usize,
 }
 
@@ -246,7 +267,7 @@ impl Retention {
     }
 
     /// The start time and serial before which records have aged out, given those of the job's
-    /// newest successes and its newest other records.
+    /// newest records of each kind.
     pub fn aged_before(self, mut newest: Vec<(Moment, i64)>, now: Moment) -> Option<(Moment, i64)> {
         newest.sort_unstable_by(|one, other| other.cmp(one));
         let last_ageless = *newest.get(Self::AGELESS - 1)?;
@@ -254,11 +275,10 @@ impl Retention {
     }
 }
 
-/// What the history holds of one class of a job's records: its successes, or all the others.
+/// What the history holds of a job's successes, or of its failures.
 #[derive(Clone, Copy, Debug, Default)]
 pub(crate) struct HistoryExtent {
     pub records: u64,
-    pub failures: u64,
     /// When the oldest started.
     pub oldest: Option<Moment>,
 }
@@ -266,14 +286,14 @@ pub(crate) struct HistoryExtent {
 /// The time from which a job's history is complete, given how many of its attempts have succeeded
 /// and failed in all. `None` if nothing is missing, or if there are no records.
 pub(crate) fn history_start(
-    [successes, others]: [HistoryExtent; 2],
+    [successes, failures]: [HistoryExtent; 2],
     succeeded: u64,
     failed: u64,
 ) -> Option<Moment> {
     let mut start = None;
     for (class, rest, has_lost_some) in [
-        (successes, others, successes.records < succeeded),
-        (others, successes, others.failures < failed),
+        (successes, failures, successes.records < succeeded),
+        (failures, successes, failures.records < failed),
     ] {
         if !has_lost_some {
             continue;

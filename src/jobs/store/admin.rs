@@ -51,7 +51,7 @@ pub(crate) trait Admin: Send + Sync {
     /// Where the records end that are outside `retention`. A store that prunes as it records has
     /// none.
     fn excess_history(&self, _job: &str, _retention: Retention) -> Result<PruningEnd, Error> {
-        Ok([None; 2])
+        Ok(PruningEnd::default())
     }
 
     /// Deletes up to `most` of the job's records of each class between those bounds, and gives how
@@ -91,7 +91,7 @@ pub(crate) trait Admin: Send + Sync {
         limit: usize,
     ) -> Result<Vec<(Record, i64)>, Error>;
 
-    /// What the history holds of the job's successes, and of its other records.
+    /// What the history holds of the job's successes, and of its failures.
     fn history_extent(&self, job: &str) -> Result<[HistoryExtent; 2], Error>;
 
     /// The first `limit` jobs in the range that have a row, in order of name, without backlogs.

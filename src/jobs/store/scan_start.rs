@@ -7,6 +7,7 @@
 
 use std::time::Duration;
 
+use crate::jobs::model::history::RecordClass;
 use crate::jobs::model::one_shot::Priority;
 use crate::time::Moment;
 
@@ -45,12 +46,11 @@ impl ScanStart {
     }
 }
 
-/// The start time from which to prune each of a job's two classes of records: first those that are
-/// not successes, and then the successes.
-pub(crate) type PruningStart = [Moment; 2];
+/// The start time from which to prune each [`RecordClass`] of a job's history.
+pub(crate) type PruningStart = [Moment; RecordClass::ALL.len()];
 
 /// The start time and id of the oldest record to keep in each class, or `None` if all are kept.
-pub(crate) type PruningEnd = [Option<(Moment, i64)>; 2];
+pub(crate) type PruningEnd = [Option<(Moment, i64)>; RecordClass::ALL.len()];
 
 /// How long to wait for the next scan from the beginning, after one that took this long. Such
 /// scans then take a fiftieth of the time, or happen every ten seconds if that is more often.

@@ -115,8 +115,9 @@ impl Store {
         Self { instance_name: Some(name.into()), ..self }
     }
 
-    /// For each job, keeps at most `runs` successes and `runs` other records, none older than `age`,
-    /// except that its ten newest never age out. Default: 7 days, and 10,000 (100 in memory).
+    /// For each job, keeps at most `runs` successes, `runs` failures and `runs` other records, such
+    /// as snoozes. None is older than `age`, except that its ten newest never age out. Default:
+    /// 7 days, and 10,000 (100 in memory).
     ///
     /// A process prunes only the jobs that it has added, a few seconds behind their runs. Zero runs
     /// stops writing history, and deletes nothing.

@@ -7,7 +7,7 @@ use std::time::Duration;
 use super::ledger::Ledger;
 use super::named::Check;
 use crate::jobs::RunRecord;
-use crate::jobs::model::history::Outcome;
+use crate::jobs::model::history::RecordClass;
 use crate::jobs::model::work::WorkId;
 use crate::jobs::simulation::commit::{Author, RecordRow, work_of_record};
 use crate::jobs::simulation::tasks::{ProcessId, now};
@@ -17,8 +17,8 @@ use crate::time::{Moment, moment_of};
 /// How far pruning may be behind the runs.
 const PRUNING_LAG: Duration = Duration::from_secs(10);
 
-/// A job keeps a number of its successes, and the same number of its other records.
-type Class = (Arc<str>, bool);
+/// A job keeps the same number of each class of its records.
+type Class = (Arc<str>, RecordClass);
 
 /// What tells one record from another: its work, due time, start and outcome.
 pub type Identity = (WorkId, Moment, Moment, &'static str);
@@ -149,5 +149,5 @@ fn identity_of_row(row: &RecordRow) -> Identity {
 }
 
 fn class_of(row: &RecordRow) -> Class {
-    (Arc::clone(&row.work.job), row.outcome == Outcome::Success)
+    (Arc::clone(&row.work.job), RecordClass::of(row.outcome))
 }

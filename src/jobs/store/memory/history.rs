@@ -2,14 +2,14 @@
 
 use std::collections::VecDeque;
 
-use crate::jobs::model::history::{HistoryExtent, Outcome, Record, Retention};
+use crate::jobs::model::history::{HistoryExtent, Record, RecordClass, Retention};
 use crate::jobs::model::query::Filter;
 use crate::jobs::model::work::WorkKind;
 use crate::time::Moment;
 
-/// The successes, and the other records. Each is in order of start time and serial.
+/// The records of each class. Each is in order of start time and serial.
 #[derive(Default)]
-pub(super) struct JobHistory([VecDeque<(Record, i64)>; 2]);
+pub(super) struct JobHistory([VecDeque<(Record, i64)>; RecordClass::ALL.len()]);
 
 fn order_of((record, serial): &(Record, i64)) -> (Moment, i64) {
     (record.started_at, *serial)
@@ -17,7 +17,7 @@ fn order_of((record, serial): &(Record, i64)) -> (Moment, i64) {
 
 impl JobHistory {
     pub fn add(&mut self, record: Record, serial: i64) {
-        let records = &mut self.0[usize::from(record.outcome != Outcome::Success)];
+        let records = &mut self.0[RecordClass::of(record.outcome) as usize];
         // From the back, since nearly every record is the newest.
         let previous = records.iter().rposition(|other| other.0.started_at <= record.started_at);
         let index = previous.map_or(0, |index| index + 1);
@@ -52,10 +52,10 @@ impl JobHistory {
     }
 
     pub fn extent(&self) -> [HistoryExtent; 2] {
-        self.0.each_ref().map(|records| HistoryExtent {
-            records: records.len() as u64,
-            failures: records.iter().filter(|it| it.0.outcome.is_failure()).count() as u64,
-            oldest: records.front().map(|it| it.0.started_at),
+        [RecordClass::Success, RecordClass::Failure].map(|class| {
+            let records = &self.0[class as usize];
+            let oldest = records.front().map(|it| it.0.started_at);
+            HistoryExtent { records: records.len() as u64, oldest }
         })
     }
 

@@ -3,11 +3,12 @@
 use super::columns::{read_record, with_key_range, with_record, with_work};
 use super::counts::{ReceiptId, by_writer};
 use super::database::Database;
+use super::rows::{Row, Rows};
 use super::statement::{Input, Statement};
 use super::store::SqlStore;
 use crate::error::Error;
 use crate::jobs::model::cursor::Position;
-use crate::jobs::model::history::{HistoryExtent, Record, Retention};
+use crate::jobs::model::history::{HistoryExtent, Record, RecordClass, Retention};
 use crate::jobs::model::query::{Filter, KeyRange};
 use crate::jobs::store::purpose::Purpose;
 use crate::jobs::store::queue::Writer;
@@ -87,23 +88,20 @@ impl<D: Database> SqlStore<D> {
     }
 
     pub(super) fn measure_history(&self, job: &str) -> Result<[HistoryExtent; 2], Error> {
-        let measure = |succeeded: bool| {
-            Statement::new(HISTORY_EXTENT).bind("job", job).bind("succeeded", succeeded)
-        };
-        let answer = self.database.run(Purpose::Report, [true, false].map(measure).into())?;
+        let measure = |class| of_class(HISTORY_EXTENT, job, class);
+        let classes = [RecordClass::Success, RecordClass::Failure];
+        let answer = self.database.run(Purpose::Report, classes.map(measure).into())?;
         Ok([0, 1].map(|class| match answer.results[class].first() {
-            Some(row) => HistoryExtent {
-                records: row.count("records"),
-                failures: row.count("failures"),
-                oldest: row.time("oldest"),
-            },
+            Some(row) => {
+                HistoryExtent { records: row.count("records"), oldest: row.time("oldest") }
+            }
             None => HistoryExtent::default(),
         }))
     }
 
     pub(super) fn delete_oldest_records(&self, job: &str, most: usize) -> Result<u64, Error> {
-        let delete = |succeeded| delete_records(job, succeeded, Moment::MIN, AFTER_ALL, most);
-        let answer = self.database.run(Purpose::Request, [false, true].map(delete).into())?;
+        let delete = |class| delete_records(job, class, Moment::MIN, AFTER_ALL, most);
+        let answer = self.database.run(Purpose::Request, RecordClass::ALL.map(delete).into())?;
         Ok(answer.results.iter().map(|rows| rows.changed).sum())
     }
 
@@ -114,9 +112,11 @@ impl<D: Database> SqlStore<D> {
         end: PruningEnd,
         most: usize,
     ) -> Result<Option<u64>, Error> {
-        let delete =
-            |class: usize| Some(delete_records(job, class == 1, start[class], end[class]?, most));
-        let answer = self.try_run(Purpose::Maintain, (0..2).filter_map(delete).collect())?;
+        let delete = |class: RecordClass| {
+            Some(delete_records(job, class, start[class as usize], end[class as usize]?, most))
+        };
+        let statements = RecordClass::ALL.into_iter().filter_map(delete).collect();
+        let answer = self.try_run(Purpose::Maintain, statements)?;
         Ok(answer.map(|answer| answer.results.iter().map(|rows| rows.changed).sum()))
     }
 
@@ -125,35 +125,50 @@ impl<D: Database> SqlStore<D> {
         job: &str,
         retention: Retention,
     ) -> Result<PruningEnd, Error> {
-        let positions = |succeeded: bool, skip: usize, most: usize| {
-            let statement =
-                Statement::new(HISTORY_POSITIONS).bind("job", job).bind("succeeded", succeeded);
-            statement.bind("skip", skip).bind("most", most)
+        let at_the_bound = |class| {
+            of_class(HISTORY_POSITIONS, job, class).bind("skip", retention.runs).bind("most", 1_u32)
         };
-        let excess = [false, true].map(|succeeded| positions(succeeded, retention.runs, 1));
-        let newest = [false, true].map(|succeeded| positions(succeeded, 0, Retention::AGELESS));
-        let answer = self.database.run(Purpose::Maintain, [excess, newest].concat())?;
-        let order_in = |index: usize| {
-            answer.results[index].iter().filter_map(|row| row.time("started_at").zip(row.int("id")))
+        // Looking for the newest of a rare class would walk over all of a common one.
+        let newest = |succeeded| {
+            let statement = of_records(HISTORY_POSITIONS, job, succeeded, None);
+            statement.bind("skip", 0_u32).bind("most", Retention::AGELESS)
         };
-        let aged_before =
-            retention.aged_before(order_in(2).chain(order_in(3)).collect(), answer.now.wall);
-        Ok([0, 1].map(|class| {
-            order_in(class).next().map(|(at, id)| (at, id.saturating_add(1))).max(aged_before)
+        let mut statements = Vec::from(RecordClass::ALL.map(at_the_bound));
+        statements.extend([true, false].map(newest));
+        let answer = self.database.run(Purpose::Maintain, statements)?;
+        let (at_bounds, newest) = answer.results.split_at(RecordClass::ALL.len());
+        let order_of = |row: Row<'_>| row.time("started_at").zip(row.int("id"));
+        let newest = newest.iter().flat_map(Rows::iter).filter_map(order_of);
+        let aged_before = retention.aged_before(newest.collect(), answer.now.wall);
+        Ok(std::array::from_fn(|class| {
+            let first_excess = at_bounds[class].first().and_then(order_of);
+            first_excess.map(|(at, id)| (at, id.saturating_add(1))).max(aged_before)
         }))
     }
 }
 
+/// A statement with `:is_of_class`.
+fn of_class(text: &'static str, job: &str, class: RecordClass) -> Statement {
+    match class {
+        RecordClass::Success => of_records(text, job, true, None),
+        RecordClass::Failure => of_records(text, job, false, Some(true)),
+        RecordClass::Other => of_records(text, job, false, Some(false)),
+    }
+}
+
+fn of_records(text: &'static str, job: &str, succeeded: bool, failures: Option<bool>) -> Statement {
+    let statement = Statement::new(text).bind("job", job).bind("succeeded", succeeded);
+    statement.bind("failures", failures.map(i64::from))
+}
+
 fn delete_records(
     job: &str,
-    succeeded: bool,
+    class: RecordClass,
     start: Moment,
     end: RecordOrder,
     most: usize,
 ) -> Statement {
-    Statement::new(DELETE_HISTORY)
-        .bind("job", job)
-        .bind("succeeded", succeeded)
+    of_class(DELETE_HISTORY, job, class)
         .bind("start", start)
         .bind("at", end.0)
         .bind("serial", end.1)
