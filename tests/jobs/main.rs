@@ -38,6 +38,7 @@ mod instances;
 mod next_runs;
 mod one_shot_lists;
 mod one_shots;
+mod own_runs;
 mod paging;
 #[cfg(all(unix, feature = "postgres"))]
 #[path = "../support/postgres.rs"]

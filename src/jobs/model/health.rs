@@ -7,7 +7,7 @@ use super::next_runs::NextRuns;
 #[cfg(feature = "serde")]
 use super::serialize;
 use super::status::JobSummary;
-use super::time::{Now, between, earlier};
+use super::time::Now;
 use super::work::LeasePhase;
 use crate::schedule::Schedule;
 use crate::time::system_time_of;
@@ -30,7 +30,8 @@ pub struct JobHealth {
     /// When the next run or retry is due. `None` while paused or if there is none.
     #[cfg_attr(feature = "serde", serde(serialize_with = "serialize::time"))]
     pub next_run: Option<SystemTime>,
-    /// How long the oldest due work has waited. `None` while paused or if nothing is due.
+    /// How long the oldest due work has waited. `None` while paused or if nothing is due. If the job
+    /// has a timeout, waiting for a run of the same work to end does not count.
     #[cfg_attr(feature = "serde", serde(serialize_with = "serialize::seconds"))]
     pub overdue: Option<Duration>,
     /// Live processes that have added the job.
@@ -109,10 +110,8 @@ impl JobHealth {
     /// `blocked_in` names the processes in which abandoned bodies keep the job from running.
     pub(crate) fn of(summary: JobSummary, blocked_in: &[Arc<str>], now: Now) -> Self {
         let (next_run, mut last_error) = (summary.next_run(now), summary.last_error());
-        let JobSummary { name, recurrence, counters, backlog, runners } = summary;
-        let overdue = earlier(recurrence.waiting_since(now), backlog.next_run)
-            .filter(|&since| since <= now.wall && !recurrence.paused)
-            .map(|since| between(since, now.wall));
+        let overdue = summary.overdue(now);
+        let JobSummary { name, recurrence, counters, backlog, runners, .. } = summary;
         let has_work = recurrence.schedule.is_some()
             || backlog.waiting > 0
             || backlog.triggers > 0

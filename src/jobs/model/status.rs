@@ -7,7 +7,7 @@ use super::claim::Counters;
 use super::recurrence::state::Recurrence;
 #[cfg(feature = "serde")]
 use super::serialize;
-use super::time::{Now, printable};
+use super::time::{Now, between, earlier, printable};
 use crate::schedule::Schedule;
 use crate::time::{Moment, system_time_of};
 
@@ -69,8 +69,16 @@ pub(crate) struct Backlog {
     /// Whether any is past its timeout.
     pub is_stuck: bool,
     pub has_failing_triggers: bool,
-    /// When the first that is not running is due.
-    pub next_run: Option<Moment>,
+    /// When the first is due, of those whose keys are not running.
+    pub next_free: Option<Moment>,
+    /// When the first is due, of those that wait for a run of their own key to end.
+    pub next_behind_own_run: Option<Moment>,
+}
+
+impl Backlog {
+    pub fn next_run(&self) -> Option<Moment> {
+        earlier(self.next_free, self.next_behind_own_run)
+    }
 }
 
 /// All that a store knows of a job. The defaults stand in if it has work and no row of its own.
@@ -82,12 +90,32 @@ pub(crate) struct JobSummary {
     pub backlog: Backlog,
     /// Live processes that have added it.
     pub runners: usize,
+    /// Whether it has runners, and each gives it a timeout.
+    pub has_timeout: bool,
 }
 
 impl JobSummary {
     pub fn next_run(&self, now: Now) -> Option<Moment> {
-        let backlog = if self.recurrence.paused { None } else { self.backlog.next_run };
+        let backlog = if self.recurrence.paused { None } else { self.backlog.next_run() };
         self.recurrence.next_run(now).or(backlog)
+    }
+
+    /// How long the oldest due work has waited. Under a timeout, the time that work waits for its
+    /// own run does not count, since a run that hangs then shows as stuck.
+    pub fn overdue(&self, now: Now) -> Option<Duration> {
+        let Self { recurrence, backlog, has_timeout, .. } = self;
+        if recurrence.paused {
+            return None;
+        }
+        let (mut waited_until, mut backlog_since) = (now.wall, backlog.next_run());
+        if *has_timeout {
+            let run_began = recurrence.valid_lease(now).and_then(|lease| lease.claimed_at);
+            (waited_until, backlog_since) = (run_began.unwrap_or(now.wall), backlog.next_free);
+        }
+        let wait = |since: Option<Moment>, until: Moment| {
+            since.filter(|&since| since <= until).map(|since| between(since, until))
+        };
+        wait(recurrence.waiting_since(now), waited_until).max(wait(backlog_since, now.wall))
     }
 
     /// What is wrong with its row, or else its latest error.

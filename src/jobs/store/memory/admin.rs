@@ -184,6 +184,7 @@ impl Admin for MemoryStore {
             counters: entry.counters.clone(),
             backlog: Backlog::default(),
             runners: contents.runners(name, now),
+            has_timeout: contents.declared(name, now).any(|spec| spec.timeout.is_some()),
         });
         Ok((now, summaries.collect()))
     }
@@ -201,8 +202,12 @@ impl Admin for MemoryStore {
     fn backlogs(&self, jobs: &[String], _: u64) -> Result<Vec<(Backlog, usize)>, Error> {
         let (contents, now) = self.lock();
         let backlog = |job| {
-            let mut backlog = contents.work(job).map(|work| work.backlog(now)).unwrap_or_default();
-            for LeasedWork { lease, detachment, .. } in contents.detached.of_job(job) {
+            let is_blocked = |kind, key: &Arc<str>| contents.detached.contains(job, kind, key);
+            let work = contents.work(job);
+            let mut backlog = work.map(|it| it.backlog(now, is_blocked)).unwrap_or_default();
+            for LeasedWork { claim, lease, detachment } in contents.detached.of_job(job) {
+                let successor_at = work.and_then(|it| it.next_run_of(&claim.work, now));
+                backlog.next_behind_own_run = earlier(backlog.next_behind_own_run, successor_at);
                 if detachment.is_some_and(|it| !it.is_job_removed) {
                     backlog.running += 1;
                     backlog.is_stuck |= lease.phase == LeasePhase::TimedOut;
@@ -232,13 +237,21 @@ impl OnDemandWork {
         .collect()
     }
 
-    fn backlog(&self, now: Now) -> Backlog {
+    fn next_run_of(&self, work: &WorkId, now: Now) -> Option<Moment> {
+        match work.kind {
+            WorkKind::OneShot => self.one_shots.get(&work.key)?.next_run(now),
+            _ => self.triggers.get(&work.key)?.recurrence.next_run(now),
+        }
+    }
+
+    fn backlog(&self, now: Now, is_blocked: impl Fn(WorkKind, &Arc<str>) -> bool) -> Backlog {
         let Self { one_shots, triggers } = self;
-        let mut backlog = one_shots.backlog(now);
+        let mut backlog = one_shots.backlog(now, |key| is_blocked(WorkKind::OneShot, key));
         backlog.triggers = triggers.len() as u64;
         backlog.has_failing_triggers = triggers.failing > 0;
         backlog.running += triggers.leased().len() as u64;
-        backlog.next_run = earlier(backlog.next_run, triggers.next_start().to_wall(now));
+        let next_trigger = triggers.ready_at(|key| is_blocked(WorkKind::Trigger, key));
+        backlog.next_free = earlier(backlog.next_free, next_trigger.to_wall(now));
         let lease_of = |key: &Arc<str>| triggers.get(key)?.recurrence.valid_lease(now);
         let mut leases = triggers.leased().iter().filter_map(lease_of);
         backlog.is_stuck |= leases.any(|lease| lease.phase == LeasePhase::TimedOut);

@@ -129,7 +129,12 @@ impl Contents {
     }
 
     pub fn runners(&self, job: &str, now: Now) -> usize {
-        self.live_instances(now).filter(|(_, entry)| entry.jobs.contains_key(job)).count()
+        self.declared(job, now).count()
+    }
+
+    /// The job as each live process has added it. The memory store has at most one process.
+    pub fn declared(&self, job: &str, now: Now) -> impl Iterator<Item = &Arc<Spec>> {
+        self.live_instances(now).filter_map(move |(_, entry)| entry.jobs.get(job))
     }
 
     /// Each row that moves gets `revision`, so that a change which was loaded before is made again.

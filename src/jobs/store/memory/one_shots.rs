@@ -90,6 +90,11 @@ impl OneShotRow {
         now.to_wall(self.ready.clock, self.ready.at)
     }
 
+    /// The wall time at which it can next be claimed, unless it has failed.
+    pub fn next_run(&self, now: Now) -> Option<Moment> {
+        (!self.has_failed).then(|| self.ready_at(now))
+    }
+
     pub fn claim(&self, work: WorkId, token: Token, now: Now) -> Claim {
         Claim {
             work,
@@ -279,11 +284,12 @@ impl OneShots {
         firsts.fold(ReadyAt::default(), ReadyAt::or)
     }
 
-    pub fn backlog(&self, now: Now) -> Backlog {
+    /// It leaves out when those that are `blocked` are due.
+    pub fn backlog(&self, now: Now, blocked: impl Fn(&Arc<str>) -> bool) -> Backlog {
         let mut backlog = Backlog {
             waiting: self.indexes.waiting.iter().map(Agenda::len).sum::<usize>() as u64,
             failed: self.indexes.failed.len() as u64,
-            next_run: self.ready_at(|_| false).to_wall(now),
+            next_free: self.ready_at(blocked).to_wall(now),
             ..Backlog::default()
         };
         for row in self.leased().iter().map(|key| &self.rows[key]) {
@@ -292,7 +298,8 @@ impl OneShots {
                 row.lease.as_ref().is_some_and(|it| it.phase == LeasePhase::TimedOut);
             if row.is_replaced {
                 backlog.waiting += 1;
-                backlog.next_run = earlier(backlog.next_run, Some(row.ready_at(now)));
+                backlog.next_behind_own_run =
+                    earlier(backlog.next_behind_own_run, Some(row.ready_at(now)));
             }
         }
         backlog

@@ -70,11 +70,6 @@ impl Triggers {
         Some(row)
     }
 
-    /// When the first that has no lease is ready.
-    pub fn next_start(&self) -> ReadyAt {
-        self.ready.ready_at()
-    }
-
     pub fn leased(&self) -> &BTreeSet<Arc<str>> {
         &self.leased
     }

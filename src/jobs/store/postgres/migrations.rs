@@ -30,6 +30,7 @@ pub(super) const STEPS: &[Step] = &[
     step!("18_index_triggers_suspect", oldest_release = "0.2.0"),
     step!("19_one_shot_extras", oldest_release = "0.2.0"),
     step!("20_pause_times", oldest_release = "0.2.0"),
+    step!("21_declared_timeouts", oldest_release = "0.2.0"),
 ];
 
 /// A store only reads these.

@@ -87,8 +87,7 @@ impl<D: Database> SqlStore<D> {
             }
             exact => Ok(exact),
         };
-        let times =
-            ["next_leased_at", "next_one_shot_at", "next_trigger_at"].map(|name| row.time(name));
+        let first_of = |names: &[&str]| names.iter().filter_map(|name| row.time(name)).min();
         Ok(Backlog {
             running: row.count("running"),
             waiting: counted("unleased", &Priority::ALL.map(ScanIndex::Waiting))?
@@ -97,7 +96,8 @@ impl<D: Database> SqlStore<D> {
             triggers: counted("triggers", &[ScanIndex::TriggersByKey])?,
             is_stuck: row.flag("stuck"),
             has_failing_triggers: row.flag("has_failing_triggers"),
-            next_run: times.into_iter().flatten().min(),
+            next_free: first_of(&["next_expired_at", "next_one_shot_at", "next_trigger_at"]),
+            next_behind_own_run: first_of(&["next_replaced_at", "next_behind_detached_at"]),
         })
     }
 }
@@ -221,6 +221,7 @@ impl<D: Database> Admin for SqlStore<D> {
             counters: read_counters(row),
             backlog: Backlog::default(),
             runners: row.count("runners") as usize,
+            has_timeout: row.count("runners") > 0 && row.count("runners_without_timeout") == 0,
         };
         Ok((now, rows.iter().map(read).collect()))
     }

@@ -66,6 +66,7 @@ fn with_jobs(text: &'static str, registration: &Registration<'_>) -> [Statement;
     let input = Input::of(jobs)
         .column("job", |spec| Arc::clone(&spec.name))
         .column("schedule", |spec| spec.schedule_text())
+        .column("has_timeout", |spec| spec.timeout.is_some())
         .column("retry_attempts", |spec| spec.retry.attempts)
         .column("retry_first_us", |spec| micros(spec.retry.first))
         .column("retry_max_us", |spec| micros(spec.retry.max));

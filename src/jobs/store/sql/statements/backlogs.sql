@@ -32,13 +32,24 @@ SELECT position,
         AND (replaced OR lease_until <= :now)) AS leased_and_waiting,
     (SELECT min(coalesce(retry_at, due_at)) FROM punctual_one_shots
      WHERE job = input.job AND lease_token IS NOT NULL AND lease_until >= :earliest
-        AND (replaced OR lease_until <= :now)) AS next_leased_at,
-    (SELECT claim_at FROM punctual_one_shots
+        AND lease_until <= :now) AS next_expired_at,
+    (SELECT claim_at FROM punctual_one_shots AS due
      WHERE job = input.job AND claim_at IS NOT NULL AND lease_until IS NULL
+        AND (SELECT true FROM punctual_detached_leases
+             WHERE job = due.job AND kind = 'one-shot' AND key = due.key AND lease_until > :now LIMIT 1) IS NULL
      ORDER BY claim_at LIMIT 1) AS next_one_shot_at,
-    (SELECT claim_at FROM punctual_triggers
+    (SELECT claim_at FROM punctual_triggers AS due
      WHERE job = input.job AND claim_at IS NOT NULL AND coalesce(lease_until <= :now, true)
+        AND (SELECT true FROM punctual_detached_leases
+             WHERE job = due.job AND kind = 'trigger' AND key = due.key AND lease_until > :now LIMIT 1) IS NULL
      ORDER BY claim_at LIMIT 1) AS next_trigger_at,
+    (SELECT min(coalesce(retry_at, due_at)) FROM punctual_one_shots
+     WHERE job = input.job AND lease_token IS NOT NULL AND lease_until > :now AND replaced) AS next_replaced_at,
+    (SELECT min(CASE kind
+        WHEN 'one-shot' THEN (SELECT claim_at FROM punctual_one_shots WHERE job = held.job AND key = held.key)
+        WHEN 'trigger' THEN (SELECT claim_at FROM punctual_triggers WHERE job = held.job AND key = held.key)
+     END) FROM punctual_detached_leases AS held WHERE job = input.job AND lease_until > :now
+    ) AS next_behind_detached_at,
     (SELECT count(*) FROM punctual_declarations
      WHERE job = input.job AND (SELECT expires_at FROM punctual_instances WHERE id = instance_id) > :now
     ) AS runners

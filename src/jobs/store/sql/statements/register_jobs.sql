@@ -1,5 +1,6 @@
-INSERT INTO punctual_declarations (job, instance_id, schedule, retry_attempts, retry_first_us, retry_max_us)
-SELECT job, :instance, schedule, retry_attempts, retry_first_us, retry_max_us FROM :input WHERE true
+INSERT INTO punctual_declarations (job, instance_id, schedule, retry_attempts, retry_first_us, retry_max_us, has_timeout)
+SELECT job, :instance, schedule, retry_attempts, retry_first_us, retry_max_us, has_timeout FROM :input WHERE true
 ON CONFLICT (job, instance_id) DO UPDATE SET
     schedule = excluded.schedule, retry_attempts = excluded.retry_attempts,
-    retry_first_us = excluded.retry_first_us, retry_max_us = excluded.retry_max_us
+    retry_first_us = excluded.retry_first_us, retry_max_us = excluded.retry_max_us,
+    has_timeout = excluded.has_timeout
