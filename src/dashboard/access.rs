@@ -4,9 +4,9 @@ use std::fmt;
 
 use http::HeaderMap;
 use http::header::AUTHORIZATION;
-use sha2::{Digest, Sha256};
 use subtle::ConstantTimeEq;
 
+use super::web::digest::digest;
 use super::web::visit::cookie_values;
 use crate::error::{Error, ErrorKind};
 
@@ -63,6 +63,7 @@ pub(super) struct Secret {
     /// Browsers share cookies among a host's ports, so each token has a cookie of its own.
     pub cookie_name: String,
     pub cookie_value: String,
+    pub form_secret: String,
 }
 
 impl Secret {
@@ -71,6 +72,7 @@ impl Secret {
             digest: digest("token", secret),
             cookie_name: format!("punctual_{}", &digest("cookie name", secret)[..8]),
             cookie_value: digest("cookie value", secret),
+            form_secret: digest("form", secret),
         }
     }
 
@@ -97,9 +99,4 @@ fn bearer(headers: &HeaderMap) -> Option<&str> {
     let header = str::from_utf8(headers.get(AUTHORIZATION)?.as_bytes()).ok()?;
     let (scheme, credentials) = header.split_once(' ')?;
     scheme.eq_ignore_ascii_case("bearer").then_some(credentials)
-}
-
-fn digest(purpose: &str, secret: &str) -> String {
-    let digest = Sha256::digest(format!("punctual dashboard {purpose}\0{secret}"));
-    digest.iter().map(|byte| format!("{byte:02x}")).collect()
 }

@@ -5,7 +5,7 @@
 
 use http::{Method, StatusCode};
 
-use super::actions::{confirm, job, one_shots, reschedule, trigger, trigger_form};
+use super::actions::{abandon, confirm, job, one_shots, reschedule, trigger, trigger_form};
 use super::pages;
 use super::web::problem::{Handled, Problem};
 use super::web::visit::Visit;
@@ -25,6 +25,7 @@ enum Endpoint {
 fn route(page: &str) -> Option<Endpoint> {
     Some(match page {
         "" => Endpoint::Page(pages::overview::show),
+        "overview" => Endpoint::Page(pages::overview::show),
         "job" => Endpoint::Page(pages::job::show),
         "history" => Endpoint::Page(pages::history::show),
         "one-shots" => Endpoint::Page(pages::one_shots::show),
@@ -36,7 +37,7 @@ fn route(page: &str) -> Option<Endpoint> {
         "resume" => Endpoint::Action(job::resume),
         "run" => Endpoint::Action(job::run_now),
         "reschedule" => Endpoint::Form(reschedule::show, reschedule::submit),
-        "abandon" => Endpoint::Form(confirm::abandon, job::abandon),
+        "abandon" => Endpoint::Form(confirm::abandon, abandon::act),
         "remove" => Endpoint::Form(confirm::remove_job, job::remove),
 
         "retry" => Endpoint::Action(one_shots::retry),
@@ -52,6 +53,11 @@ fn route(page: &str) -> Option<Endpoint> {
         "remove-trigger" => Endpoint::Form(confirm::remove_trigger, trigger::remove),
         _ => return None,
     })
+}
+
+/// Whether the page is a form with typed text, which a `POST` can preview without saving it.
+pub(super) fn has_preview(page: &str) -> bool {
+    matches!(page, "reschedule" | "new-trigger" | "edit-trigger")
 }
 
 /// The handler of a request, if its method and the dashboard's access allow it.

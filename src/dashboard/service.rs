@@ -2,6 +2,7 @@
 
 use std::convert::Infallible;
 use std::pin::Pin;
+use std::sync::Arc;
 use std::task::{Context, Poll};
 
 use http::{Method, Request, Response, StatusCode};
@@ -11,10 +12,12 @@ use http_body_util::{BodyExt, LengthLimitError, Limited};
 use super::access::Access;
 use super::pages::sign_in;
 use super::routes;
+use super::web::forms::Forms;
 use super::web::link::Params;
+use super::web::origin::{self, Sender};
 use super::web::problem::{Handled, Problem};
 use super::web::visit::Visit;
-use super::web::{assets, origin, response};
+use super::web::{assets, response, root};
 use crate::jobs::Jobs;
 
 /// Room for the largest payload that a form edits, percent-encoded.
@@ -42,12 +45,14 @@ pub struct Dashboard {
     jobs: Jobs,
     access: Access,
     read_only: bool,
+    forms: Arc<Forms>,
 }
 
 impl Dashboard {
     /// A dashboard for the store of `jobs`, which may be a [`Jobs::client`].
     pub fn new(jobs: &Jobs, access: Access) -> Self {
-        Self { jobs: jobs.clone(), access, read_only: false }
+        let forms = Forms::new(access.token.as_ref().map(|token| token.form_secret.clone()));
+        Self { jobs: jobs.clone(), access, read_only: false, forms: Arc::new(forms) }
     }
 
     /// Shows no actions, and refuses any that is sent.
@@ -72,18 +77,19 @@ impl Dashboard {
         B: Body<Error: Into<BoxError>>,
     {
         if visit.is_read() {
+            if let Some(redirect) = root::redirect_under_prefix(visit) {
+                return Ok(redirect);
+            }
             if let Some(asset) = assets::serve(&visit.page) {
                 return Ok(asset);
             }
-        } else if origin::is_foreign(&visit.headers, &visit.uri) {
-            tracing::warn!(page = ?visit.page, "the dashboard refused a request from another site");
-            let detail = "It came from another site, so nothing was changed.";
-            return Err(Problem::new(StatusCode::FORBIDDEN, "The request was refused", detail));
+        } else {
+            visit.form = read_form(body).await?;
+            self.check_sender(visit)?;
         }
 
         if let Some(token) = &self.access.token {
             if visit.method == Method::POST && visit.page == "sign-in" {
-                visit.form = read_form(body).await?;
                 return Ok(sign_in::submit(visit, token));
             }
             if let Some(response) = sign_in::intercept(visit, token) {
@@ -91,15 +97,32 @@ impl Dashboard {
             }
             visit.is_signed_in = true;
         }
+        visit.form_id = self.forms.fresh_id();
 
         let handler = routes::find(visit)?;
-        if visit.method == Method::POST {
-            visit.form = read_form(body).await?;
-        } else if visit.query.is_untidy() {
+        if visit.is_read() && visit.query.is_untidy() {
             return Ok(response::redirect(visit, &visit.here()));
         }
-        let visit = visit.clone();
-        self.jobs.call_async(move |jobs| Ok(handler(jobs, &visit))).await?
+        let (visit, forms) = (visit.clone(), Arc::clone(&self.forms));
+        let handle = move |jobs: &Jobs| Ok(forms.act_once(&visit, || handler(jobs, &visit)));
+        self.jobs.call_async(handle).await?
+    }
+
+    fn check_sender(&self, visit: &Visit) -> Result<(), Problem> {
+        let detail = match origin::sender(&visit.headers, &visit.uri) {
+            Sender::Own => return Ok(()),
+            // Signing in needs the token, so another server's page gains nothing by it.
+            Sender::SameHost if visit.page == "sign-in" || self.forms.has_issued(visit) => {
+                return Ok(());
+            }
+            Sender::SameHost => {
+                "It may have come from another port of this host, so nothing was changed. Reload \
+                 the page and try again, or have the proxy put the port in X-Forwarded-Host."
+            }
+            Sender::Foreign => "It came from another site, so nothing was changed.",
+        };
+        tracing::warn!(page = ?visit.page, "the dashboard refused a request from another site");
+        Err(Problem::new(StatusCode::FORBIDDEN, "The request was refused", detail))
     }
 }
 

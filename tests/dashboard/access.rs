@@ -3,13 +3,13 @@
 use std::io::Write;
 use std::sync::{Arc, Mutex};
 
-use axum::Router;
 use punctual::{Access, Dashboard, ErrorKind};
 
-use crate::site::{BEARER, Site, TOKEN, assert_has, encode, mount, send};
+use crate::site::{BEARER, Site, TOKEN, assert_has, encode, mount};
 
-const PAGES: [&str; 8] = [
+const PAGES: [&str; 9] = [
     "",
+    "overview",
     "job?job=backup",
     "history",
     "one-shots",
@@ -197,6 +197,34 @@ fn a_post_from_another_site_is_refused_under_either_access() {
 }
 
 #[test]
+fn behind_a_proxy_that_drops_the_port_only_its_own_forms_act() {
+    let mut site = Site::busy();
+    let from = |origin| [BEARER, ("x-forwarded-proto", "http"), ("origin", origin)];
+    let same_host = from("http://ops.example.com:8080");
+    let signed_in = site.send("POST", "sign-in", &same_host[1..], &encode(&[("token", TOKEN)]));
+    assert_eq!(signed_in.status, 303);
+
+    for access in [Access::token(TOKEN).unwrap(), Access::checked_by_app()] {
+        site.app = mount(Dashboard::new(&site.jobs, access));
+        let form = site.get("job?job=backup").form("pause");
+        let (id, before) = (&form.hidden[0].1, site.snapshot());
+        // Another server on the same host can send all but the id, which it cannot read.
+        for body in ["", "form_id=.", "form_id=guess.1"] {
+            let answer = site.send("POST", &form.action, &same_host, body);
+            assert_eq!(answer.status, 403);
+            assert!(!answer.body.contains(&id[..16]));
+        }
+        let foreign = from("http://other.example:8080");
+        assert_eq!(site.send("POST", &form.action, &foreign, &form.body(&[])).status, 403);
+        assert_eq!(site.snapshot(), before);
+
+        assert_eq!(site.send("POST", &form.action, &same_host, &form.body(&[])).status, 303);
+        assert!(site.jobs.status("backup").unwrap().paused);
+        site.jobs.resume("backup").unwrap();
+    }
+}
+
+#[test]
 fn read_only_access_shows_no_action_and_refuses_each() {
     let mut site = Site::busy();
     let before = site.snapshot();
@@ -243,25 +271,6 @@ fn no_redirect_leaves_the_dashboard() {
 }
 
 #[test]
-fn it_works_under_any_prefix_with_or_without_a_slash() {
-    let site = Site::busy();
-    let dashboard = Dashboard::new(&site.jobs, Access::token(TOKEN).unwrap());
-    let nested = Router::new().nest("/a/b", mount(dashboard.clone()));
-    let base = |app, url| send(app, "GET", url, &[BEARER], "").values_after("<base href=\"").pop();
-    assert_eq!(base(&nested, "/a/b/jobs/"), None);
-    assert_eq!(base(&nested, "/a/b/jobs").unwrap(), "./jobs/");
-    assert_eq!(base(&nested, "/a/b/jobs/no/such/page").unwrap(), "../../");
-
-    let answer = send(&nested, "GET", &format!("/a/b/jobs?token={TOKEN}"), &[], "");
-    assert_eq!(answer.header("location"), "./jobs/");
-    assert_has(answer.header("set-cookie"), &["Path=/a/b/jobs"]);
-
-    let root = Router::new().fallback_service(dashboard);
-    assert_eq!(send(&root, "GET", "/job?job=backup", &[BEARER], "").status, 200);
-    assert_eq!(base(&root, "/"), None);
-}
-
-#[test]
 fn a_weak_token_is_refused_and_no_token_is_printed() {
     for weak in ["", "fifteen-letters", "short           \n", "two lines of\na long secret"] {
         assert_eq!(Access::token(weak).unwrap_err().kind(), ErrorKind::InvalidConfig);
@@ -296,11 +305,13 @@ fn each_action_is_logged_and_the_token_never_is() {
         site.send("POST", route, &[BEARER], FORM);
     }
     site.post("pause?job=no%0Asuch", &[]);
+    site.post("new-trigger", &[("with", "job=mail"), ("key", "typed"), ("schedule", "every 1h")]);
 
     let log = String::from_utf8(log.0.lock().unwrap().clone()).unwrap();
     for action in changes().map(|it| it.split('?').next().unwrap()) {
         assert_has(&log, &[&format!("dashboard action action=\"{action}\" job=")]);
     }
     assert_has(&log, &["refused a wrong token", r#"action failed action="pause" job="no\nsuch""#]);
+    assert_has(&log, &[r#"action="new-trigger" job="mail" key="typed""#]);
     assert!(!log.contains("horse"));
 }

@@ -1,12 +1,8 @@
 //! Rescheduling, and creating and editing triggers.
 
-use punctual::{Query, Schedule, Trigger, TriggerStatus};
+use punctual::{Schedule, Trigger};
 
 use crate::site::{Site, assert_has};
-
-fn trigger(site: &Site, key: &str) -> Option<TriggerStatus> {
-    site.jobs.triggers(&Query::job("mail").key(key)).unwrap().items.pop()
-}
 
 #[test]
 fn a_preview_shows_the_runs_in_their_own_zone_and_saves_nothing() {
@@ -71,11 +67,11 @@ fn a_trigger_is_created_and_edited() {
     let form =
         [("with", "job=mail"), ("key", " new "), ("schedule", "every 2h"), ("payload", "a\r\nb")];
     assert_eq!(site.post("new-trigger", &form).header("location"), "./trigger?job=mail&key=new");
-    assert_eq!(trigger(&site, "new").unwrap().payload, b"a\nb");
+    assert_eq!(site.trigger("mail", "new").unwrap().payload, b"a\nb");
 
     assert_has(&site.get("edit-trigger?job=mail&key=new").body, &[">\na\nb</textarea>"]);
     site.post("edit-trigger?job=mail&key=new", &[("schedule", "every 3h"), ("payload", "")]);
-    let edited = trigger(&site, "new").unwrap();
+    let edited = site.trigger("mail", "new").unwrap();
     assert_eq!((edited.schedule, edited.payload), ("every 3h".parse().ok(), Vec::new()));
 }
 
@@ -89,7 +85,7 @@ fn editing_keeps_a_payload_that_a_text_area_would_damage() {
         assert!(!form.body.contains("<textarea"));
         let kept = &form.values_after("name=\"kept\" value=\"")[0];
         site.post("edit-trigger?job=mail&key=tenant", &[("schedule", "every 2h"), ("kept", kept)]);
-        let edited = trigger(&site, "tenant").unwrap();
+        let edited = site.trigger("mail", "tenant").unwrap();
         assert_eq!((edited.schedule, edited.payload), ("every 2h".parse().ok(), payload));
     }
 }
@@ -99,5 +95,5 @@ fn editing_does_not_bring_a_removed_trigger_back() {
     let site = Site::busy();
     site.jobs.remove_trigger("mail", "tenant").unwrap();
     let answer = site.post("edit-trigger?job=mail&key=tenant", &[("schedule", "every 2h")]);
-    assert_eq!((answer.status, trigger(&site, "tenant")), (404, None));
+    assert_eq!((answer.status, site.trigger("mail", "tenant")), (404, None));
 }

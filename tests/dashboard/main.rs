@@ -1,15 +1,22 @@
 //! The dashboard, through HTTP requests and through a browser.
 
+#[macro_use]
+mod backing;
+
 mod access;
 mod actions;
 #[cfg(unix)]
 mod browser;
+mod causes;
 mod forms;
+mod lists;
+mod next_runs;
 mod pages;
-#[cfg(all(unix, feature = "postgres"))]
+#[cfg(unix)]
 #[path = "../support/postgres.rs"]
 mod postgres;
+mod prefixes;
 mod site;
+mod stale_pages;
 mod stored_text;
-#[cfg(unix)]
-mod webdriver;
+mod stuck_runs;

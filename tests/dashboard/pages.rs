@@ -2,9 +2,12 @@
 
 use std::time::{Duration, UNIX_EPOCH};
 
-use punctual::{Job, OneShot, Query, Trigger};
+use punctual::{
+    Access, Dashboard, Job, Jobs, ManualClock, OneShot, Query, ScheduledThreadPoolExecutor,
+    Trigger, current,
+};
 
-use crate::site::{Answer, DAY, ERROR, Site, assert_has, wait_until};
+use crate::site::{Answer, DAY, ERROR, Site, assert_has, mount, send, wait_until};
 
 fn add_recurring(site: &Site, name: &str, schedule: &str) {
     site.jobs.add(Job::recurring(name, schedule.parse().unwrap(), |_| Ok(()))).unwrap();
@@ -84,13 +87,36 @@ fn the_timeline_marks_each_due_time_in_the_next_day() {
 }
 
 #[test]
+fn the_timeline_writes_its_times_out() {
+    let site = Site::empty();
+    add_recurring(&site, "backup", "0 3 * * * Asia/Tokyo");
+    add_recurring(&site, "sweep", "every 1s");
+    assert_has(&site.read(""), &["backup Due between", "18:00 · next at 03:00 JST", "All day"]);
+}
+
+#[test]
+fn one_slow_run_does_not_flatten_the_chart() {
+    let clock = ManualClock::starting_at(UNIX_EPOCH);
+    let executor = ScheduledThreadPoolExecutor::builder().clock(clock.clone()).build().unwrap();
+    let jobs = Jobs::new(&executor);
+    let mut millis = [100, 200, 150, 4000, 120, 180].into_iter();
+    let body = move |_: &_| Ok(current::sleep(Duration::from_millis(millis.next().unwrap()))?);
+    jobs.add(Job::recurring("sync", "every 1m".parse().unwrap(), body)).unwrap();
+    clock.advance(Duration::from_secs(390));
+
+    let app = mount(Dashboard::new(&jobs, Access::checked_by_app()));
+    let page = send(&app, "GET", "/jobs/job?job=sync", &[], "");
+    assert_has(&page.text(), &["slowest 4s", "1 run off the scale", "0 100ms 200ms 300ms"]);
+}
+
+#[test]
 fn a_job_shows_its_chart_its_runs_and_its_history() {
     let site = Site::busy();
     assert_has(&site.read("job?job=mail"), &["Last 3 runs", "Failed eu/1", ERROR]);
     assert_eq!(site.get("job?job=mail").body.matches("class=\"stem bad\"").count(), 3);
     assert_has(&site.read("job?job=mail&prefix=eu/"), &["Last 2 runs"]);
     assert_has(&site.read("job?job=export"), &["Stuck file", "Abandon"]);
-    assert_has(&site.read("job?job=backup"), &["in 5h 59m", "in 11h", "no runs to draw"]);
+    assert_has(&site.read("job?job=backup"), &["in 5h 59m", "in 11h 59m", "no runs to draw"]);
     assert_has(&site.read("instances"), &["1 live instance, with 1 run", "Stuck export file"]);
 }
 
@@ -116,7 +142,7 @@ fn one_shots_and_triggers_are_filtered_and_paged() {
     let text = site.read("one-shots?job=mail&state=failed");
     assert_has(&text, &["All 34 Failed 3 Retrying 0 Running 0 Waiting 31", ERROR, "to: ops"]);
     assert_eq!(rows_by_page(&site, "one-shots?job=mail"), [25, 9]);
-    assert_eq!(rows_by_page(&site, "one-shots?prefix=+eu/+"), [2]);
+    assert_eq!(rows_by_page(&site, "one-shots?prefix=eu/"), [2]);
     assert_eq!(rows_by_page(&site, "triggers"), [25, 6]);
     assert_eq!(rows_by_page(&site, "triggers?prefix=ten"), [1]);
     let from_form = site.get("triggers?with=job%3Dmail&prefix=&failed=1");
@@ -147,6 +173,7 @@ fn a_wrong_address_names_its_cause() {
         ("job", 400, "names no job"),
         ("job?job=nope", 404, "no job named “nope”"),
         ("one-shots?job=nope", 404, "no job named “nope”"),
+        ("reschedule?job=mail", 400, "on demand"),
         ("trigger?job=mail&key=nope", 404, "has no trigger “nope”"),
         ("history?after=zz", 400, "cursor"),
         ("history?hours=-1", 400, "whole number"),
@@ -163,14 +190,14 @@ fn a_wrong_address_names_its_cause() {
 #[cfg(feature = "sqlite")]
 #[test]
 fn a_client_shows_work_that_nothing_runs() {
-    use punctual::{Access, Dashboard, Jobs, Store};
+    use punctual::Store;
 
     let folder = tempfile::tempdir().unwrap();
     let url = format!("sqlite:{}", folder.path().join("jobs.db").display());
     let client = Jobs::client(Store::open(&url).unwrap()).unwrap();
     client.enqueue(OneShot::new("mial")).unwrap();
     let mut site = Site::empty();
-    site.app = crate::site::mount(Dashboard::new(&client, Access::checked_by_app()));
+    site.app = mount(Dashboard::new(&client, Access::checked_by_app()));
     assert_has(&site.read(""), &["No runner mial No live process has added this job."]);
     assert_has(&site.read("instances"), &["No process is running jobs"]);
 }

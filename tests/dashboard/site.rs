@@ -8,7 +8,8 @@ use axum::Router;
 use axum::body::Body;
 use http::{HeaderMap, Request};
 use punctual::{
-    Access, Dashboard, Job, Jobs, OneShot, Query, ScheduledThreadPoolExecutor, Store, Trigger,
+    Access, Dashboard, Job, JobResult, JobStatus, Jobs, OneShot, Query, Run,
+    ScheduledThreadPoolExecutor, Store, Trigger, TriggerStatus,
 };
 use tower_service::Service;
 
@@ -31,6 +32,18 @@ pub struct Answer {
     pub status: u16,
     pub headers: HeaderMap,
     pub body: String,
+}
+
+pub struct Form {
+    pub action: String,
+    pub hidden: Vec<(String, String)>,
+}
+
+impl Form {
+    pub fn body(&self, typed: &[(&str, &str)]) -> String {
+        let hidden = self.hidden.iter().map(|(name, value)| (&**name, &**value));
+        encode(&Vec::from_iter(hidden.chain(typed.iter().copied())))
+    }
 }
 
 impl Site {
@@ -72,11 +85,33 @@ impl Site {
         self.jobs.add(Job::on_demand(job, body)).unwrap();
     }
 
-    pub fn add_stuck(&mut self, job: &str, key: &str) {
+    /// Leaves a dead letter of the breakable `job` under each key.
+    pub fn fail(&self, job: &str, keys: impl IntoIterator<Item = impl Into<String>>) {
+        let before = self.jobs.status(job).unwrap().failures;
+        let one_shots = keys.into_iter().map(|key| OneShot::new(job).key(key));
+        let count = self.jobs.enqueue_all(one_shots).unwrap().len() as u64;
+        self.await_attempts(job, |status| status.failures == before + count);
+    }
+
+    #[track_caller]
+    pub fn await_attempts(&self, job: &str, has_happened: impl Fn(&JobStatus) -> bool) {
+        wait_until(|| has_happened(&self.jobs.status(job).unwrap()));
+    }
+
+    /// A body that ignores its timeout. Each run lasts until a call of `let_one_run_end`.
+    pub fn hanging(&mut self) -> impl Fn(&Run) -> JobResult + Send + Sync + use<> {
         let (release, released) = mpsc::channel();
         self.releases.push(release);
         let released = Mutex::new(released);
-        let hang = Job::on_demand(job, move |_| Ok(released.lock().unwrap().recv()?));
+        move |_| Ok(released.lock().unwrap().recv()?)
+    }
+
+    pub fn let_one_run_end(&self) {
+        self.releases[0].send(()).unwrap();
+    }
+
+    pub fn add_stuck(&mut self, job: &str, key: &str) {
+        let hang = Job::on_demand(job, self.hanging());
         self.jobs.add(hang.timeout(Duration::from_millis(1))).unwrap();
         self.jobs.enqueue(OneShot::new(job).key(key)).unwrap();
         wait_until(|| self.jobs.running().unwrap().iter().any(|it| it.job == job && it.timed_out));
@@ -110,6 +145,26 @@ impl Site {
         let answer = self.post(link, &[]);
         assert_eq!(answer.status, 303, "{link}: {}", answer.text());
         answer.body.trim_end().to_owned()
+    }
+
+    /// Sends a page's form, with its hidden fields and these typed ones.
+    pub fn submit(&self, form: &Form, typed: &[(&str, &str)]) -> Answer {
+        self.send("POST", &form.action, &[BEARER], &form.body(typed))
+    }
+
+    /// Waits until a page has `text`, and gives all its text.
+    #[track_caller]
+    pub fn await_text(&self, link: &str, text: &str) -> String {
+        let mut page = String::new();
+        wait_until(|| {
+            page = self.read(link);
+            page.contains(text)
+        });
+        page
+    }
+
+    pub fn trigger(&self, job: &str, key: &str) -> Option<TriggerStatus> {
+        self.jobs.triggers(&Query::job(job).key(key)).unwrap().items.pop()
     }
 
     pub fn keys(&self, query: Query) -> Vec<String> {
@@ -169,15 +224,47 @@ impl Answer {
         self.body.split(start).skip(1).map(|it| unescape(it.split('"').next().unwrap())).collect()
     }
 
+    /// The first form that posts to an address with this start.
+    #[track_caller]
+    pub fn form(&self, start: &str) -> Form {
+        let (_, rest) =
+            self.body.split_once(&format!(r#"method="post" action="./{start}"#)).expect(start);
+        let (action, rest) = rest.split_once('"').unwrap();
+        let fields = rest.split("</form>").next().unwrap().split(r#"type="hidden" name=""#).skip(1);
+        let field = |html: &str| {
+            let parts: Vec<_> = html.split('"').collect();
+            (parts[0].to_owned(), unescape(parts[2]))
+        };
+        Form {
+            action: unescape(&format!("./{start}{action}")),
+            hidden: fields.map(field).collect(),
+        }
+    }
+
+    /// The first link to an address with this start.
+    #[track_caller]
+    pub fn link(&self, start: &str) -> String {
+        format!(
+            "./{start}{}",
+            self.values_after(&format!("href=\"./{start}")).first().expect(start)
+        )
+    }
+
     pub fn next_page(&self) -> Option<String> {
         self.values_after(r#"rel="next" href=""#).pop()
     }
 }
 
+/// The dashboard writes only numeric references.
 fn unescape(html: &str) -> String {
-    let entities =
-        [("&#60;", "<"), ("&#62;", ">"), ("&#34;", "\""), ("&#39;", "'"), ("&#38;", "&")];
-    entities.into_iter().fold(html.to_owned(), |text, (entity, plain)| text.replace(entity, plain))
+    let mut pieces = html.split("&#");
+    let mut text = pieces.next().unwrap().to_owned();
+    for piece in pieces {
+        let (number, rest) = piece.split_once(';').unwrap();
+        text.push(char::from_u32(number.parse().unwrap()).unwrap());
+        text.push_str(rest);
+    }
+    text
 }
 
 pub fn encode(fields: &[(&str, &str)]) -> String {
@@ -197,5 +284,12 @@ pub fn wait_until(mut condition: impl FnMut() -> bool) {
 pub fn assert_has(text: &str, parts: &[&str]) {
     for part in parts {
         assert!(text.contains(part), "{part:?} is not in: {text}");
+    }
+}
+
+#[track_caller]
+pub fn assert_lacks(text: &str, parts: &[&str]) {
+    for part in parts {
+        assert!(!text.contains(part), "{part:?} is in: {text}");
     }
 }

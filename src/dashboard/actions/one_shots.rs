@@ -1,49 +1,65 @@
-//! Actions on one one-shot, or on all that match.
+//! Actions on one one-shot, or on all that a question counted.
 
 use super::report::report;
-use crate::dashboard::pages::filter::{Scope, chosen_state, in_state};
-use crate::dashboard::view::format::{counted, quoted};
-use crate::dashboard::web::problem::{Handled, Problem, job_and_key, required};
+use super::selection::Selection;
+use crate::dashboard::pages::lookup::find_job;
+use crate::dashboard::view::format::{MOST_COUNTED, counted, number, quoted};
+use crate::dashboard::view::hold::{Hold, done_unless_held};
+use crate::dashboard::web::problem::{Handled, job_and_key};
 use crate::dashboard::web::visit::{Notice, Visit};
 use crate::jobs::{Jobs, Query};
 
 pub(crate) fn retry(jobs: &Jobs, visit: &Visit) -> Handled {
     let (job, key) = job_and_key(visit)?;
+    let hold = Hold::on_work(&find_job(jobs, job)?);
     let notice = |count| match count {
         0 => Notice::Unchanged(format!("{} is no longer failed or waiting to retry.", quoted(key))),
-        _ => Notice::Done(format!("Queued {} to run again.", quoted(key))),
+        _ => done_unless_held(format!("Queued {} to run again.", quoted(key)), hold),
     };
     report(visit, jobs.retry(&Query::job(job).key(key)).map(notice))
 }
 
 pub(crate) fn cancel(jobs: &Jobs, visit: &Visit) -> Handled {
     let (job, key) = job_and_key(visit)?;
-    let notice = |existed| match existed {
-        true => Notice::Done(format!("Cancelled {}.", quoted(key))),
-        false => Notice::Unchanged(format!("{} has already run or been cancelled.", quoted(key))),
-    };
-    report(visit, jobs.cancel(job, key).map(notice))
+    let shown = Selection::to_cancel(jobs, visit)?;
+    let result = shown.apply(|query| jobs.cancel_all(query)).and_then(|count| {
+        if count > 0 {
+            return Ok(Notice::Done(format!("Cancelled {}.", quoted(key))));
+        }
+        let fate = match jobs.count_one_shots(&Query::job(job).key(key), 1)? {
+            0 => "has already run or been cancelled",
+            _ => "has been replaced or retried, or has failed, since you were asked. It is still there",
+        };
+        Ok(Notice::Unchanged(format!("{} {fate}.", quoted(key))))
+    });
+    report(visit, result)
 }
 
 pub(crate) fn retry_all(jobs: &Jobs, visit: &Visit) -> Handled {
-    let count = jobs.retry(&all_that_match(visit)?);
-    report(visit, count.map(|count| bulk_notice(visit, "Retrying", count)))
+    let shown = Selection::to_retry(jobs, visit)?;
+    let count = shown.apply(|query| jobs.retry(query));
+    let hold = Hold::on_work(&shown.job);
+    report(visit, count.map(|count| bulk_notice("Retrying", count, &shown, hold)))
 }
 
 pub(crate) fn cancel_all(jobs: &Jobs, visit: &Visit) -> Handled {
-    let count = jobs.cancel_all(&all_that_match(visit)?);
-    report(visit, count.map(|count| bulk_notice(visit, "Cancelled", count)))
+    let shown = Selection::to_cancel(jobs, visit)?;
+    let count = shown.apply(|query| jobs.cancel_all(query));
+    report(visit, count.map(|count| bulk_notice("Cancelled", count, &shown, None)))
 }
 
-pub(super) fn all_that_match(visit: &Visit) -> Result<Query, Problem> {
-    required(visit, "job")?;
-    Ok(in_state(Scope::of(visit).query(), chosen_state(visit)?))
-}
-
-fn bulk_notice(visit: &Visit, verb: &str, count: u64) -> Notice {
+fn bulk_notice(verb: &str, count: u64, shown: &Selection, hold: Option<Hold>) -> Notice {
     if count == 0 {
-        return Notice::Unchanged("No one-shots matched, so nothing was changed.".to_owned());
+        let text = match shown.count() {
+            0 => "No one-shots matched, so nothing was changed.",
+            _ => "Those one-shots have all changed or gone since you were asked.",
+        };
+        return Notice::Unchanged(text.to_owned());
     }
-    let job = quoted(Scope::of(visit).job);
-    Notice::Done(format!("{verb} {} of {job}.", counted(count, "one-shot")))
+    let mut done = format!("{verb} {} of {}.", counted(count, "one-shot"), quoted(&shown.job.name));
+    if count < shown.count() && shown.count() < MOST_COUNTED {
+        let rest = number(shown.count() - count);
+        done += &format!(" The other {rest} had changed or gone since you were asked.");
+    }
+    done_unless_held(done, hold)
 }

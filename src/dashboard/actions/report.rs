@@ -14,6 +14,11 @@ pub(super) fn report(visit: &Visit, result: Result<Notice, Error>) -> Handled {
 pub(super) fn report_on(page: &Link, visit: &Visit, result: Result<Notice, Error>) -> Handled {
     let action = visit.page.as_str();
     let [job, key, prefix, state] = ["job", "key", "prefix", "state"].map(|it| visit.query.get(it));
+    let (job, key) = match action {
+        // A new trigger is named by its form, and not by the address.
+        "new-trigger" => (visit.form.get("job").or(job), visit.form.typed("key")),
+        _ => (job, key),
+    };
     let schedule = visit.form.get("schedule");
     match result {
         Ok(notice) => {

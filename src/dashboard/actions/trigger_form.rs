@@ -3,20 +3,20 @@
 use askama::Template;
 use http::StatusCode;
 
+use super::edit::Edit;
+use super::payload_field::{PayloadContent, PayloadField};
 use super::report::report_on;
 use super::schedule_field::ScheduleField;
-use crate::dashboard::pages::filter::{Choice, Scope, is_on_demand};
+use crate::dashboard::pages::filter::{Choice, Scope};
 use crate::dashboard::pages::lookup::{find_job, find_trigger};
-use crate::dashboard::view::escape::is_hidden;
-use crate::dashboard::view::format::{counted, name, quoted};
+use crate::dashboard::view::format::{name, quoted};
+use crate::dashboard::view::hold::{Hold, done_unless_held};
+use crate::dashboard::view::schedule::{SchedulePreview, is_on_demand, stored_text};
 use crate::dashboard::web::link::Link;
 use crate::dashboard::web::problem::{Handled, Problem, job_and_key};
 use crate::dashboard::web::response::html;
-use crate::dashboard::web::visit::{Notice, Visit};
-use crate::jobs::{Jobs, Query, Trigger};
-use crate::schedule::Schedule;
-
-const LARGEST_EDITED_PAYLOAD: usize = 32 << 10;
+use crate::dashboard::web::visit::Visit;
+use crate::jobs::{JobHealth, Jobs, Trigger, TriggerStatus};
 
 #[derive(Template)]
 #[template(path = "trigger_form.html", config = "src/dashboard/askama.toml")]
@@ -24,74 +24,17 @@ struct TriggerForm<'a> {
     visit: &'a Visit,
     /// `None` for a trigger that exists, whose job and key are fixed.
     jobs: Option<Vec<Choice>>,
-    job: String,
-    key: String,
+    job: &'a str,
+    key: &'a str,
     field: ScheduleField,
     payload: PayloadField,
     refusal: Option<String>,
     back: Link,
 }
 
-enum PayloadField {
-    Text(String),
-    /// The size of one that a text area would damage, and that saving leaves alone.
-    Kept(String),
-}
-
-impl PayloadField {
-    fn showing(payload: &[u8]) -> Self {
-        match str::from_utf8(payload) {
-            Ok(text) if text.len() <= LARGEST_EDITED_PAYLOAD && !text.contains(is_hidden) => {
-                Self::Text(text.to_owned())
-            }
-            _ => Self::Kept(counted(payload.len() as u64, "byte")),
-        }
-    }
-
-    fn submitted(visit: &Visit) -> Self {
-        match visit.form.get("kept") {
-            Some(size) => Self::Kept(size.to_owned()),
-            // Browsers send every line break as CR LF.
-            None => Self::Text(visit.form.get("payload").unwrap_or_default().replace("\r\n", "\n")),
-        }
-    }
-
-    fn bytes_or(&self, stored: Vec<u8>) -> Vec<u8> {
-        match self {
-            Self::Text(text) => text.clone().into_bytes(),
-            Self::Kept(_) => stored,
-        }
-    }
-}
-
-impl<'a> TriggerForm<'a> {
-    fn new(visit: &'a Visit, (job, key): (&str, &str), field: ScheduleField) -> Self {
-        Self {
-            visit,
-            jobs: None,
-            job: name(job),
-            key: name(key),
-            field,
-            payload: PayloadField::submitted(visit),
-            refusal: None,
-            back: visit.back().unwrap_or_else(|| Link::to("triggers")),
-        }
-    }
-
-    /// Saves if it was asked to. Otherwise, or if that fails, shows the form as it was typed.
-    fn submit(self, save: impl FnOnce(Schedule, &PayloadField) -> Handled) -> Handled {
-        let Some(schedule) = self.field.to_save(self.visit) else {
-            return Ok(html(self.field.status(), &self));
-        };
-        save(schedule, &self.payload).or_else(|problem| {
-            Ok(html(problem.status, &Self { refusal: Some(problem.detail), ..self }))
-        })
-    }
-}
-
 pub(crate) fn show_new(jobs: &Jobs, visit: &Visit) -> Handled {
     let choices = Scope::of(visit).job_choices(&jobs.health()?, is_on_demand)?;
-    let form = TriggerForm::new(visit, ("", ""), ScheduleField::showing(None, visit));
+    let form = TriggerForm::new(visit, ("", ""), ScheduleField::default());
     Ok(html(StatusCode::OK, &TriggerForm { jobs: Some(choices), ..form }))
 }
 
@@ -99,51 +42,137 @@ pub(crate) fn create(jobs: &Jobs, visit: &Visit) -> Handled {
     let job = visit.form.get("job").or(visit.query.get("job")).unwrap_or_default();
     let key = visit.form.typed("key").unwrap_or_default();
     // What was typed must survive a store that is down, and saving reports that.
-    let scope = Scope { job, key: "", prefix: "" };
-    let choices = jobs.health().ok().and_then(|all| scope.job_choices(&all, is_on_demand).ok());
-    let choices = choices.unwrap_or_else(|| vec![Choice::of_job(job, true)]);
+    let health = jobs.health().unwrap_or_default();
+    let choices = match (Scope { job, key: "", prefix: "" }).job_choices(&health, is_on_demand) {
+        Ok(choices) => choices,
+        Err(_) => vec![Choice::of_job(job, true)],
+    };
+    let mut field = ScheduleField::submitted(visit);
+    let hold = health.iter().find(|it| it.name == job).and_then(Hold::on_work);
+    field.warn(hold.map(|hold| hold.sentence));
 
-    let form = TriggerForm::new(visit, (job, key), ScheduleField::submitted(visit));
-    TriggerForm { jobs: Some(choices), ..form }.submit(|schedule, payload| {
-        if job.is_empty() || key.is_empty() {
-            return Err(Problem::bad_request("a trigger needs a job and a key"));
-        }
-        find_job(jobs, job)?;
-        if !jobs.triggers(&Query::job(job).key(key))?.items.is_empty() {
-            let cause = format!("the trigger {} exists; edit it, or use another key", quoted(key));
-            return Err(Problem::bad_request(cause));
-        }
-        save(jobs, visit, (job, key), schedule, payload.bytes_or(Vec::new()), "Created")
-    })
+    let mut form =
+        TriggerForm { jobs: Some(choices), ..TriggerForm::new(visit, (job, key), field) };
+    form.create(jobs).or_else(|problem| form.refuse(problem))
 }
 
 pub(crate) fn show_existing(jobs: &Jobs, visit: &Visit) -> Handled {
     let (job, key) = job_and_key(visit)?;
-    let trigger = find_trigger(jobs, job, key)?;
-    let form = TriggerForm::new(visit, (job, key), ScheduleField::showing(trigger.schedule, visit));
-    let payload = PayloadField::showing(&trigger.payload);
-    Ok(html(StatusCode::OK, &TriggerForm { payload, ..form }))
+    let stored = find_trigger(jobs, job, key)?;
+    let text = stored_text(&stored.schedule, &stored.unreadable_schedule);
+    let mut form = TriggerForm::new(visit, (job, key), ScheduleField::showing(text, visit));
+    form.payload = PayloadField::showing(&stored.payload);
+    form.preview_edit(jobs, &find_job(jobs, job)?, &stored);
+    Ok(html(StatusCode::OK, &form))
 }
 
 pub(crate) fn update(jobs: &Jobs, visit: &Visit) -> Handled {
-    let (job, key) = job_and_key(visit)?;
-    TriggerForm::new(visit, (job, key), ScheduleField::submitted(visit)).submit(
-        |schedule, payload| {
-            let stored = find_trigger(jobs, job, key)?.payload;
-            save(jobs, visit, (job, key), schedule, payload.bytes_or(stored), "Saved")
-        },
-    )
+    let mut form = TriggerForm::new(visit, job_and_key(visit)?, ScheduleField::submitted(visit));
+    form.update(jobs).or_else(|problem| form.refuse(problem))
 }
 
-fn save(
-    jobs: &Jobs,
-    visit: &Visit,
-    (job, key): (&str, &str),
-    schedule: Schedule,
-    payload: Vec<u8>,
-    verb: &str,
-) -> Handled {
-    let done = Notice::Done(format!("{verb} the trigger {} of {}.", quoted(key), quoted(job)));
-    let result = jobs.set_trigger(Trigger::new(job, key, schedule).payload(payload));
-    report_on(&Link::for_key("trigger", job, key), visit, result.map(|()| done))
+impl<'a> TriggerForm<'a> {
+    fn new(visit: &'a Visit, (job, key): (&'a str, &'a str), field: ScheduleField) -> Self {
+        Self {
+            visit,
+            jobs: None,
+            job,
+            key,
+            field,
+            payload: PayloadField::submitted(visit),
+            refusal: None,
+            back: visit.back().unwrap_or_else(|| Link::to("triggers")),
+        }
+    }
+
+    fn job_on_one_line(&self) -> String {
+        name(self.job)
+    }
+
+    fn key_on_one_line(&self) -> String {
+        name(self.key)
+    }
+
+    /// Shows the form as it was typed, with the reason why it was not saved.
+    fn refuse(self, problem: Problem) -> Handled {
+        Ok(html(problem.status, &Self { refusal: Some(problem.detail), ..self }))
+    }
+
+    fn create(&mut self, jobs: &Jobs) -> Handled {
+        let Some(schedule) = self.field.to_save(self.visit) else {
+            return Ok(html(self.field.status(), self));
+        };
+        if self.job.is_empty() || self.key.is_empty() {
+            return Err(Problem::bad_request("a trigger needs a job and a key"));
+        }
+        let job = find_job(jobs, self.job)?;
+        let trigger = Trigger::new(self.job, self.key, schedule);
+        let trigger = trigger.payload(self.payload.resolve(&[])?);
+        self.save(jobs, &job, trigger, None)
+    }
+
+    fn update(&mut self, jobs: &Jobs) -> Handled {
+        // Until the stored trigger has been read, the times of a fresh start would be wrong.
+        self.field.preview = None;
+        let stored = find_trigger(jobs, self.job, self.key)?;
+        let job = find_job(jobs, self.job)?;
+        self.preview_edit(jobs, &job, &stored);
+        let Some(typed) = self.field.to_save(self.visit) else {
+            return Ok(html(self.field.status(), self));
+        };
+        let text = stored_text(&stored.schedule, &stored.unreadable_schedule);
+        let schedule = match (self.field.edit(&typed, &text), &stored.schedule) {
+            (Edit::Keep, Some(stored)) => stored.clone(),
+            (Edit::Replace, _) => typed,
+            _ => return Err(self.field.conflict_with(&text)),
+        };
+        let trigger = Trigger::new(self.job, self.key, schedule);
+        let trigger = trigger.payload(self.payload.resolve(&stored.payload)?);
+        self.save(jobs, &job, trigger, Some(&stored))
+    }
+
+    /// Shows the runs that saving would lead to, which depend on when the trigger last ran.
+    fn preview_edit(&mut self, jobs: &Jobs, job: &JobHealth, stored: &TriggerStatus) {
+        let (Some(schedule), now) = (self.field.schedule.clone(), self.visit.now) else { return };
+        match jobs.preview_trigger(&Trigger::new(self.job, self.key, schedule.clone())) {
+            Ok(runs) => {
+                let runs = runs.map(|time| time.max(now));
+                self.field.preview = Some(SchedulePreview::new(&schedule, runs, now));
+            }
+            Err(error) => self.field.error = Some(Problem::from(error).detail),
+        }
+        self.field.warn(match Hold::on_work(job) {
+            Some(hold) => Some(hold.sentence),
+            None if stored.paused => Some("The trigger is paused, and stays so.".to_owned()),
+            None => None,
+        });
+    }
+
+    /// Sets the trigger if it is still as it was `read`, or still absent.
+    fn save(
+        &self,
+        jobs: &Jobs,
+        job: &JobHealth,
+        trigger: Trigger,
+        read: Option<&TriggerStatus>,
+    ) -> Handled {
+        let key = quoted(self.key);
+        let result = match (jobs.set_trigger_if_unchanged(trigger, read), read) {
+            (Ok(true), None) => Ok("Created"),
+            (Ok(true), Some(_)) => Ok("Saved"),
+            (Ok(false), None) => {
+                let cause = format!("the trigger {key} exists; edit it, or use another key");
+                return Err(Problem::bad_request(cause));
+            }
+            (Ok(false), Some(_)) => {
+                return Err(Problem::conflict("Nothing was saved: the trigger has just changed."));
+            }
+            (Err(error), _) => Err(error),
+        };
+        let notice = |verb| {
+            let done = format!("{verb} the trigger {key} of {}.", quoted(self.job));
+            done_unless_held(done, Hold::on_work(job))
+        };
+        report_on(&Link::for_key("trigger", self.job, self.key), self.visit, result.map(notice))
+    }
 }

@@ -3,7 +3,7 @@
 use std::fmt;
 use std::time::{Duration, SystemTime, UNIX_EPOCH};
 
-use crate::dashboard::view::time::{age, in_utc};
+use crate::dashboard::view::time::{When, age, in_utc};
 
 const DAY: u64 = 86_400;
 /// Steps that fall on round times, in seconds.
@@ -23,6 +23,8 @@ impl fmt::Display for Fraction {
 pub(crate) struct Tick {
     pub at: Fraction,
     pub label: String,
+    /// On an axis of time, in RFC 3339, for a browser to show in its own zone.
+    pub time: Option<String>,
 }
 
 #[derive(Clone, Copy)]
@@ -49,7 +51,8 @@ impl TimeAxis {
                 _ if seconds.is_multiple_of(DAY) => "%-d %b",
                 _ => "%R",
             };
-            Some(Tick { at: self.position(time), label: in_utc(time).strftime(format).to_string() })
+            let label = in_utc(time).strftime(format).to_string();
+            Some(Tick { at: self.position(time), label, time: Some(When::new(time, time).machine) })
         };
         let ticks = (0..most).filter_map(|index| tick(first + index * step));
         ticks.filter(|tick| (0.06..0.97).contains(&tick.at.0)).collect()

@@ -31,7 +31,7 @@ impl Strip {
             (0..STRIP_RUNS).rev().map(|age| newest_first.get(age).map(bar)).collect();
         let failures = bars.iter().flatten().filter(|bar| bar.tone == Tone::Bad).count();
         let summary = match bars.iter().flatten().count() {
-            0 => "No runs yet".to_owned(),
+            0 => "No runs recorded".to_owned(),
             runs => format!("{failures} of {} failed", counted(runs as u64, "recent run")),
         };
         Self { bars, summary }

@@ -40,7 +40,7 @@ impl<'a> Scope<'a> {
         Self {
             job: visit.query.get("job").unwrap_or_default(),
             key: visit.query.get("key").unwrap_or_default(),
-            prefix: visit.query.typed("prefix").unwrap_or_default(),
+            prefix: visit.query.get("prefix").unwrap_or_default(),
         }
     }
 
@@ -77,11 +77,6 @@ impl<'a> Scope<'a> {
         let choice = |job: &JobHealth| Choice::of_job(&job.name, job.name == self.job);
         Ok(all.iter().filter(|job| is_offered(job) || job.name == self.job).map(choice).collect())
     }
-}
-
-/// Only such a job has one-shots and triggers.
-pub(crate) fn is_on_demand(job: &JobHealth) -> bool {
-    job.schedule.is_none()
 }
 
 /// The state that the address asks for. An unknown one is refused, lest a bulk action match all.

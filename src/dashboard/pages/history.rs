@@ -1,22 +1,28 @@
 //! Runs that have ended: a page of its own, and a section of other pages.
 
-use std::time::{Duration, UNIX_EPOCH};
+use std::collections::BTreeSet;
+use std::time::{Duration, SystemTime, UNIX_EPOCH};
 
 use askama::Template;
 use http::StatusCode;
 
 use super::filter::{Choice, Scope};
-use super::paging::{Pager, one_page};
+use super::paging::{Pager, one_page, page_before};
+use crate::dashboard::charts::durations::{CHARTED_RUNS, DurationChart};
+use crate::dashboard::view::format::quoted;
 use crate::dashboard::view::runs::RunRow;
-use crate::dashboard::view::time::age;
+use crate::dashboard::view::time::{When, age};
 use crate::dashboard::web::link::Link;
 use crate::dashboard::web::problem::{Handled, Problem};
-use crate::dashboard::web::response::html;
+use crate::dashboard::web::response::{html, redirect};
 use crate::dashboard::web::visit::Visit;
-use crate::jobs::{Jobs, Query};
+use crate::error::Error;
+use crate::jobs::{Jobs, Query, RunRecord};
 
 const PERIODS: [(u64, &str); 4] =
     [(1, "Last hour"), (12, "Last 12 hours"), (24, "Last 24 hours"), (168, "Last 7 days")];
+
+const PRUNED_APART: &str = "Successes and failures are pruned apart, so one may outlast the other.";
 
 #[derive(Template)]
 #[template(path = "history.html", config = "src/dashboard/askama.toml")]
@@ -33,30 +39,49 @@ pub(super) struct History<'a> {
     pub periods: Vec<Choice>,
     pub is_filtered: bool,
     /// Has every filter, and no limit or cursor.
-    pub query: Query,
+    query: Query,
     pub rows: Vec<RunRow>,
     pub pager: Pager,
+    /// The time from which the history of the scope's job is complete, if it has been pruned.
+    start: Option<SystemTime>,
+    /// Says what has been pruned, if that affects this page.
+    pub pruning_note: Option<String>,
+}
+
+pub(super) struct Chart {
+    /// `None` if there are no runs to draw.
+    pub durations: Option<DurationChart>,
+    /// The time before which runs were left out, if any were.
+    pub starts_at: Option<When>,
 }
 
 pub(crate) fn show(jobs: &Jobs, visit: &Visit) -> Handled {
     let choices = Scope::of(visit).job_choices(&jobs.health()?, |_| true)?;
-    let history = History::load(jobs, visit)?;
+    let history = History::load(jobs, visit, Scope::of(visit).query())?;
+    if history.rows.is_empty()
+        && let Some(earlier) = page_before(visit)
+    {
+        return Ok(redirect(visit, &earlier));
+    }
     Ok(html(StatusCode::OK, &HistoryPage { visit, jobs: choices, history }))
 }
 
 impl<'a> History<'a> {
-    pub fn load(jobs: &Jobs, visit: &'a Visit) -> Result<Self, Problem> {
+    /// The runs that match `query` and the filters in the address.
+    pub fn load(jobs: &Jobs, visit: &'a Visit, query: Query) -> Result<Self, Problem> {
         let scope = Scope::of(visit);
         let only_failed = visit.query.get("failed").is_some();
-        let mut query = if only_failed { scope.query().failed() } else { scope.query() };
+        let mut query = if only_failed { query.failed() } else { query };
 
         // A cursor needs the same filters as its first page, so later pages carry the time itself.
         let (hours, mut here) = (whole_number(visit, "hours")?, visit.here());
         let now = age(UNIX_EPOCH, visit.now).as_secs();
         let start = hours.map(|hours| now.saturating_sub(hours.saturating_mul(3600)));
+        let mut earliest = UNIX_EPOCH;
         if let Some(since) = whole_number(visit, "since")?.or(start) {
             let time = UNIX_EPOCH.checked_add(Duration::from_secs(since));
-            query = query.since(time.ok_or_else(|| Problem::bad_request("“since” is too large"))?);
+            earliest = time.ok_or_else(|| Problem::bad_request("“since” is too large"))?;
+            query = query.since(earliest);
             here = here.with("since", since);
         }
 
@@ -66,21 +91,82 @@ impl<'a> History<'a> {
             value: length.to_string(),
             is_selected: hours == Some(length),
         };
+        // A page that others follow covers the time back to its last row.
+        if let (Some(last), Some(_)) = (page.items.last(), &page.next) {
+            earliest = last.started_at;
+        }
+        let mut rows: Vec<_> = page.items.iter().map(|run| RunRow::new(run, visit)).collect();
+        let start = if scope.job.is_empty() { None } else { jobs.history_start(scope.job)? };
+        let pruning_note = match start {
+            Some(start) if earliest < start => {
+                if let Some(index) = page.items.iter().position(|run| run.started_at < start) {
+                    rows[index].starts_pruned_part = true;
+                }
+                Some(note_on_one_job(start, visit))
+            }
+            None if scope.job.is_empty() => note_on_several_jobs(jobs, &page.items, earliest)?,
+            _ => None,
+        };
         Ok(Self {
             scope,
             only_failed,
             periods: PERIODS.map(period).into(),
             is_filtered: only_failed || hours.is_some() || !scope.prefix.is_empty(),
             query,
-            rows: page.items.iter().map(|run| RunRow::new(run, visit)).collect(),
+            rows,
+            start,
+            pruning_note,
             pager: Pager::by_cursor(here, page.next),
         })
+    }
+
+    /// The latest runs that pass the filters. Where only one kind of outcome is left, they would
+    /// show an outage or a calm that never was, so that time is left out.
+    pub fn chart(&self, jobs: &Jobs, now: SystemTime) -> Result<Chart, Error> {
+        let mut runs = jobs.history(&self.query.clone().limit(CHARTED_RUNS))?.items;
+        let mut starts_at = None;
+        if let Some(start) = self.start
+            && !self.only_failed
+            && runs.iter().any(|run| run.started_at < start)
+        {
+            runs.retain(|run| run.started_at >= start);
+            starts_at = Some(When::new(start, now));
+        }
+        Ok(Chart { durations: DurationChart::new(&runs, now), starts_at })
+    }
+
+    /// Whether the note on pruning goes below the table, since no row starts the pruned part.
+    pub fn has_note_at_end(&self) -> bool {
+        !self.rows.iter().any(|row| row.starts_pruned_part)
     }
 
     /// The job and key, for a filter form to keep.
     pub fn subject(&self) -> String {
         Link::for_key("", self.scope.job, self.scope.key).query.to_string()
     }
+}
+
+fn note_on_one_job(start: SystemTime, visit: &Visit) -> String {
+    let start = When::new(start, visit.now).exact;
+    format!("Some runs from before {start} have been pruned. {PRUNED_APART}")
+}
+
+/// Names the jobs among `runs` whose history has gaps since `earliest`.
+fn note_on_several_jobs(
+    jobs: &Jobs,
+    runs: &[RunRecord],
+    earliest: SystemTime,
+) -> Result<Option<String>, Error> {
+    let mut pruned = Vec::new();
+    for job in BTreeSet::from_iter(runs.iter().map(|run| &run.job)) {
+        if jobs.history_start(job)?.is_some_and(|start| earliest < start) {
+            pruned.push(quoted(job));
+        }
+    }
+    if pruned.is_empty() {
+        return Ok(None);
+    }
+    Ok(Some(format!("Some runs of {} have been pruned. {PRUNED_APART}", pruned.join(", "))))
 }
 
 fn whole_number(visit: &Visit, field: &str) -> Result<Option<u64>, Problem> {

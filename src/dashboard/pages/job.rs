@@ -3,20 +3,22 @@
 use askama::Template;
 use http::StatusCode;
 
-use super::history::History;
+use super::filter::Scope;
+use super::history::{Chart, History};
 use super::lookup::find_job;
-use crate::dashboard::charts::durations::{CHARTED_RUNS, DurationChart};
 use crate::dashboard::view::button::{Button, job_controls, offer};
-use crate::dashboard::view::format::{capped, name};
+use crate::dashboard::view::diagnosis::Diagnosis;
+use crate::dashboard::view::format::{Excerpt, capped, name};
+use crate::dashboard::view::hold::{Hold, cannot_run};
 use crate::dashboard::view::runs::ActiveRows;
-use crate::dashboard::view::schedule::SchedulePreview;
-use crate::dashboard::view::status::{Badge, Diagnosis};
+use crate::dashboard::view::schedule::{SchedulePreview, is_on_demand};
+use crate::dashboard::view::status::{Badge, shown_state};
 use crate::dashboard::view::time::When;
 use crate::dashboard::web::link::Link;
 use crate::dashboard::web::problem::{Handled, required};
 use crate::dashboard::web::response::html;
 use crate::dashboard::web::visit::Visit;
-use crate::jobs::Jobs;
+use crate::jobs::{Health, Jobs};
 
 #[derive(Template)]
 #[template(path = "job.html", config = "src/dashboard/askama.toml")]
@@ -24,19 +26,28 @@ struct JobPage<'a> {
     visit: &'a Visit,
     name: String,
     badge: Badge,
+    /// It is paused, and `badge` says something worse.
+    is_also_paused: bool,
+    is_on_demand: bool,
     schedule: Option<SchedulePreview>,
-    diagnosis: Option<Diagnosis>,
+    unreadable_schedule: Option<String>,
+    diagnoses: Vec<Diagnosis>,
+    /// Names the processes that cannot run it, while another can.
+    partly_blocked: Option<String>,
     buttons: Vec<Button>,
     next_run: Option<When>,
+    hold: Option<Hold>,
     last_success: Option<When>,
     last_failure: Option<When>,
+    /// Unless a diagnosis shows it.
+    last_error: Option<Excerpt>,
     runners: usize,
     waiting: String,
     failed: String,
     one_shots: Link,
     failed_one_shots: Link,
     triggers: Link,
-    chart: Option<DurationChart>,
+    chart: Chart,
     running: ActiveRows,
     history: History<'a>,
 }
@@ -44,24 +55,39 @@ struct JobPage<'a> {
 pub(crate) fn show(jobs: &Jobs, visit: &Visit) -> Handled {
     let job = find_job(jobs, required(visit, "job")?)?;
     let running = jobs.running()?;
-    let history = History::load(jobs, visit)?;
-    let charted = jobs.history(&history.query.clone().limit(CHARTED_RUNS))?;
+    let reasons = jobs.reasons(&job)?;
+    let history = History::load(jobs, visit, Scope::of(visit).query())?;
 
     let link = |page| Link::for_job(page, &job.name);
     let mut buttons = job_controls(&job);
-    buttons.push(match job.schedule {
-        Some(_) => Button::open("Reschedule", link("reschedule")),
-        None => Button::open("New trigger", link("new-trigger")),
-    });
+    if is_on_demand(&job) {
+        buttons.push(Button::open("New trigger", link("new-trigger")));
+    } else {
+        buttons.push(Button::open("Reschedule", link("reschedule")));
+    }
     buttons.push(Button::open("Remove", link("remove")).danger());
 
     let now = visit.now;
+    let preview = |schedule| {
+        let warning = Hold::on_next_run(&job).map(|hold| hold.sentence);
+        SchedulePreview::new(schedule, job.next_runs(), now).with_warning(warning)
+    };
+    let is_partly_blocked = !job.blocked_on.is_empty() && !job.is_blocked();
+    let is_shown_already = |error: &&str| reasons.iter().any(|it| it.error() == Some(error));
+    // A blocked job's `last_error` only repeats its reason.
+    let last_error = if job.is_blocked() { None } else { job.last_error.as_deref() };
     let page = JobPage {
         visit,
         name: name(&job.name),
-        badge: Badge::of_health(job.state),
-        schedule: job.schedule.as_ref().map(|it| SchedulePreview::in_force(it, job.next_run, now)),
-        diagnosis: Diagnosis::of(&job, &running, now),
+        badge: Badge::of_health(shown_state(&job)),
+        is_also_paused: job.state == Health::Paused && job.stuck,
+        is_on_demand: is_on_demand(&job),
+        schedule: job.schedule.as_ref().map(preview),
+        unreadable_schedule: job.unreadable_schedule.clone(),
+        diagnoses: Diagnosis::all(&job, &reasons, now),
+        partly_blocked: is_partly_blocked.then(|| cannot_run(&job.blocked_on, "this job")),
+        hold: Hold::on_next_run(&job),
+        last_error: last_error.filter(|error| !is_shown_already(error)).map(Excerpt::of),
         buttons: offer(visit, buttons),
         next_run: When::next_run(job.next_run, now),
         last_success: When::maybe(job.last_success, now),
@@ -72,7 +98,7 @@ pub(crate) fn show(jobs: &Jobs, visit: &Visit) -> Handled {
         one_shots: link("one-shots"),
         failed_one_shots: link("one-shots").with("state", "failed"),
         triggers: link("triggers"),
-        chart: DurationChart::new(&charted.items, now),
+        chart: history.chart(jobs, now)?,
         running: ActiveRows::new(running.iter().filter(|run| run.job == job.name), visit),
         history,
     };

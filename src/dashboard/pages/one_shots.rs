@@ -3,20 +3,26 @@
 use askama::Template;
 use http::StatusCode;
 
-use super::filter::{Choice, STATES, Scope, chosen_state, in_state, is_on_demand};
+use super::filter::{Choice, STATES, Scope, chosen_state, in_state};
 use super::history::History;
-use super::paging::{Pager, one_page};
-use crate::dashboard::view::button::{Button, offer};
+use super::lookup::find_job;
+use super::paging::{Pager, one_page, page_before};
+use crate::dashboard::view::button::{Button, offer, offer_in_row};
 use crate::dashboard::view::format::{Excerpt, MOST_COUNTED, capped, name};
+use crate::dashboard::view::hold::Hold;
 use crate::dashboard::view::runs::NameLink;
+use crate::dashboard::view::schedule::is_on_demand;
 use crate::dashboard::view::status::Badge;
 use crate::dashboard::view::time::When;
 use crate::dashboard::web::link::Link;
 use crate::dashboard::web::problem::Handled;
-use crate::dashboard::web::response::html;
+use crate::dashboard::web::response::{html, redirect};
 use crate::dashboard::web::visit::Visit;
 use crate::error::Error;
-use crate::jobs::{Jobs, OneShotState, OneShotStatus, Priority};
+use crate::jobs::{JobHealth, Jobs, OneShotState, OneShotStatus, Priority};
+
+/// Counting one state under a prefix reads every key with that prefix, so it stops at this many.
+const MOST_KEYS_READ: u64 = 5000;
 
 #[derive(Template)]
 #[template(path = "one_shots.html", config = "src/dashboard/askama.toml")]
@@ -51,6 +57,12 @@ struct Tab {
     state: Option<OneShotState>,
 }
 
+impl ListPage<'_> {
+    fn has_uncounted_tabs(&self) -> bool {
+        self.tabs.iter().any(|tab| tab.count.is_none())
+    }
+}
+
 impl Tab {
     fn count_in_words(&self) -> String {
         self.count.map(capped).unwrap_or_default()
@@ -64,6 +76,7 @@ struct OneShotView {
     priority: Option<&'static str>,
     due: When,
     next_run: Option<When>,
+    hold: Option<Hold>,
     attempts: u32,
     payload: Option<Excerpt>,
     error: Option<Excerpt>,
@@ -75,9 +88,15 @@ pub(crate) fn show(jobs: &Jobs, visit: &Visit) -> Handled {
     if !scope.job.is_empty() && !scope.key.is_empty() {
         return show_key(jobs, visit, scope);
     }
-    let choices = scope.job_choices(&jobs.health()?, is_on_demand)?;
+    let health = jobs.health()?;
+    let choices = scope.job_choices(&health, is_on_demand)?;
     let state = chosen_state(visit)?;
     let list = jobs.one_shots(&one_page(in_state(scope.query(), state), visit)?)?;
+    if list.items.is_empty()
+        && let Some(earlier) = page_before(visit)
+    {
+        return Ok(redirect(visit, &earlier));
+    }
 
     let all = Tab { label: "All", count: None, link: scope.link("one-shots"), state: None };
     let mut tabs = vec![all];
@@ -90,9 +109,12 @@ pub(crate) fn show(jobs: &Jobs, visit: &Visit) -> Handled {
             state: Some(state),
         });
     }
-    tabs[0].count = tabs[1..].iter().map(|tab| tab.count).sum();
+    // A state is left uncounted only where there are more one-shots than any count shows.
+    let total: Option<u64> = tabs[1..].iter().map(|tab| tab.count).sum();
+    tabs[0].count = Some(total.unwrap_or(MOST_COUNTED));
     let mut listed = tabs.iter().filter(|tab| state.is_none() || tab.state == state);
-    let may_retry = listed.any(|tab| tab.state.is_some_and(can_retry) && tab.count != Some(0));
+    let may_retry = listed.any(|tab| tab.state.is_some_and(can_retry) && tab.count > Some(0))
+        || list.items.iter().any(|one_shot| can_retry(one_shot.state));
 
     let chosen = state;
     let state = visit.query.get("state").unwrap_or_default();
@@ -102,6 +124,10 @@ pub(crate) fn show(jobs: &Jobs, visit: &Visit) -> Handled {
         bulk.extend(may_retry.then(|| open("Retry all", "retry-all")));
         bulk.push(open("Cancel all", "cancel-all").danger());
     }
+    let row = |(index, one_shot): (usize, &OneShotStatus)| {
+        let job = health.iter().find(|job| job.name == one_shot.job);
+        OneShotView::new(one_shot, job, offer_in_row(visit, index, controls(one_shot)), visit)
+    };
     let page = ListPage {
         visit,
         scope,
@@ -110,7 +136,7 @@ pub(crate) fn show(jobs: &Jobs, visit: &Visit) -> Handled {
         jobs: choices,
         tabs,
         bulk: offer(visit, bulk),
-        rows: list.items.iter().map(|one_shot| OneShotView::new(one_shot, visit)).collect(),
+        rows: list.items.iter().enumerate().map(row).collect(),
         pager: Pager::by_cursor(visit.here(), list.next),
     };
     Ok(html(StatusCode::OK, &page))
@@ -118,8 +144,8 @@ pub(crate) fn show(jobs: &Jobs, visit: &Visit) -> Handled {
 
 /// Counts the one-shots in each state, and leaves out the states that would be slow to count.
 fn count_states(jobs: &Jobs, scope: Scope<'_>) -> Result<Vec<(OneShotState, u64)>, Error> {
-    // Finding a rare state among the keys of a prefix would read every one of them.
-    if !scope.prefix.is_empty() {
+    let has_prefix = !scope.prefix.is_empty();
+    if has_prefix && jobs.count_one_shots(&scope.query(), MOST_KEYS_READ)? == MOST_KEYS_READ {
         return Ok(Vec::new());
     }
     let count = |state| jobs.count_one_shots(&scope.query().state(state), MOST_COUNTED);
@@ -130,20 +156,22 @@ fn count_states(jobs: &Jobs, scope: Scope<'_>) -> Result<Vec<(OneShotState, u64)
         (OneShotState::Running, count(OneShotState::Running)?),
     ];
     // The waiting share an index with the retrying, so counting them may read all the retrying.
-    if retrying < MOST_COUNTED {
+    if has_prefix || retrying < MOST_COUNTED {
         counts.push((OneShotState::Waiting, count(OneShotState::Waiting)?));
     }
     Ok(counts)
 }
 
 fn show_key(jobs: &Jobs, visit: &Visit, scope: Scope<'_>) -> Handled {
+    let job = find_job(jobs, scope.job)?;
     let found = jobs.one_shots(&scope.query())?;
+    let view = |it| OneShotView::new(it, Some(&job), offer(visit, controls(it)), visit);
     let page = KeyPage {
         visit,
         key: name(scope.key),
         job: NameLink::job(scope.job),
-        one_shot: found.items.first().map(|one_shot| OneShotView::new(one_shot, visit)),
-        history: History::load(jobs, visit)?,
+        one_shot: found.items.first().map(view),
+        history: History::load(jobs, visit, scope.query().of_triggers(false))?,
     };
     Ok(html(StatusCode::OK, &page))
 }
@@ -152,12 +180,23 @@ pub(crate) fn can_retry(state: OneShotState) -> bool {
     matches!(state, OneShotState::Failed | OneShotState::Retrying)
 }
 
+fn controls(OneShotStatus { job, key, state, .. }: &OneShotStatus) -> Vec<Button> {
+    let mut buttons = Vec::new();
+    if can_retry(*state) {
+        buttons.push(Button::post("Retry", Link::for_key("retry", job, key)));
+    }
+    buttons.push(Button::open("Cancel", Link::for_key("cancel", job, key)).danger());
+    buttons
+}
+
 impl OneShotView {
-    fn new(one_shot: &OneShotStatus, visit: &Visit) -> Self {
+    fn new(
+        one_shot: &OneShotStatus,
+        health: Option<&JobHealth>,
+        buttons: Vec<Button>,
+        visit: &Visit,
+    ) -> Self {
         let OneShotStatus { job, key, state, .. } = one_shot;
-        let retry =
-            can_retry(*state).then(|| Button::post("Retry", Link::for_key("retry", job, key)));
-        let cancel = Button::open("Cancel", Link::for_key("cancel", job, key)).danger();
         Self {
             job: NameLink::job(job),
             key: NameLink::one_shot(job, key),
@@ -169,10 +208,11 @@ impl OneShotView {
             },
             due: When::new(one_shot.due_at, visit.now),
             next_run: When::next_run(one_shot.next_run, visit.now),
+            hold: health.and_then(Hold::on_work),
             attempts: one_shot.attempts,
             payload: Excerpt::of_payload(&one_shot.payload),
             error: one_shot.error.as_deref().map(Excerpt::of),
-            buttons: offer(visit, retry.into_iter().chain([cancel])),
+            buttons,
         }
     }
 }

@@ -6,21 +6,22 @@ use http::StatusCode;
 use super::paging::Pager;
 use super::upcoming::Upcoming;
 use crate::dashboard::charts::strip::{STRIP_RUNS, Strip};
-use crate::dashboard::view::button::{Button, job_controls, offer};
+use crate::dashboard::view::button::{Button, job_controls, offer, offer_in_row};
+use crate::dashboard::view::diagnosis::Diagnosis;
 use crate::dashboard::view::format::{MOST_COUNTED, capped, counted, number};
+use crate::dashboard::view::hold::Hold;
 use crate::dashboard::view::runs::{NameLink, abandon_button};
-use crate::dashboard::view::status::{
-    Badge, Diagnosis, Tone, needs_attention, severity, stuck_run,
-};
+use crate::dashboard::view::schedule::UNREADABLE;
+use crate::dashboard::view::status::{Badge, Tone, needs_attention, severity, shown_state};
 use crate::dashboard::view::time::When;
 use crate::dashboard::web::link::Link;
 use crate::dashboard::web::problem::Handled;
 use crate::dashboard::web::response::html;
 use crate::dashboard::web::visit::Visit;
 use crate::error::Error;
-use crate::jobs::{ActiveRun, Health, JobHealth, Jobs, Query};
+use crate::jobs::{Health, JobHealth, Jobs, Outcome, Query, Reason, RunRecord};
 
-/// The rest lead the table of jobs.
+/// The rest lead the table of jobs, and have their causes there.
 const MOST_ALERTS: usize = 5;
 
 #[derive(Template)]
@@ -50,7 +51,8 @@ struct Total {
 struct Alert {
     job: NameLink,
     badge: Badge,
-    diagnosis: Diagnosis,
+    is_paused: bool,
+    diagnoses: Vec<Diagnosis>,
     /// Where to look next.
     details: (&'static str, Link),
     buttons: Vec<Button>,
@@ -60,8 +62,11 @@ struct JobRow {
     job: NameLink,
     schedule: String,
     badge: Badge,
+    /// Empty if the job has an alert, or needs no attention.
+    diagnoses: Vec<Diagnosis>,
     strip: Strip,
     next_run: Option<When>,
+    hold: Option<Hold>,
     waiting: Option<(String, Link)>,
     failed: Option<(String, Link)>,
     buttons: Vec<Button>,
@@ -69,8 +74,7 @@ struct JobRow {
 
 pub(crate) fn show(jobs: &Jobs, visit: &Visit) -> Handled {
     let mut all = jobs.health()?;
-    all.sort_by_key(|job| severity(job.state));
-    let running = jobs.running()?;
+    all.sort_by_key(severity);
 
     let search = visit.query.typed("search").unwrap_or_default();
     let wanted = search.to_lowercase();
@@ -78,8 +82,13 @@ pub(crate) fn show(jobs: &Jobs, visit: &Visit) -> Handled {
         all.iter().filter(|job| job.name.to_lowercase().contains(&wanted)).collect();
     let (pager, shown) = Pager::by_number(visit, &found);
 
-    let troubled = all.iter().filter(|job| needs_attention(job.state)).count();
-    let alerts = all.iter().take(MOST_ALERTS).filter_map(|job| Alert::new(job, &running, visit));
+    let troubled = all.iter().filter(|job| needs_attention(job)).count();
+    let with_alerts = &all[..troubled.min(MOST_ALERTS)];
+    let alerts = with_alerts.iter().map(|job| Alert::load(jobs, job, visit));
+    let rows = shown.iter().enumerate().map(|(index, job)| {
+        let has_alert = with_alerts.iter().any(|other| other.name == job.name);
+        JobRow::load(jobs, job, index, needs_attention(job) && !has_alert, visit)
+    });
     let page = OverviewPage {
         visit,
         is_empty: all.is_empty(),
@@ -91,11 +100,11 @@ pub(crate) fn show(jobs: &Jobs, visit: &Visit) -> Handled {
         },
         tone: if troubled == 0 { Tone::Good } else { Tone::Bad },
         breakdown: breakdown(&all),
-        totals: totals(&all, running.len(), jobs.instances()?.len()),
-        alerts: alerts.collect(),
+        totals: totals(&all, jobs.running()?.len(), jobs.instances()?.len()),
+        alerts: alerts.collect::<Result<_, _>>()?,
         more_alerts: troubled.saturating_sub(MOST_ALERTS),
         search,
-        rows: shown.iter().map(|job| JobRow::load(jobs, job, visit)).collect::<Result<_, _>>()?,
+        rows: rows.collect::<Result<_, _>>()?,
         pager,
         upcoming: Upcoming::load(jobs, shown, visit.now)?,
     };
@@ -104,13 +113,14 @@ pub(crate) fn show(jobs: &Jobs, visit: &Visit) -> Handled {
 
 fn breakdown(worst_first: &[JobHealth]) -> String {
     let group = |jobs: &[JobHealth]| {
-        let state = match jobs[0].state {
+        let state = match shown_state(&jobs[0]) {
             Health::NoRunner => "with no runner".to_owned(),
             state => Badge::of_health(state).label.to_lowercase(),
         };
         format!("{} {state}", number(jobs.len() as u64))
     };
-    let groups: Vec<_> = worst_first.chunk_by(|a, b| a.state == b.state).map(group).collect();
+    let groups: Vec<_> =
+        worst_first.chunk_by(|a, b| severity(a) == severity(b)).map(group).collect();
     format!("{}: {}", counted(worst_first.len() as u64, "job"), groups.join(", "))
 }
 
@@ -134,37 +144,75 @@ fn failed_one_shots(job: &JobHealth) -> Link {
 }
 
 impl Alert {
-    fn new(job: &JobHealth, running: &[ActiveRun], visit: &Visit) -> Option<Self> {
-        let job_page = Link::for_job("job", &job.name);
-        let details = match job.state {
-            Health::Failing if job.failed > 0 => ("See failures", failed_one_shots(job)),
-            Health::Failing => ("See failures", job_page.with("failed", 1)),
-            Health::NoRunner => ("See instances", Link::to("instances")),
-            _ => ("See job", job_page),
+    fn load(jobs: &Jobs, job: &JobHealth, visit: &Visit) -> Result<Self, Error> {
+        let reasons = jobs.reasons(job)?;
+        let link = |page| Link::for_job(page, &job.name);
+        let details = match reasons.first() {
+            Some(Reason::NoRunner | Reason::Blocked { .. }) => {
+                ("See instances", Link::to("instances"))
+            }
+            Some(Reason::DeadLetters { .. }) => ("See failures", failed_one_shots(job)),
+            Some(Reason::FailingTrigger { .. } | Reason::Unreadable { trigger: Some(_), .. }) => {
+                ("See triggers", link("triggers").with("failed", 1))
+            }
+            Some(Reason::LastAttemptFailed { .. }) => {
+                ("See failures", link("job").with("failed", 1))
+            }
+            _ => ("See job", link("job")),
         };
-        Some(Self {
-            diagnosis: Diagnosis::of(job, running, visit.now)?,
+        let abandon = reasons.iter().find_map(|reason| match reason {
+            Reason::TimedOut { run: Some(run) } => Some(abandon_button(run)),
+            _ => None,
+        });
+        Ok(Self {
             job: NameLink::job(&job.name),
-            badge: Badge::of_health(job.state),
+            badge: Badge::of_health(shown_state(job)),
+            is_paused: job.state == Health::Paused,
+            diagnoses: Diagnosis::all(job, &reasons, visit.now),
             details,
-            buttons: offer(visit, stuck_run(job, running).map(abandon_button)),
+            buttons: offer(visit, abandon),
         })
     }
 }
 
 impl JobRow {
-    fn load(jobs: &Jobs, job: &JobHealth, visit: &Visit) -> Result<Self, Error> {
-        let recent = jobs.history(&Query::job(&job.name).limit(STRIP_RUNS))?;
+    fn load(
+        jobs: &Jobs,
+        job: &JobHealth,
+        index: usize,
+        with_reasons: bool,
+        visit: &Visit,
+    ) -> Result<Self, Error> {
+        let reasons = if with_reasons { jobs.reasons(job)? } else { Vec::new() };
         let backlog = |count, link| (count > 0).then(|| (capped(count), link));
         Ok(Self {
             job: NameLink::job(&job.name),
-            schedule: job.schedule.as_ref().map_or("On demand".to_owned(), |it| it.describe()),
-            badge: Badge::of_health(job.state),
-            strip: Strip::new(&recent.items, visit.now),
+            schedule: match (&job.schedule, &job.unreadable_schedule) {
+                (Some(schedule), _) => schedule.describe(),
+                (None, Some(_)) => UNREADABLE.to_owned(),
+                (None, None) => "On demand".to_owned(),
+            },
+            badge: Badge::of_health(shown_state(job)),
+            diagnoses: Diagnosis::all(job, &reasons, visit.now),
+            strip: Strip::new(&recent_runs(jobs, &job.name)?, visit.now),
             next_run: When::next_run(job.next_run, visit.now),
+            hold: Hold::on_next_run(job),
             waiting: backlog(job.waiting, Link::for_job("one-shots", &job.name)),
             failed: backlog(job.failed, failed_one_shots(job)),
-            buttons: offer(visit, job_controls(job)),
+            buttons: offer_in_row(visit, index, job_controls(job)),
         })
     }
+}
+
+/// The latest runs, back to where pruning may have left gaps between them.
+fn recent_runs(jobs: &Jobs, job: &str) -> Result<Vec<RunRecord>, Error> {
+    let mut runs = jobs.history(&Query::job(job).limit(STRIP_RUNS))?.items;
+    // Only a mix of outcomes can mislead, so most jobs need no second call.
+    let successes = runs.iter().filter(|run| run.outcome == Outcome::Success).count();
+    if (1..runs.len()).contains(&successes)
+        && let Some(start) = jobs.history_start(job)?
+    {
+        runs.retain(|run| run.started_at >= start);
+    }
+    Ok(runs)
 }

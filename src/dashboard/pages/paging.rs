@@ -17,11 +17,12 @@ pub(super) struct Pager {
 impl Pager {
     /// For a list in the store. `here` has the filters that the cursor belongs to.
     pub fn by_cursor(here: Link, next: Option<Cursor>) -> Self {
-        let first = here.clone().without("after").without("since");
+        let first = here.clone().without("after").without("previous").without("since");
+        let this_page = here.query.get("after").unwrap_or_default().to_owned();
         Self {
             summary: String::new(),
             back: here.query.get("after").map(|_| ("First page", first)),
-            next: next.map(|cursor| here.with("after", cursor)),
+            next: next.map(|cursor| here.with("after", cursor).with("previous", this_page)),
         }
     }
 
@@ -39,6 +40,13 @@ impl Pager {
         };
         (pager, &items[start..end])
     }
+}
+
+/// Where to go from a page that has no rows left. `None` for the first page.
+pub(super) fn page_before(visit: &Visit) -> Option<Link> {
+    visit.query.get("after")?;
+    let cursor = visit.query.get("previous").unwrap_or_default();
+    Some(visit.here().without("previous").with("after", cursor))
 }
 
 /// Narrows `query` to the page that the address asks for.

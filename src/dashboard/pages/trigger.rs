@@ -3,10 +3,11 @@
 use askama::Template;
 use http::StatusCode;
 
-use super::history::History;
+use super::filter::Scope;
+use super::history::{Chart, History};
 use super::lookup::find_trigger;
 use super::triggers::TriggerView;
-use crate::dashboard::charts::durations::{CHARTED_RUNS, DurationChart};
+use crate::dashboard::view::button::{offer, trigger_controls};
 use crate::dashboard::view::format::Excerpt;
 use crate::dashboard::view::schedule::SchedulePreview;
 use crate::dashboard::web::problem::{Handled, job_and_key};
@@ -20,23 +21,33 @@ struct TriggerPage<'a> {
     visit: &'a Visit,
     trigger: TriggerView,
     schedule: Option<SchedulePreview>,
+    unreadable_schedule: Option<String>,
+    /// Of an earlier run, while the trigger is not failing.
+    past_error: Option<Excerpt>,
     payload: Option<Excerpt>,
-    chart: Option<DurationChart>,
+    chart: Chart,
     history: History<'a>,
 }
 
 pub(crate) fn show(jobs: &Jobs, visit: &Visit) -> Handled {
     let (job, key) = job_and_key(visit)?;
     let trigger = find_trigger(jobs, job, key)?;
-    let history = History::load(jobs, visit)?;
-    let charted = jobs.history(&history.query.clone().limit(CHARTED_RUNS))?;
-    let preview = |schedule| SchedulePreview::in_force(schedule, trigger.next_run, visit.now);
+    let history = History::load(jobs, visit, Scope::of(visit).query().of_triggers(true))?;
+    let buttons = offer(visit, trigger_controls(&trigger));
+    let view = TriggerView::load(jobs, &trigger, &jobs.health()?, buttons, visit)?;
+    let preview = |schedule| {
+        let warning = view.hold.as_ref().map(|hold| hold.sentence.clone());
+        SchedulePreview::new(schedule, trigger.next_runs(), visit.now).with_warning(warning)
+    };
+    let past_error = if view.error.is_some() { None } else { trigger.last_error.as_deref() };
     let page = TriggerPage {
         visit,
-        trigger: TriggerView::load(jobs, &trigger, &jobs.health()?, visit)?,
         schedule: trigger.schedule.as_ref().map(preview),
+        trigger: view,
+        unreadable_schedule: trigger.unreadable_schedule.clone(),
+        past_error: past_error.map(Excerpt::of),
         payload: Excerpt::of_payload(&trigger.payload),
-        chart: DurationChart::new(&charted.items, visit.now),
+        chart: history.chart(jobs, visit.now)?,
         history,
     };
     Ok(html(StatusCode::OK, &page))

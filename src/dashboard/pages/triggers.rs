@@ -3,16 +3,18 @@
 use askama::Template;
 use http::StatusCode;
 
-use super::filter::{Choice, Scope, is_on_demand};
-use super::paging::{Pager, one_page};
-use crate::dashboard::view::button::{Button, offer, trigger_controls};
+use super::filter::{Choice, Scope};
+use super::paging::{Pager, one_page, page_before};
+use crate::dashboard::view::button::{Button, offer, offer_in_row, trigger_controls};
 use crate::dashboard::view::format::Excerpt;
+use crate::dashboard::view::hold::Hold;
 use crate::dashboard::view::runs::NameLink;
+use crate::dashboard::view::schedule::{UNREADABLE, is_on_demand};
 use crate::dashboard::view::status::{Badge, Tone};
 use crate::dashboard::view::time::When;
 use crate::dashboard::web::link::Link;
 use crate::dashboard::web::problem::Handled;
-use crate::dashboard::web::response::html;
+use crate::dashboard::web::response::{html, redirect};
 use crate::dashboard::web::visit::Visit;
 use crate::error::Error;
 use crate::jobs::{Health, JobHealth, Jobs, Query, TriggerStatus};
@@ -36,6 +38,7 @@ pub(super) struct TriggerView {
     pub badge: Badge,
     pub last_success: Option<When>,
     pub next_run: Option<When>,
+    pub hold: Option<Hold>,
     /// Only while it is failing.
     pub error: Option<Excerpt>,
     pub buttons: Vec<Button>,
@@ -47,9 +50,17 @@ pub(crate) fn show(jobs: &Jobs, visit: &Visit) -> Handled {
     let only_failed = visit.query.get("failed").is_some();
     let query = if only_failed { scope.query().failed() } else { scope.query() };
     let list = jobs.triggers(&one_page(query, visit)?)?;
+    if list.items.is_empty()
+        && let Some(earlier) = page_before(visit)
+    {
+        return Ok(redirect(visit, &earlier));
+    }
 
     let new = Button::open("New trigger", Link::for_job("new-trigger", scope.job)).primary();
-    let rows = list.items.iter().map(|trigger| TriggerView::load(jobs, trigger, &health, visit));
+    let rows = list.items.iter().enumerate().map(|(index, trigger)| {
+        let buttons = offer_in_row(visit, index, trigger_controls(trigger));
+        TriggerView::load(jobs, trigger, &health, buttons, visit)
+    });
     let page = TriggersPage {
         visit,
         scope,
@@ -67,6 +78,7 @@ impl TriggerView {
         jobs: &Jobs,
         trigger: &TriggerStatus,
         health: &[JobHealth],
+        buttons: Vec<Button>,
         visit: &Visit,
     ) -> Result<Self, Error> {
         let query = Query::job(&trigger.job).key(&trigger.key);
@@ -74,24 +86,27 @@ impl TriggerView {
         let is_failing = trigger.schedule.is_none()
             || (trigger.last_error.is_some() && !jobs.triggers(&query.failed())?.items.is_empty());
 
-        let job_state = health.iter().find(|job| job.name == trigger.job).map(|job| job.state);
-        let badge = match job_state {
+        let job = health.iter().find(|job| job.name == trigger.job);
+        let badge = match job.map(|job| job.state) {
             _ if trigger.paused => Badge::of_health(Health::Paused),
             Some(Health::Paused) => Badge { label: "Job paused", tone: Tone::Quiet },
             Some(Health::NoRunner) => Badge::of_health(Health::NoRunner),
+            _ if job.is_some_and(JobHealth::is_blocked) => Badge::of_health(Health::Stuck),
             _ if is_failing => Badge::of_health(Health::Failing),
+            _ if trigger.next_run.is_none() => Badge { label: "Ended", tone: Tone::Quiet },
             _ => Badge::of_health(Health::Healthy),
         };
         let schedule = trigger.schedule.as_ref().map(|schedule| schedule.describe());
         Ok(Self {
             job: NameLink::job(&trigger.job),
             key: NameLink::trigger(&trigger.job, &trigger.key),
-            schedule: schedule.unwrap_or_else(|| "Its schedule cannot be read".to_owned()),
+            schedule: schedule.unwrap_or_else(|| UNREADABLE.to_owned()),
             badge,
             last_success: When::maybe(trigger.last_success, visit.now),
             next_run: When::next_run(trigger.next_run, visit.now),
+            hold: job.and_then(Hold::on_work),
             error: trigger.last_error.as_deref().filter(|_| is_failing).map(Excerpt::of),
-            buttons: offer(visit, trigger_controls(trigger)),
+            buttons,
         })
     }
 }

@@ -5,8 +5,11 @@ use std::time::SystemTime;
 use crate::dashboard::charts::axis::Tick;
 use crate::dashboard::charts::timeline::{DueSpan, Lane, next_day};
 use crate::dashboard::view::runs::NameLink;
+use crate::dashboard::view::schedule::{is_on_demand, zone_of};
+use crate::dashboard::view::time::in_utc;
 use crate::error::Error;
 use crate::jobs::{JobHealth, Jobs, Query};
+use crate::schedule::Schedule;
 
 /// How many of a job's triggers, and of its one-shots, are drawn.
 const MOST_READ: usize = 25;
@@ -21,6 +24,15 @@ pub(super) struct UpcomingRow {
     pub spans: Vec<DueSpan>,
     /// The job has more work than was read.
     pub is_partial: bool,
+    /// The next run, if its schedule has a zone other than UTC: "03:00 CET".
+    pub in_own_zone: Option<String>,
+}
+
+impl UpcomingRow {
+    /// Whether work is due in every slot, apart from one that has just passed.
+    pub fn is_all_day(&self) -> bool {
+        self.spans.iter().any(|span| span.width.0 > 0.99)
+    }
 }
 
 impl Upcoming {
@@ -32,17 +44,13 @@ impl Upcoming {
             let Some(next_run) = job.next_run.filter(|&due| lane.mark(due).is_some()) else {
                 continue;
             };
-            let is_partial = match &job.schedule {
-                Some(schedule) => {
-                    lane.mark_series(schedule, next_run);
-                    false
-                }
-                None => mark_stored_work(jobs, job, &mut lane)?,
-            };
+            lane.mark_all(job.next_runs());
+            let is_partial = is_on_demand(job) && mark_stored_work(jobs, job, &mut lane)?;
             rows.push(UpcomingRow {
                 job: NameLink::job(&job.name),
                 spans: lane.spans(),
                 is_partial,
+                in_own_zone: job.schedule.as_ref().and_then(|it| in_own_zone(it, next_run)),
             });
         }
         Ok(Self { ticks: axis.ticks(8), rows })
@@ -55,14 +63,19 @@ impl Upcoming {
     }
 }
 
+fn in_own_zone(schedule: &Schedule, time: SystemTime) -> Option<String> {
+    if schedule.zone()? == "UTC" {
+        return None;
+    }
+    Some(in_utc(time).with_time_zone(zone_of(schedule)).strftime("%R %Z").to_string())
+}
+
 /// Returns whether more may be due than it marked.
 fn mark_stored_work(jobs: &Jobs, job: &JobHealth, lane: &mut Lane) -> Result<bool, Error> {
     let query = Query::job(&job.name).limit(MOST_READ);
     let triggers = jobs.triggers(&query)?;
     for trigger in &triggers.items {
-        if let (Some(schedule), Some(next_run)) = (&trigger.schedule, trigger.next_run) {
-            lane.mark_series(schedule, next_run);
-        }
+        lane.mark_all(trigger.next_runs());
     }
     let mut is_partial = triggers.next.is_some();
     if job.waiting > 0 {

@@ -10,6 +10,8 @@ pub(crate) struct Button {
     /// What it acts on, for a screen reader.
     pub subject: String,
     pub link: Link,
+    /// Follows the link of one that acts at once.
+    pub fragment: String,
     /// It acts at once, as opposed to opening a form or a question.
     pub is_post: bool,
     /// A CSS class.
@@ -19,7 +21,7 @@ pub(crate) struct Button {
 impl Button {
     pub fn post(label: &'static str, link: Link) -> Self {
         let subject = name(link.query.get("key").or(link.query.get("job")).unwrap_or_default());
-        Self { label, subject, link, is_post: true, style: "" }
+        Self { label, subject, link, fragment: String::new(), is_post: true, style: "" }
     }
 
     pub fn open(label: &'static str, link: Link) -> Self {
@@ -43,6 +45,24 @@ pub(crate) fn offer(visit: &Visit, buttons: impl IntoIterator<Item = Button>) ->
     let returning =
         |button: Button| Button { link: button.link.with("back", visit.here()), ..button };
     buttons.into_iter().map(returning).collect()
+}
+
+/// [`offer`] for the row of a list with this index, to which the page then scrolls back.
+pub(crate) fn offer_in_row(
+    visit: &Visit,
+    row: usize,
+    buttons: impl IntoIterator<Item = Button>,
+) -> Vec<Button> {
+    let mut buttons = offer(visit, buttons);
+    for button in &mut buttons {
+        if button.is_post {
+            // A browser keeps the fragment across the redirect that follows the action.
+            button.fragment = format!("#row-{row}");
+        } else {
+            button.link = button.link.clone().with("row", row);
+        }
+    }
+    buttons
 }
 
 pub(crate) fn job_controls(job: &JobHealth) -> Vec<Button> {

@@ -20,6 +20,21 @@ impl Escaper for VisibleHtml {
     }
 }
 
+/// The markup for a form field's value. Nothing is spelt out, since the browser sends it back.
+pub(crate) fn field_value(text: &str) -> String {
+    let mut markup = String::with_capacity(text.len());
+    for c in text.chars() {
+        // HTML reads a reference to one of these as a character of Windows-1252.
+        let has_no_reference = matches!(c, '\u{80}'..='\u{9f}');
+        if matches!(c, '<' | '>' | '&' | '"' | '\'') || (is_hidden(c) && !has_no_reference) {
+            markup += &format!("&#{};", u32::from(c));
+        } else {
+            markup.push(c);
+        }
+    }
+    markup
+}
+
 /// Control characters other than line feeds and tabs, and the overrides of text direction.
 pub(crate) fn is_hidden(c: char) -> bool {
     (c.is_control() && c != '\n' && c != '\t')

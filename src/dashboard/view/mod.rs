@@ -1,8 +1,10 @@
 //! What templates show, as plain values.
 
 pub(super) mod button;
+pub(super) mod diagnosis;
 pub(super) mod escape;
 pub(super) mod format;
+pub(super) mod hold;
 pub(super) mod runs;
 pub(super) mod schedule;
 pub(super) mod status;

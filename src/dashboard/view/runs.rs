@@ -1,5 +1,7 @@
 //! Rows for runs that have ended and runs in progress.
 
+use std::time::UNIX_EPOCH;
+
 use super::button::{Button, offer};
 use super::format::{Excerpt, name};
 use super::status::Badge;
@@ -49,6 +51,8 @@ pub(crate) struct RunRow {
     pub will_retry: bool,
     pub instance: String,
     pub error: Option<Excerpt>,
+    /// It is the first on its page from before the time at which the history is complete.
+    pub starts_pruned_part: bool,
 }
 
 impl RunRow {
@@ -66,6 +70,7 @@ impl RunRow {
             will_retry: run.will_retry,
             instance: name(&run.instance),
             error: run.error.as_deref().map(Excerpt::of),
+            starts_pruned_part: false,
         }
     }
 }
@@ -93,7 +98,7 @@ impl ActiveRows {
         let mut runs: Vec<_> = runs.collect();
         runs.sort_by_key(|run| (!run.timed_out, run.started_at));
         let row = |run: &&ActiveRun| ActiveRow {
-            id: Link::for_key("", &run.job, &run.key).with("trigger", run.is_trigger).to_string(),
+            id: link_to_run("", run).to_string(),
             job: NameLink::job(&run.job),
             key: NameLink::of_run(&run.job, &run.key, run.is_trigger),
             badge: Badge::of_run(run),
@@ -108,5 +113,16 @@ impl ActiveRows {
 }
 
 pub(crate) fn abandon_button(run: &ActiveRun) -> Button {
-    Button::open("Abandon", Link::for_key("abandon", &run.job, &run.key)).danger()
+    Button::open("Abandon", link_to_run("abandon", run)).danger()
+}
+
+fn link_to_run(page: &'static str, run: &ActiveRun) -> Link {
+    Link::for_key(page, &run.job, &run.key).with("run", run_id(run))
+}
+
+/// Tells a run from the other runs of its job and key.
+pub(crate) fn run_id(run: &ActiveRun) -> String {
+    // A database rounds times up to a microsecond, and every replica must give the same id.
+    let started = age(UNIX_EPOCH, run.started_at).as_nanos().div_ceil(1000);
+    format!("{started}-{}{}", run.attempt, if run.is_trigger { "-trigger" } else { "" })
 }

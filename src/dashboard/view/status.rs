@@ -1,10 +1,7 @@
 //! The words and colours for each state.
 
 use std::fmt;
-use std::time::SystemTime;
 
-use super::format::{Excerpt, MOST_COUNTED, counted_up_to};
-use super::time::{When, age, rough};
 use crate::jobs::{ActiveRun, Health, JobHealth, OneShotState, Outcome};
 
 /// Prints as a CSS class.
@@ -87,9 +84,14 @@ impl Badge {
     }
 }
 
+/// The state to show. A pause does not hide a stuck run, since that still needs someone to act.
+pub(crate) fn shown_state(job: &JobHealth) -> Health {
+    if job.state == Health::Paused && job.stuck { Health::Stuck } else { job.state }
+}
+
 /// Sorts the worst first.
-pub(crate) fn severity(health: Health) -> u8 {
-    match health {
+pub(crate) fn severity(job: &JobHealth) -> u8 {
+    match shown_state(job) {
         Health::NoRunner => 0,
         Health::Stuck => 1,
         Health::Overdue => 2,
@@ -99,59 +101,6 @@ pub(crate) fn severity(health: Health) -> u8 {
     }
 }
 
-pub(crate) fn needs_attention(health: Health) -> bool {
-    !matches!(health, Health::Paused | Health::Healthy)
-}
-
-/// What is wrong with a job, in a sentence or two.
-pub(crate) struct Diagnosis {
-    pub text: String,
-    pub error: Option<Excerpt>,
-}
-
-impl Diagnosis {
-    pub fn of(job: &JobHealth, running: &[ActiveRun], now: SystemTime) -> Option<Self> {
-        let text = match job.state {
-            Health::Paused | Health::Healthy => return None,
-            Health::NoRunner => {
-                "No live process has added this job. Its service may be down, or its name misspelt."
-                    .to_owned()
-            }
-            Health::Stuck => match stuck_run(job, running) {
-                Some(run) => format!(
-                    "A run on {} is past its timeout, and still going after {}.",
-                    run.instance,
-                    rough(age(run.started_at, now)),
-                ),
-                None if running.iter().any(|run| run.abandoned) => {
-                    "Abandoned runs have not returned, and keep it from running.".to_owned()
-                }
-                None => "A run is past its timeout, and still going.".to_owned(),
-            },
-            Health::Overdue => format!(
-                "Work has been due for {}. The workers are busy, or a limit holds it back.",
-                rough(job.overdue.unwrap_or_default()),
-            ),
-            Health::Failing if job.failed > 0 => {
-                format!("{} failed for good.", counted_up_to(job.failed, MOST_COUNTED, "one-shot"))
-            }
-            Health::Failing => match When::maybe(job.last_success, now) {
-                Some(when) => {
-                    format!("The last attempt failed. It last succeeded {}.", when.relative)
-                }
-                None => "The last attempt failed, and none has succeeded yet.".to_owned(),
-            },
-        };
-        // The error of a job that abandoned runs have blocked names the process to restart.
-        let is_blocked = job.state == Health::Stuck && stuck_run(job, running).is_none();
-        let has_error = job.state == Health::Failing || is_blocked;
-        let error = if has_error { job.last_error.as_deref() } else { None };
-        Some(Self { text, error: error.map(Excerpt::of) })
-    }
-}
-
-/// The job's oldest run that is past its timeout, and has not been abandoned.
-pub(crate) fn stuck_run<'a>(job: &JobHealth, running: &'a [ActiveRun]) -> Option<&'a ActiveRun> {
-    let stuck = running.iter().filter(|run| run.timed_out && !run.abandoned && run.job == job.name);
-    stuck.min_by_key(|run| run.started_at)
+pub(crate) fn needs_attention(job: &JobHealth) -> bool {
+    !matches!(shown_state(job), Health::Paused | Health::Healthy)
 }

@@ -10,7 +10,6 @@ use super::time_format::{EXACT_UTC, TimeFormat};
 /// A page has the exact time in a tooltip, so its text can be short.
 const FORMAT: TimeFormat = TimeFormat {
     uses_years: true,
-    second_unit_below: 10,
     tenths_below: Duration::from_secs(60),
     shows_zero_tenths: false,
     rounds_to_nearest: false,
@@ -36,13 +35,17 @@ impl When {
         }
     }
 
-    /// For a next run, which may be overdue: "3m late".
-    pub fn next_run(time: Option<SystemTime>, now: SystemTime) -> Option<Self> {
-        let (when, late) = (Self::new(time?, now), age(time?, now));
-        Some(match late.as_secs() {
+    /// For a run to come, which may be overdue: "3m late".
+    pub fn due(time: SystemTime, now: SystemTime) -> Self {
+        let (when, late) = (Self::new(time, now), age(time, now));
+        match late.as_secs() {
             0 => when,
             _ => Self { relative: format!("{} late", rough(late)), ..when },
-        })
+        }
+    }
+
+    pub fn next_run(time: Option<SystemTime>, now: SystemTime) -> Option<Self> {
+        time.map(|time| Self::due(time, now))
     }
 
     pub fn maybe(time: Option<SystemTime>, now: SystemTime) -> Option<Self> {
@@ -56,7 +59,7 @@ pub(crate) fn in_utc(time: SystemTime) -> ZonedDateTime {
     Timestamp::try_from(time).unwrap_or(nearest).to_zoned_datetime(TimeZone::UTC)
 }
 
-/// A wait or an age, with a second unit only while that matters: "45s", "2h 10m", "12d".
+/// A wait or an age, in at most two units: "45s", "2h 10m", "12d".
 pub(crate) fn rough(duration: Duration) -> String {
     FORMAT.rough(duration)
 }

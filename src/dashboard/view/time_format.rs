@@ -15,8 +15,6 @@ const UNITS: [(u64, &str); 5] =
 pub(crate) struct TimeFormat {
     /// Whether 400 days are written as "1y 35d" or as "400d".
     pub uses_years: bool,
-    /// A second unit follows the first only while the first counts fewer than this.
-    pub second_unit_below: u64,
     /// A measured duration shows tenths of a second only while it is shorter than this.
     pub tenths_below: Duration,
     /// Whether four seconds are written as "4.0s" or as "4s".
@@ -36,7 +34,7 @@ impl TimeFormat {
             return format!("{seconds}s");
         };
         let (whole, rest) = (seconds / large, seconds % large / small);
-        if rest > 0 && whole < self.second_unit_below {
+        if rest > 0 {
             format!("{whole}{large_unit} {rest}{small_unit}")
         } else {
             format!("{whole}{large_unit}")

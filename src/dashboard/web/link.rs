@@ -37,6 +37,11 @@ impl Params {
         self.pairs.iter().find(|(field, _)| field == name).map(|(_, value)| value.as_str())
     }
 
+    pub fn without(mut self, name: &str) -> Self {
+        self.pairs.retain(|(field, _)| field != name);
+        self
+    }
+
     /// A field that a person typed or pasted, without the white space around it.
     pub fn typed(&self, name: &str) -> Option<&str> {
         self.get(name).map(str::trim).filter(|text| !text.is_empty())
@@ -96,9 +101,12 @@ impl Link {
         link
     }
 
-    pub fn without(mut self, name: &str) -> Self {
-        self.query.pairs.retain(|(field, _)| field != name);
-        self
+    pub fn without(self, name: &str) -> Self {
+        Self { query: self.query.without(name), ..self }
+    }
+
+    pub fn page(&self) -> &str {
+        &self.page
     }
 }
 

@@ -42,6 +42,11 @@ impl Problem {
         Self::new(StatusCode::NOT_FOUND, title, detail)
     }
 
+    /// What a form was to change has been changed by someone else.
+    pub fn conflict(detail: impl Into<String>) -> Self {
+        Self::new(StatusCode::CONFLICT, "It has changed meanwhile", detail)
+    }
+
     pub fn wrong_method(allowed: &'static str) -> Self {
         let detail = format!("This address takes {allowed}. Nothing was changed.");
         let problem = Self::new(StatusCode::METHOD_NOT_ALLOWED, "That cannot be done", detail);

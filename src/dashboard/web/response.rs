@@ -32,11 +32,14 @@ fn with_body(status: StatusCode, content_type: &'static str, body: String) -> Re
 }
 
 pub(crate) fn redirect(visit: &Visit, to: &Link) -> Response<String> {
-    let mut response = plain(StatusCode::SEE_OTHER, String::new());
-    let location = match visit.base() {
+    redirect_to_url(match visit.base() {
         Some(base) => base + to.to_string().trim_start_matches("./"),
         None => to.to_string(),
-    };
+    })
+}
+
+pub(super) fn redirect_to_url(location: String) -> Response<String> {
+    let mut response = plain(StatusCode::SEE_OTHER, String::new());
     append(&mut response, header::LOCATION, location);
     response
 }
@@ -50,16 +53,13 @@ pub(crate) fn redirect_with(visit: &Visit, to: &Link, notice: &Notice) -> Respon
     response
 }
 
-/// Sets a cookie for the dashboard's prefix alone.
+/// Sets a cookie for the dashboard's prefix alone. It names no path, since the browser's default
+/// is right even behind a proxy that rewrites paths.
 pub(crate) fn set_cookie(response: &mut Response<String>, visit: &Visit, mut cookie: Cookie<'_>) {
     cookie.set_http_only(true);
     // `Strict` would sign out whoever follows a link from an alert.
     cookie.set_same_site(SameSite::Lax);
     cookie.set_secure(visit.is_https());
-    // Elsewhere the browser's default is right, even behind a proxy that rewrites paths.
-    if let Some(prefix) = visit.bare_prefix.as_ref().filter(|prefix| !prefix.contains(';')) {
-        cookie.set_path(prefix.clone());
-    }
     append(response, header::SET_COOKIE, cookie.encoded().to_string());
 }
 
@@ -79,6 +79,8 @@ pub(crate) fn finish(mut response: Response<String>, visit: &Visit) -> Response<
     if is_page && visit.notice().is_some() {
         remove_cookie(&mut response, visit, NOTICE_COOKIE);
     }
+    // A browser cannot go back to the answer to a form, such as a refusal, unless it may keep it.
+    let caching = if is_page && !visit.is_read() { "private, no-cache" } else { "no-store" };
     let length = response.body().len();
     let headers = response.headers_mut();
     for (name, value) in [
@@ -87,7 +89,7 @@ pub(crate) fn finish(mut response: Response<String>, visit: &Visit) -> Response<
         (header::X_CONTENT_TYPE_OPTIONS, "nosniff"),
         // `no-referrer` would also blank the `Origin` of the dashboard's own forms.
         (header::REFERRER_POLICY, "same-origin"),
-        (header::CACHE_CONTROL, "no-store"),
+        (header::CACHE_CONTROL, caching),
     ] {
         headers.entry(name).or_insert(HeaderValue::from_static(value));
     }

@@ -23,7 +23,9 @@ pub(crate) struct Visit {
     pub page: String,
     pub query: Params,
     pub form: Params,
-    /// The path that the browser asked for, if that is the prefix without a slash: `/jobs`.
+    /// For the forms of the page that answers. It is empty until the visitor has been let in.
+    pub form_id: String,
+    /// The path that the router saw, if that is the prefix without a slash: `/jobs`.
     pub bare_prefix: Option<String>,
     pub read_only: bool,
     /// With a token, as opposed to let in by the application.
@@ -34,6 +36,8 @@ pub(crate) struct Visit {
 /// The result of an action, shown once at the top of the next page.
 pub(crate) enum Notice {
     Done(String),
+    /// It was done, but nothing will run yet.
+    HeldBack(String),
     /// There was nothing to act on.
     Unchanged(String),
 }
@@ -47,6 +51,7 @@ impl Visit {
         Self {
             query: Params::parse(head.uri.query().unwrap_or_default().as_bytes()),
             form: Params::default(),
+            form_id: String::new(),
             bare_prefix: bare_prefix.map(str::to_owned),
             page,
             method: head.method,
@@ -73,9 +78,6 @@ impl Visit {
 
     /// The dashboard's root relative to this request's URL, unless links already resolve to it.
     pub fn base(&self) -> Option<String> {
-        if let Some(prefix) = &self.bare_prefix {
-            return Some(format!("./{}/", prefix.rsplit('/').next().unwrap_or_default()));
-        }
         let depth = self.page.matches('/').count();
         (depth > 0).then(|| "../".repeat(depth))
     }
@@ -89,6 +91,14 @@ impl Visit {
         self.query.get("back").map(Link::parse)
     }
 
+    /// The fragment that names the row from which an action was started, or nothing.
+    pub fn row_fragment(&self) -> String {
+        match self.query.get("row").map(str::parse::<usize>) {
+            Some(Ok(row)) => format!("#row-{row}"),
+            _ => String::new(),
+        }
+    }
+
     /// A page that refreshes itself leaves the notice for the page that the action leads to.
     pub fn notice(&self) -> Option<Notice> {
         if self.headers.contains_key("x-punctual-refresh") {
@@ -97,6 +107,7 @@ impl Visit {
         let value = cookie_values(&self.headers, NOTICE_COOKIE).next()?;
         match value.split_once(':')? {
             ("done", text) => Some(Notice::Done(text.to_owned())),
+            ("done-but-held", text) => Some(Notice::HeldBack(text.to_owned())),
             (_, text) => Some(Notice::Unchanged(text.to_owned())),
         }
     }
@@ -104,13 +115,14 @@ impl Visit {
 
 impl Notice {
     pub fn text(&self) -> &str {
-        let (Self::Done(text) | Self::Unchanged(text)) = self;
+        let (Self::Done(text) | Self::HeldBack(text) | Self::Unchanged(text)) = self;
         text
     }
 
     pub fn kind(&self) -> &'static str {
         match self {
             Self::Done(_) => "done",
+            Self::HeldBack(_) => "done-but-held",
             Self::Unchanged(_) => "unchanged",
         }
     }

@@ -9,7 +9,6 @@ use super::time_format::{EXACT_UTC, TimeFormat};
 
 const FORMAT: TimeFormat = TimeFormat {
     uses_years: false,
-    second_unit_below: u64::MAX,
     tenths_below: Duration::from_secs(10),
     shows_zero_tenths: true,
     rounds_to_nearest: true,

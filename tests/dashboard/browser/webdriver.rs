@@ -9,6 +9,10 @@ use serde_json::{Value, json};
 
 use crate::site::wait_until;
 
+/// A name that the browser resolves to loopback. Unlike an address there, it is not trusted as a
+/// secure origin over plain HTTP, so requests to it have no `Sec-Fetch-Site`.
+pub const HOST: &str = "ops.test";
+
 pub struct Browser {
     driver: Child,
     agent: ureq::Agent,
@@ -29,7 +33,9 @@ impl Browser {
         let url = format!("http://127.0.0.1:{}/session", port.expect("chromedriver did not start"));
         let mut browser = Self { driver, agent: config.build().into(), url };
 
+        let resolver = format!("--host-resolver-rules=MAP {HOST} 127.0.0.1");
         let mut arguments = vec!["--headless", "--window-size=1280,600", "--disable-dev-shm-usage"];
+        arguments.extend([&*resolver, "--no-proxy-server"]);
         if rustix::process::geteuid().is_root() {
             arguments.push("--no-sandbox");
         }
@@ -38,7 +44,11 @@ impl Browser {
             "args": arguments,
             "prefs": {"profile.managed_default_content_settings.javascript": if with_script { 1 } else { 2 }},
         });
-        let wanted = json!({"goog:chromeOptions": options, "timeouts": {"implicit": 30_000}});
+        let wanted = json!({
+            "goog:chromeOptions": options,
+            "acceptInsecureCerts": true,
+            "timeouts": {"implicit": 30_000},
+        });
         let session = browser.call("", json!({"capabilities": {"alwaysMatch": wanted}})).unwrap();
         browser.url += &format!("/{}", session["sessionId"].as_str().unwrap());
         browser
@@ -56,6 +66,43 @@ impl Browser {
         self.call("/url", json!({"url": url})).unwrap();
     }
 
+    pub fn back(&self) {
+        self.call("/back", json!({})).unwrap();
+    }
+
+    /// Sends a command of the DevTools protocol.
+    #[track_caller]
+    pub fn devtools(&self, command: &str, parameters: Value) -> Value {
+        self.call("/goog/cdp/execute", json!({"cmd": command, "params": parameters})).unwrap()
+    }
+
+    pub fn use_mouse(&self, steps: Value) {
+        let mouse = json!({"type": "pointer", "id": "mouse", "actions": steps});
+        self.call("/actions", json!({"actions": [mouse]})).unwrap();
+    }
+
+    pub fn forget_cookies(&self) {
+        self.devtools("Network.clearBrowserCookies", json!({}));
+    }
+
+    pub fn set_width(&self, width: u32) {
+        let screen =
+            json!({"width": width, "height": 600, "deviceScaleFactor": 1, "mobile": false});
+        self.devtools("Emulation.setDeviceMetricsOverride", screen);
+    }
+
+    /// The status with which the page was served. `None` while it is being replaced.
+    pub fn status(&self) -> Option<u64> {
+        self.try_eval("performance.getEntriesByType('navigation')[0].responseStatus").ok()?.as_u64()
+    }
+
+    /// Waits until the page takes clicks, which it does not just after an action.
+    pub fn settle(&self) {
+        let is_settled = "document.readyState == 'complete' && \
+            !document.getAnimations().some((it) => it.animationName == 'ignore-clicks')";
+        wait_until(|| self.try_eval(is_settled) == Ok(json!(true)));
+    }
+
     #[track_caller]
     fn on_element(&self, xpath: &str, command: &str, body: Value) {
         let found = self.call("/element", json!({"using": "xpath", "value": xpath})).unwrap();
@@ -66,8 +113,15 @@ impl Browser {
     /// Clicks the first link, button, option or summary whose text starts with `text`.
     #[track_caller]
     pub fn click(&self, text: &str) {
+        self.settle();
         let xpath = format!("(//a|//button|//option|//summary)[starts-with(., '{text}')]");
         self.on_element(&xpath, "click", json!({}));
+    }
+
+    #[track_caller]
+    pub fn click_labelled(&self, label: &str) {
+        self.settle();
+        self.on_element(&format!("//*[@aria-label='{label}']"), "click", json!({}));
     }
 
     #[track_caller]
@@ -80,7 +134,7 @@ impl Browser {
         self.try_eval(expression).unwrap()
     }
 
-    fn try_eval(&self, expression: &str) -> Result<Value, Value> {
+    pub fn try_eval(&self, expression: &str) -> Result<Value, Value> {
         self.call("/execute/sync", json!({"script": format!("return {expression}"), "args": []}))
     }
 

@@ -1,13 +1,19 @@
 //! An operator's tasks in headless Chromium.
 
-use std::sync::atomic::Ordering;
+use std::sync::Arc;
+use std::sync::atomic::{AtomicBool, Ordering};
 
-use punctual::{Job, OneShot, Query};
+use axum::extract::Request;
+use axum::middleware::{Next, from_fn};
+use axum::response::{IntoResponse, Redirect};
+use axum::routing::get;
+use punctual::{Access, Dashboard, Job, OneShot, Query};
 use serde_json::json;
 use tokio::runtime::Runtime;
 
-use crate::site::{Site, TOKEN, wait_until};
-use crate::webdriver::Browser;
+use super::serve_app;
+use super::webdriver::Browser;
+use crate::site::{Site, TOKEN, mount, wait_until};
 
 const ERROR: &str = "the upload failed\ncaused by: <b>the disk is full</b>";
 
@@ -18,11 +24,8 @@ fn serve() -> (Site, Runtime, String) {
     site.jobs.enqueue(OneShot::new("upload").key("photos/7")).unwrap();
     wait_until(|| site.jobs.status("upload").unwrap().failed == 1);
 
-    let runtime = Runtime::new().unwrap();
-    let listener = runtime.block_on(tokio::net::TcpListener::bind("127.0.0.1:0")).unwrap();
-    let url = format!("http://{}/jobs", listener.local_addr().unwrap());
-    runtime.spawn(axum::serve(listener, site.app.clone()).into_future());
-    (site, runtime, url)
+    let (runtime, port) = serve_app(site.app.clone());
+    (site, runtime, format!("http://127.0.0.1:{port}/jobs"))
 }
 
 fn repair_a_failure_and_create_a_trigger(with_script: bool) {
@@ -66,10 +69,47 @@ fn repair_a_failure_and_create_a_trigger(with_script: bool) {
     let trigger = site.jobs.triggers(&Query::all()).unwrap().items.remove(0);
     assert_eq!(trigger.schedule.unwrap().zone(), Some("Asia/Tokyo"));
     assert_eq!(trigger.payload, b"two\nlines");
+
+    go_back_to_a_refused_form(&browser);
+    save_a_form_after_signing_out(&browser, &site, with_script);
     assert_eq!(browser.errors(), [json!(null); 0]);
 
     browser.click("Sign out");
     browser.see("Access token");
+}
+
+fn go_back_to_a_refused_form(browser: &Browser) {
+    browser.click("Edit");
+    browser.type_into("schedule", " or so");
+    browser.click("Save trigger");
+    wait_until(|| browser.status() == Some(400));
+    browser.click("Go back");
+    browser.see("Last success");
+    browser.back();
+    browser.see("Invalid schedule");
+    assert_eq!(browser.eval("schedule.value.endsWith(' or so')"), true);
+    browser.click("Go back");
+}
+
+fn save_a_form_after_signing_out(browser: &Browser, site: &Site, with_script: bool) {
+    let payload = || site.trigger("upload", "tenant/9").unwrap().payload;
+    browser.click("Edit");
+    browser.type_into("payload", " and more");
+    browser.forget_cookies();
+    browser.type_into("schedule", "; except 12-25");
+    if with_script {
+        browser.see("You are signed out, so there is no preview.");
+    }
+    browser.click("Save trigger");
+    browser.see("You are signed out, so nothing was saved.");
+    browser.type_into("token", TOKEN);
+    browser.click("Sign in");
+    browser.see("Save it now.");
+    assert_eq!(payload(), b"two\nlines");
+    browser.click("Save trigger");
+    browser.see("Saved the trigger");
+    browser.see("except 12-25");
+    assert_eq!(payload(), b"two\nlines and more");
 }
 
 #[test]
@@ -112,4 +152,39 @@ fn a_refresh_keeps_focus_scroll_and_typed_text_and_tells_when_it_fails() {
     drop(server);
     browser.see("The dashboard cannot be reached.");
     assert_eq!(browser.errors(), [json!(null); 0]);
+}
+
+#[test]
+#[ignore = "needs Chromium"]
+fn a_form_keeps_its_text_when_the_applications_own_session_has_ended() {
+    let (site, is_signed_in) = (Site::busy(), Arc::new(AtomicBool::new(true)));
+    let session = Arc::clone(&is_signed_in);
+    let require_login = from_fn(move |request: Request, next: Next| {
+        let is_signed_in = session.load(Ordering::SeqCst);
+        async move {
+            if is_signed_in {
+                next.run(request).await
+            } else {
+                Redirect::to("/login").into_response()
+            }
+        }
+    });
+    let app = mount(Dashboard::new(&site.jobs, Access::checked_by_app())).layer(require_login);
+    let (_server, port) = serve_app(app.route("/login", get("Log in")));
+    let browser = Browser::start(true);
+    browser.open(&format!("http://127.0.0.1:{port}/jobs/new-trigger?job=mail"));
+    browser.eval("document.getElementById('key').value = 'a\\tb'");
+    browser.type_into("schedule", "every 1h");
+    browser.click("Preview");
+    wait_until(|| {
+        browser.try_eval("document.getElementById('key').defaultValue") == Ok(json!("a\tb"))
+    });
+
+    is_signed_in.store(false, Ordering::SeqCst);
+    browser.click("Save trigger");
+    browser.see("You are signed out, so nothing was saved.");
+    is_signed_in.store(true, Ordering::SeqCst);
+    browser.click("Save trigger");
+    browser.see("Created the trigger");
+    assert!(site.trigger("mail", "a\tb").is_some());
 }

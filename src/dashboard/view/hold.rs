@@ -1,0 +1,69 @@
+//! Why work that is due will not run yet.
+
+use super::format::{name, quoted};
+use crate::dashboard::web::visit::Notice;
+use crate::jobs::{Health, JobHealth};
+
+/// A notice travels in a cookie, which has room for only a few long names.
+const MOST_INSTANCES_NAMED: usize = 2;
+
+pub(crate) struct Hold {
+    /// Shown in place of a next run's time.
+    pub label: &'static str,
+    pub sentence: String,
+}
+
+impl Hold {
+    /// What holds back the job's one-shots, triggers and scheduled runs.
+    pub fn on_work(job: &JobHealth) -> Option<Self> {
+        if job.state != Health::Paused {
+            return Self::on_requested_run(job);
+        }
+        let mut sentence =
+            format!("{} is paused, so nothing runs until it is resumed.", quoted(&job.name));
+        if let Some(other) = Self::on_requested_run(job) {
+            sentence = format!("{sentence} {}", other.sentence);
+        }
+        Some(Self { label: "Paused", sentence })
+    }
+
+    /// What holds back a recurring job's "Run now", which a pause does not.
+    pub fn on_requested_run(job: &JobHealth) -> Option<Self> {
+        let name = quoted(&job.name);
+        if job.runners == 0 {
+            let sentence =
+                format!("No live process has added {name}, so nothing runs until one does.");
+            Some(Self { label: "No runner", sentence })
+        } else if job.is_blocked() {
+            Some(Self { label: "Blocked", sentence: cannot_run(&job.blocked_on, &name) })
+        } else {
+            None
+        }
+    }
+
+    /// What holds back the job's `next_run`. A paused job has one only on request.
+    pub fn on_next_run(job: &JobHealth) -> Option<Self> {
+        job.next_run?;
+        Self::on_requested_run(job)
+    }
+}
+
+/// Says that an action was done, and why nothing will run yet if that is so.
+pub(crate) fn done_unless_held(done: String, hold: Option<Hold>) -> Notice {
+    match hold {
+        Some(hold) => Notice::HeldBack(format!("{done} {}", hold.sentence)),
+        None => Notice::Done(done),
+    }
+}
+
+/// Says that abandoned code keeps these processes from running `work`.
+pub(crate) fn cannot_run(instances: &[String], work: &str) -> String {
+    let (who, restart) = match instances {
+        [only] => (name(only), "it is restarted"),
+        _ if instances.len() > MOST_INSTANCES_NAMED => {
+            (format!("{} and {} others", name(&instances[0]), instances.len() - 1), "they restart")
+        }
+        _ => (Vec::from_iter(instances.iter().map(|it| name(it))).join(" and "), "they restart"),
+    };
+    format!("{who} cannot run {work} until {restart}, or the abandoned code returns.")
+}
