@@ -6,7 +6,11 @@ use serde_json::json;
 use crate::command::{add_dead_letters, enqueue_for_later, stored_keys};
 use crate::harness::{Database, Replica};
 
-on_each_database!(retry_revives_what_matches, cancel_deletes_what_matches_with_consent);
+on_each_database!(
+    retry_revives_what_matches,
+    cancel_deletes_what_matches_with_consent,
+    a_key_or_a_state_chooses_the_one_shots
+);
 
 fn retry_revives_what_matches(database: &Database) {
     let broken = Replica::start(&database.url);
@@ -46,4 +50,18 @@ fn cancel_deletes_what_matches_with_consent(database: &Database) {
     let cancelled = database.json(&["cancel", "mail", "--prefix", "eu/", "--yes"]);
     assert_eq!(cancelled, json!({ "job": "mail", "cancelled": 2 }));
     assert_eq!(stored_keys(&app, "mail"), ["us/1"]);
+}
+
+fn a_key_or_a_state_chooses_the_one_shots(database: &Database) {
+    let app = Replica::start(&database.url);
+    add_dead_letters(&app, "mail", "550", &["a", "b", "c"]);
+    app.pause("mail").unwrap();
+    enqueue_for_later(&app, "mail", &["later"]);
+
+    database.cli(&["cancel", "mail", "", "--yes"]).fails(1, "a key must be");
+    database.cli(&["retry", "mail", "a"]).says("Retried 1 one-shot ");
+    database.cli(&["cancel", "mail", "b"]).says("Cancelled 1 one-shot ");
+    assert_eq!(stored_keys(&app, "mail"), ["a", "c", "later"]);
+    database.cli(&["cancel", "mail", "--state=waiting", "--until=0s"]).says("Cancelled 1 ");
+    assert_eq!(stored_keys(&app, "mail"), ["c", "later"]);
 }

@@ -5,7 +5,7 @@ use std::fs::{self, File};
 use std::os::unix::ffi::OsStrExt;
 use std::time::{Duration, SystemTime};
 
-use punctual::{OneShotStatus, Query, Schedule};
+use punctual::{OneShotStatus, Priority, Query, Schedule};
 
 use crate::command::{run, stored_keys};
 use crate::harness::{DAY, Database, HOUR, Replica};
@@ -34,6 +34,9 @@ fn enqueue_runs_a_job_now_or_later(database: &Database) {
     assert!(wait.abs_diff(DAY) < HOUR, "{wait:?}");
     database.cli(&["enqueue", "mail", "--key", "a", "--at", "2100-01-01T00:00Z"]).says("Replaced");
     assert_eq!(Ok(stored(&app, "a").due_at), humantime::parse_rfc3339("2100-01-01T00:00:00Z"));
+    assert_eq!(stored(&app, "a").priority, Priority::Normal);
+    database.cli(&["enqueue", "mail", "--key=b", "--after=1d", "--priority=high"]).exits(0);
+    assert_eq!(stored(&app, "b").priority, Priority::High);
 }
 
 fn a_payload_arrives_unchanged(database: &Database) {
@@ -84,10 +87,12 @@ fn set_trigger_creates_and_updates(database: &Database) {
 
     set(&["every 6h", "--payload", "pdf"]).says("Created the trigger \"acme\"").says("Next run");
     set(&["every 10ms"]).fails(1, "a second apart");
+    set(&["every 1h; until 2001-01-01"]).fails(1, "no run to come");
     set(&["every blue moon"]).fails(1, "invalid schedule");
     assert_eq!(stored(), ("every 6h".into(), "pdf".into()));
 
     set(&["every 2h"]).says("Updated");
+    assert_eq!(set(&["every 2h", "--json"]).exits(0).json()["payload_text"], "pdf");
     assert_eq!(stored(), ("every 2h".into(), "pdf".into()));
     assert_eq!(set(&["every 3h", "--payload=", "--json"]).exits(0).json()["schedule"], "every 3h");
     assert_eq!(stored(), ("every 3h".into(), String::new()));

@@ -81,7 +81,7 @@ fn history_is_newest_first_and_filtered(database: &Database) {
     app.submit("export", "user-1");
     app.await_status("export", |status| status.successes == 1);
 
-    let cases: [(&[&str], &[&str]); 8] = [
+    let cases: [(&[&str], &[&str]); 10] = [
         (&[], &["user-1", "admin", "user-2", "user-1"]),
         (&["mail"], &["admin", "user-2", "user-1"]),
         (&["--failed"], &["admin", "user-2", "user-1"]),
@@ -90,6 +90,8 @@ fn history_is_newest_first_and_filtered(database: &Database) {
         (&["mail", "--limit", "1"], &["admin"]),
         (&["export", "--since", "12h"], &["user-1"]),
         (&["--since", "2999-01-01T00:00Z"], &[]),
+        (&["export", "--until", "2999-01-01T00:00Z"], &["user-1"]),
+        (&["--until", "12h"], &[]),
     ];
     for (filters, keys) in cases {
         let list = database.json(&[&["history"], filters].concat());
@@ -106,9 +108,12 @@ fn one_shots_are_filtered_and_shown_whole_by_key(database: &Database) {
     app.enqueue(OneShot::new("mail").key("100%").payload(payload).after(DAY)).unwrap();
     enqueue_for_later(&app, "mail", &["1000"]);
 
-    let cases: [(&[&str], &[&str]); 5] = [
+    let cases: [(&[&str], &[&str]); 8] = [
         (&[], &["1000", "100%", "dead"]),
         (&["--failed"], &["dead"]),
+        (&["--state", "failed"], &["dead"]),
+        (&["--state", "waiting"], &["1000", "100%"]),
+        (&["--until", "0s"], &["dead"]),
         (&["--prefix", "100%"], &["100%"]),
         (&["--key", "1000"], &["1000"]),
         (&["--key", "absent"], &[]),
@@ -120,6 +125,12 @@ fn one_shots_are_filtered_and_shown_whole_by_key(database: &Database) {
     let table = database.cli(&["one-shots", "mail"]).says(r#"{"to":"someone@example.com","#);
     assert!(!table.stdout.contains(payload) && table.line("dead").ends_with(" 550"));
     database.cli(&["one-shots", "mail", "--key", "100%"]).says(payload);
+
+    app.enqueue(OneShot::new("mail").key("100%b").payload([0xff]).after(DAY)).unwrap();
+    let list = database.json(&["one-shots", "mail", "--prefix", "100%"]);
+    assert_eq!(list[0]["payload_text"], payload);
+    assert_eq!(list[0]["payload"], json!(payload.as_bytes()));
+    assert_eq!((&list[1]["payload"], list[1].get("payload_text")), (&json!([255]), None));
 }
 
 fn a_limit_can_be_more_than_a_page(database: &Database) {
@@ -131,7 +142,9 @@ fn a_limit_can_be_more_than_a_page(database: &Database) {
         run(database.punctual(&["one-shots", "mail", "--prefix=k", "--json"]).args(limit)).exits(0)
     };
 
-    assert_eq!(column(&list(&[]).notes("--limit").json(), "key"), keys[..100]);
+    assert_eq!(column(&list(&[]).json(), "key"), keys);
+    let table = database.cli(&["one-shots", "mail"]).exits(0).notes("--limit");
+    assert_eq!(table.stdout.lines().count(), 101);
     assert_eq!(column(&list(&["--limit=1001"]).notes("--limit").json(), "key"), keys[..1001]);
     let all = list(&["--limit=1200"]);
     assert_eq!(column(&all.json(), "key"), keys);
@@ -154,6 +167,7 @@ fn triggers_are_listed_in_words(database: &Database) {
     let list = |filter| database.json(&["triggers", "report", filter]);
     assert_eq!(column(&list("--prefix=eu/"), "key"), ["eu/acme", "eu/bolt"]);
     assert_eq!(column(&list("--failed"), "key"), ["us/core"]);
+    assert_eq!(column(&list("--failed"), "payload_text"), ["pdf"]);
     let table = database.cli(&["triggers", "report"]).says(&schedule.describe());
     assert!(table.line("eu/bolt").starts_with("eu/bolt paused"));
     assert!(table.line("us/core").ends_with("no template"));

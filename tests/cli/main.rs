@@ -16,5 +16,6 @@ mod dashboard;
 mod inspect;
 mod opening;
 mod output;
+mod reasons;
 mod terminal;
 mod usage;

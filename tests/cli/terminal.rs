@@ -81,7 +81,21 @@ fn deleting_several_asks_first(database: &Database) {
     assert!(stored_keys(&app, "mail").is_empty());
 }
 
-on_each_database!(deleting_several_asks_first);
+fn the_answer_takes_only_what_the_question_counted(database: &Database) {
+    let app = Replica::start(&database.url);
+    app.on_demand("mail");
+    enqueue_for_later(&app, "mail", &["a", "b", "c"]);
+    let mut terminal = Terminal::start(database.punctual(&["cancel", "mail"]), 80);
+    terminal.await_text("Delete 3 one-shots");
+
+    enqueue_for_later(&app, "mail", &["d", "e"]);
+    terminal.answer("y\n");
+    let (code, screen) = terminal.finish();
+    assert!(code == 0 && screen.contains("Cancelled 3 one-shots"), "{screen}");
+    assert_eq!(stored_keys(&app, "mail"), ["d", "e"]);
+}
+
+on_each_database!(deleting_several_asks_first, the_answer_takes_only_what_the_question_counted);
 
 #[test]
 fn colour_is_only_for_a_terminal_that_wants_it() {

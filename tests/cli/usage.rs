@@ -16,7 +16,9 @@ fn wrong_usage_exits_2() {
     cli(&["helth"]).fails(2, "'health'");
     cli(&["pause"]).fails(2, "<JOB>");
     cli(&["history", "--limit", "0"]).fails(2, "--limit");
-    cli(&["retry", "mail", "user-7"]).fails(2, "--key <KEY>");
+    cli(&["retry", "mail", "user-7", "--key", "user-8"]).fails(2, "cannot be used with");
+    cli(&["cancel", "mail", "--state", "dead"]).fails(2, "waiting, running, retrying, failed");
+    cli(&["enqueue", "mail", "--priority", "1"]).fails(2, "high, normal, low");
     cli(&["health"]).fails(2, "PUNCTUAL_STORE");
     cli(&["migrate", "--store", " "]).fails(2, "no store was given");
     cli(&["dashboard", "--listen", "everywhere"]).fails(2, "write a port");
@@ -29,11 +31,25 @@ fn the_manual_has_every_command_in_the_help() {
     let (_, commands) = help.split_once("Commands:\n").unwrap();
     let names = commands.lines().map_while(|line| line.split_whitespace().next());
     let names = Vec::from_iter(names.filter(|&name| name != "help"));
-    assert_eq!(names.len(), 20, "{names:?}");
+    assert_eq!(names.len(), 21, "{names:?}");
     for name in names {
         cli(&[name, "--help"]).says(&format!("Usage: punctual {name}"));
         assert!(include_str!("../../docs/cli.md").contains(&format!("`{name}")), "{name}");
     }
+}
+
+#[test]
+fn completions_are_printed_for_each_shell_and_work_in_bash() {
+    for shell in ["zsh", "fish", "elvish", "powershell"] {
+        cli(&["completions", shell]).says("set-trigger").says("priority");
+    }
+    cli(&["completions", "csh"]).fails(2, "bash");
+
+    let script = cli(&["completions", "bash"]).exits(0).stdout;
+    let press_tab = "COMP_WORDS=(punctual cancel mail --state ret); COMP_CWORD=4
+        _punctual punctual ret --state; echo $COMPREPLY";
+    let mut bash = std::process::Command::new("bash");
+    assert_eq!(run(bash.arg("-c").arg(script + press_tab)).exits(0).stdout, "retrying\n");
 }
 
 #[test]

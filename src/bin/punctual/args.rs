@@ -6,7 +6,8 @@ use std::num::NonZeroUsize;
 use std::path::PathBuf;
 use std::time::{Duration, SystemTime};
 
-use clap::{Args, Parser, Subcommand};
+use clap::{Args, Parser, Subcommand, ValueEnum};
+use clap_complete::Shell;
 
 use crate::input::{address, time};
 
@@ -21,9 +22,6 @@ Examples:
   punctual retry mail --failed             Run its dead letters again
 
 Exit status: 0 for success, 1 for a failure, 2 for wrong usage.";
-
-/// Spelt out in the usage line, for someone who gives a key as `pause` takes it.
-const FILTERS: &str = "[--key <KEY>] [--prefix <TEXT>] [--failed] [--since <WHEN>]";
 
 /// See and repair the jobs in a punctual store
 #[derive(Parser)]
@@ -72,6 +70,9 @@ pub enum Command {
         job: String,
         #[command(flatten)]
         list: ListOptions,
+        /// Only one-shots in this state
+        #[arg(long, conflicts_with = "failed")]
+        state: Option<State>,
     },
     /// List a job's triggers, by key
     Triggers {
@@ -86,10 +87,11 @@ pub enum Command {
     Resume(Target),
     /// Run a recurring job or a trigger once now, and leave its schedule alone
     Run(Target),
-    /// Give up a stuck run, so that its job goes on
+    /// Give up a stuck run
     #[command(
         after_help = "The attempt counts as failed. Its code is not killed and may still be \
-                            running; whatever it returns is ignored."
+                            running; whatever it returns is ignored. Until it returns, its process \
+                            cannot run the same recurring job again."
     )]
     Abandon {
         /// The job's name
@@ -108,10 +110,8 @@ pub enum Command {
     /// Delete a trigger, or a job with its one-shots, triggers and history
     Remove(Target),
     /// Make a job's failed and retrying one-shots due now, with fresh attempts
-    #[command(override_usage = format!("punctual retry <JOB> {FILTERS}"))]
     Retry(Selection),
     /// Delete a job's one-shots, and ask those that are running to stop
-    #[command(override_usage = format!("punctual cancel <JOB> {FILTERS} [--yes]"))]
     Cancel(Selection),
     /// Add a one-shot: one run of an on-demand job
     Enqueue(EnqueueOptions),
@@ -142,6 +142,11 @@ pub enum Command {
         #[arg(long)]
         read_only: bool,
     },
+    /// Print the script that completes commands and options in a shell. Needs no store
+    Completions {
+        /// The shell
+        shell: Shell,
+    },
 }
 
 #[derive(Args)]
@@ -171,15 +176,18 @@ pub struct Filters {
     #[arg(long)]
     pub failed: bool,
     /// Only runs started, or work due, since then: 12h, 3d or 2027-03-01T09:00Z
-    #[arg(long, value_name = "WHEN", value_parser = time::parse_since)]
+    #[arg(long, value_name = "WHEN", value_parser = time::parse_time_or_age)]
     pub since: Option<SystemTime>,
+    /// Only runs started, or work due, before then. A duration is that long ago
+    #[arg(long, value_name = "WHEN", value_parser = time::parse_time_or_age)]
+    pub until: Option<SystemTime>,
 }
 
 #[derive(Args)]
 pub struct ListOptions {
     #[command(flatten)]
     pub filters: Filters,
-    /// The most to list [default: 25 in a table on a terminal, and otherwise 100]
+    /// The most to list [default: 25 on a terminal, all under --json, and otherwise 100]
     #[arg(long, value_name = "COUNT")]
     pub limit: Option<NonZeroUsize>,
 }
@@ -188,8 +196,29 @@ pub struct ListOptions {
 pub struct Selection {
     /// The job's name
     pub job: String,
+    /// One one-shot's key, which is the same as --key
+    #[arg(value_name = "KEY", conflicts_with = "key")]
+    pub only_key: Option<String>,
     #[command(flatten)]
     pub filters: Filters,
+    /// Only one-shots in this state
+    #[arg(long, conflicts_with = "failed")]
+    pub state: Option<State>,
+}
+
+#[derive(Clone, Copy, ValueEnum)]
+pub enum State {
+    Waiting,
+    Running,
+    Retrying,
+    Failed,
+}
+
+#[derive(Clone, Copy, ValueEnum)]
+pub enum Priority {
+    High,
+    Normal,
+    Low,
 }
 
 #[derive(Args)]
@@ -205,6 +234,9 @@ pub struct EnqueueOptions {
     /// Run it at this time: 2027-03-01T09:00Z or '2027-03-01 09:00 Europe/Berlin'
     #[arg(long, value_name = "TIME", value_parser = time::parse_time, conflicts_with = "after")]
     pub at: Option<SystemTime>,
+    /// Which of the job's due one-shots start first
+    #[arg(long, default_value = "normal")]
+    pub priority: Priority,
     #[command(flatten)]
     pub payload: PayloadOptions,
 }

@@ -5,7 +5,7 @@ use std::time::SystemTime;
 use punctual::{Error, Health, JobHealth, Jobs, Query, Schedule};
 use serde_json::json;
 
-use super::health::{warn_if_held_back, warn_if_no_runner};
+use super::health::{warn_if_held_back, warn_if_no_process_can_run, warn_of_block};
 use crate::args::Target;
 use crate::client::find_job;
 use crate::error::{CliError, CliResult};
@@ -47,7 +47,7 @@ pub fn run(jobs: &Jobs, format: Format, target: &Target) -> CliResult {
 
 /// The job's pause holds back a trigger, but not the job's own `run`.
 fn warn_if_it_will_wait(job: &JobHealth, target: &Target) {
-    if target.key.is_some() { warn_if_held_back(job) } else { warn_if_no_runner(job) }
+    if target.key.is_some() { warn_if_held_back(job) } else { warn_if_no_process_can_run(job) }
 }
 
 pub fn remove(jobs: &Jobs, format: Format, target: &Target, yes: bool) -> CliResult {
@@ -98,7 +98,7 @@ fn apply(
     }
     let hint = match jobs.count_one_shots(&Query::job(job).key(key), 1)? {
         0 => "`punctual triggers JOB` lists them",
-        _ => "a one-shot has that key: use `retry JOB --key KEY` or `cancel JOB --key KEY`",
+        _ => "a one-shot has that key: use `retry JOB KEY` or `cancel JOB KEY`",
     };
     Err(CliError::failure(format!("{job:?} has no trigger with the key {key:?}")).hint(hint))
 }
@@ -108,13 +108,19 @@ fn done(format: Format, Target { job, key }: &Target, action: &str, sentence: &s
 }
 
 pub fn abandon(jobs: &Jobs, format: Format, job: &str, key: Option<&str>) -> CliResult {
-    find_job(jobs, job)?;
+    let health = find_job(jobs, job)?;
+    let running = jobs.running()?;
     let run = key.map_or_else(|| format!("{job:?}"), |key| format!("{job:?} with the key {key:?}"));
     if jobs.abandon(job, key.unwrap_or_default())? {
         let sentence = format!("Abandoned the run of {run}. Its code may still be running.");
-        return format.done(&json!({ "job": job, "key": key, "abandoned": true }), &sentence);
+        format.done(&json!({ "job": job, "key": key, "abandoned": true }), &sentence)?;
+        if health.schedule.is_some() {
+            let holder = running.iter().find(|run| run.job == job && !run.abandoned);
+            warn_of_block(holder.map_or("its process", |run| &run.instance), job);
+        }
+        return Ok(());
     }
-    let has_others = jobs.running()?.iter().any(|run| run.job == job);
+    let has_others = running.iter().any(|run| run.job == job && !run.key.is_empty());
     let message = match key {
         None if has_others => format!("the runs of {job:?} have keys; say which to abandon"),
         _ => format!("no run of {run} is in progress"),
@@ -127,11 +133,15 @@ pub fn reschedule(jobs: &Jobs, format: Format, name: &str, schedule: Schedule) -
     let previous = check_recurs(&before, "`set-trigger JOB KEY TEXT` gives it a stored schedule")?;
     let words = schedule.describe();
     jobs.reschedule(name, schedule.clone())?;
-    warn_if_zone_changed(previous, &schedule);
+    if let Some(old) = &before.schedule {
+        warn_if_zone_changed(old, &schedule);
+    }
     let status = jobs.status(name)?;
     let next = next_run(status.next_run, status.paused);
     // The old text is what it takes to undo this.
-    format.done(&status, &format!("Rescheduled {name:?} from '{previous}' to: {words}. {next}"))
+    format.done(&status, &format!("Rescheduled {name:?} from '{previous}' to: {words}. {next}"))?;
+    warn_if_no_process_can_run(&before);
+    Ok(())
 }
 
 /// Cron text without a zone is in UTC, which is easily missed when changing only the hour.
@@ -151,8 +161,10 @@ pub fn next_run(time: Option<SystemTime>, is_paused: bool) -> String {
     }
 }
 
-fn check_recurs<'a>(job: &'a JobHealth, hint: &str) -> CliResult<&'a Schedule> {
-    job.schedule.as_ref().ok_or_else(|| {
+/// Gives the text of its schedule, whether or not that can be read.
+fn check_recurs(job: &JobHealth, hint: &str) -> CliResult<String> {
+    let text = job.schedule.as_ref().map(Schedule::to_string).or(job.unreadable_schedule.clone());
+    text.ok_or_else(|| {
         let message = format!("{:?} is an on-demand job, with no schedule of its own", job.name);
         CliError::failure(message).hint(hint)
     })

@@ -2,7 +2,8 @@
 
 use std::process::ExitCode;
 
-use punctual::{ActiveRun, Health, JobHealth, Jobs};
+use punctual::{Error, Health, JobHealth, Jobs, Reason};
+use serde::Serialize;
 
 use crate::error::CliResult;
 use crate::output::style::{BAD, DIM, GOOD, PLAIN, WARNING};
@@ -14,10 +15,18 @@ use crate::output::{Format, note, warn};
 /// Where `Jobs::health` stops counting.
 const MOST_COUNTED: u64 = 1000;
 
+#[derive(Serialize)]
+struct Report {
+    #[serde(flatten)]
+    job: JobHealth,
+    reasons: Vec<Reason>,
+}
+
 pub fn health(jobs: &Jobs, format: Format) -> CliResult<ExitCode> {
     let mut all = jobs.health()?;
-    all.sort_by_key(|job| rank(job.state));
-    let running = stuck_runs(jobs, &all)?;
+    all.sort_by_key(|job| rank(shown_state(job)));
+    let report = |job| Ok(Report { reasons: jobs.reasons(&job)?, job });
+    let all: Vec<_> = all.into_iter().map(report).collect::<Result<_, Error>>()?;
     format.list(&all, "This store has no jobs.", |all| {
         let headings =
             &["JOB", "HEALTH", "NEXT RUN", "LAST SUCCESS", "WAITING", "DEAD LETTERS", "WHY"];
@@ -25,21 +34,21 @@ pub fn health(jobs: &Jobs, format: Format) -> CliResult<ExitCode> {
             field if number >= MOST_COUNTED => field.or_more(),
             field => field,
         };
-        let row = |job: &JobHealth| {
+        let row = |Report { job, reasons }: &Report| {
             [
                 (&job.name).into(),
-                state(job.state),
+                state_of(job),
                 job.next_run.map(relative).into(),
                 job.last_success.map(relative).into(),
                 capped(job.waiting, PLAIN),
                 capped(job.failed, BAD),
-                reason(job, &running).into(),
+                Vec::from_iter(reasons.iter().map(in_words)).join("; ").into(),
             ]
         };
         Table::new(headings, all.iter().map(row))
     })?;
 
-    let is_fine = |job: &&JobHealth| matches!(job.state, Health::Healthy | Health::Paused);
+    let is_fine = |it: &&Report| matches!(shown_state(&it.job), Health::Healthy | Health::Paused);
     let problems = all.len() - all.iter().filter(is_fine).count();
     if format.is_read_on_screen() && problems > 0 {
         let verb = if problems == 1 { "needs" } else { "need" };
@@ -47,6 +56,19 @@ pub fn health(jobs: &Jobs, format: Format) -> CliResult<ExitCode> {
         note(&format!("{problems} of {total} {verb} attention. `punctual status JOB` says more."));
     }
     Ok(if problems == 0 { ExitCode::SUCCESS } else { ExitCode::FAILURE })
+}
+
+/// A pause does not hide a stuck run, since that still needs someone to act.
+pub fn shown_state(job: &JobHealth) -> Health {
+    if job.state == Health::Paused && job.stuck { Health::Stuck } else { job.state }
+}
+
+pub fn state_of(job: &JobHealth) -> Field {
+    if shown_state(job) == job.state {
+        state(job.state)
+    } else {
+        Field::styled("stuck, paused", BAD)
+    }
 }
 
 /// Worst first. A job that cannot run at all is worse than one that runs and fails.
@@ -73,44 +95,50 @@ pub fn state(state: Health) -> Field {
     }
 }
 
-/// The runs that are past their timeouts and not abandoned, oldest first, if any job is stuck.
-pub fn stuck_runs(jobs: &Jobs, among: &[JobHealth]) -> CliResult<Vec<ActiveRun>> {
-    let is_any_stuck = among.iter().any(|job| job.state == Health::Stuck);
-    let mut runs = if is_any_stuck { jobs.running()? } else { Vec::new() };
-    runs.retain(|run| run.timed_out && !run.abandoned);
-    runs.sort_by_key(|run| run.started_at);
-    Ok(runs)
-}
-
-/// Why a job is not healthy.
-pub fn reason(job: &JobHealth, stuck_runs: &[ActiveRun]) -> Option<String> {
-    match job.state {
-        Health::NoRunner => Some("no live process has added this job".into()),
-        Health::Stuck => {
-            let Some(run) = stuck_runs.iter().find(|run| run.job == job.name) else {
-                // Abandoned runs block it, and the error names the process to restart.
-                return job.last_error.clone();
-            };
+pub fn in_words(reason: &Reason) -> String {
+    match reason {
+        Reason::NoRunner => "no live process has added this job".into(),
+        Reason::Blocked { instances } => format!(
+            "abandoned runs that have not returned keep it from running; restart {}",
+            instances.join(" or "),
+        ),
+        Reason::TimedOut { run: None } => "a run is past its timeout".into(),
+        Reason::TimedOut { run: Some(run) } => {
             let key = if run.key.is_empty() { String::new() } else { format!("{:?} ", run.key) };
             let (age, instance) = (elapsed(run.started_at), &run.instance);
-            Some(format!("{key}running for {age} on {instance}, past its timeout"))
+            format!("{key}running for {age} on {instance}, past its timeout")
         }
-        Health::Overdue => job.overdue.map(|wait| format!("work has waited {}", duration(wait))),
-        Health::Failing => job.last_error.clone(),
-        _ => None,
+        Reason::Overdue { wait } => format!("work has waited {}", duration(*wait)),
+        Reason::Unreadable { trigger: Some(key), error }
+        | Reason::FailingTrigger { key, error, has_others: false } => {
+            format!("the trigger {key:?}: {error}")
+        }
+        Reason::FailingTrigger { key, error, .. } => {
+            format!("the trigger {key:?}, among others: {error}")
+        }
+        Reason::LastAttemptFailed { error } => format!("the last attempt: {error}"),
+        other => other.error().map_or_else(|| format!("{other:?}"), str::to_owned),
     }
 }
 
-/// For a command that has just made work due: says so if nothing will pick it up.
+/// For a command that makes work due, or shows it: says so if nothing will pick it up.
 pub fn warn_if_held_back(job: &JobHealth) {
     if job.state == Health::Paused {
         warn(&format!("{:?} is paused, so nothing runs until `punctual resume`", job.name));
     }
-    warn_if_no_runner(job);
+    warn_if_no_process_can_run(job);
 }
 
-pub fn warn_if_no_runner(job: &JobHealth) {
+pub fn warn_if_no_process_can_run(job: &JobHealth) {
     if job.runners == 0 {
         warn(&format!("no live process has added {:?}, so nothing runs until one does", job.name));
+    } else if job.is_blocked() {
+        warn_of_block(&job.blocked_on.join(" or "), &job.name);
     }
+}
+
+pub fn warn_of_block(instance: &str, job: &str) {
+    warn(&format!(
+        "{instance} cannot run {job:?} until it is restarted, or the abandoned code returns"
+    ));
 }

@@ -1,5 +1,6 @@
 //! `history`, `one-shots` and `triggers`.
 
+use std::collections::BTreeSet;
 use std::num::NonZeroUsize;
 
 use jiff::tz::TimeZone;
@@ -9,12 +10,13 @@ use punctual::{
 };
 use serde::Serialize;
 
-use super::health::state;
-use super::query::{filtered, is_filtered};
-use super::status::key_of_run;
-use crate::args::ListOptions;
+use super::health::{state, warn_if_held_back};
+use super::query::{filtered, in_state, is_filtered};
+use super::status::{key_of_run, schedule_in_words};
+use crate::args::{ListOptions, State};
 use crate::client::{find_job, find_on_demand_job};
 use crate::error::CliResult;
+use crate::output::json::WithPayloadText;
 use crate::output::progress::while_showing;
 use crate::output::style::{BAD, DIM, GOOD, PLAIN, WARNING};
 use crate::output::table::{Field, Table, details};
@@ -28,11 +30,12 @@ const LARGEST_PAGE: usize = 1000;
 struct Listing<'a, T> {
     items: Vec<T>,
     has_more: bool,
+    is_filtered: bool,
     format: Format,
     options: &'a ListOptions,
 }
 
-impl<'a, T: Serialize> Listing<'a, T> {
+impl<'a, T> Listing<'a, T> {
     /// Reads pages up to the limit.
     fn read(
         format: Format,
@@ -40,8 +43,14 @@ impl<'a, T: Serialize> Listing<'a, T> {
         query: Query,
         list: impl Fn(&Query) -> Result<Page<T>, Error>,
     ) -> CliResult<Self> {
-        // The first rows matter most, and a long table would push them off the screen.
-        let default = if format.is_read_on_screen() { 25 } else { 100 };
+        let default = match format {
+            // A script would take a shortened list for the whole.
+            Format::Json => usize::MAX,
+            // The first rows matter most, and a long table would push them off the screen.
+            Format::Text if format.is_read_on_screen() => 25,
+            Format::Text => 100,
+        };
+        let is_filtered = is_filtered(&options.filters);
         let limit = options.limit.map_or(default, NonZeroUsize::get);
         let (mut query, mut items) = (filtered(query, &options.filters), Vec::new());
         while_showing("Reading", || {
@@ -51,7 +60,15 @@ impl<'a, T: Serialize> Listing<'a, T> {
                 items.extend(page.items);
                 match page.next {
                     Some(cursor) if items.len() < limit => query = query.after(cursor),
-                    next => return Ok(Self { items, has_more: next.is_some(), format, options }),
+                    next => {
+                        return Ok(Self {
+                            items,
+                            has_more: next.is_some(),
+                            is_filtered,
+                            format,
+                            options,
+                        });
+                    }
                 }
             }
         })
@@ -62,12 +79,18 @@ impl<'a, T: Serialize> Listing<'a, T> {
         self.options.filters.key.as_ref().and(self.items.first())
     }
 
-    fn show(&self, things: &str, table: impl FnOnce(&[T]) -> Table) -> CliResult {
-        let if_empty = match is_filtered(&self.options.filters) {
+    /// `json` has the items as `--json` prints them.
+    fn show(
+        &self,
+        things: &str,
+        json: &[impl Serialize],
+        table: impl FnOnce(&[T]) -> Table,
+    ) -> CliResult {
+        let if_empty = match self.is_filtered {
             true => format!("No {things} match."),
             false => format!("There are no {things}."),
         };
-        self.format.list(&self.items, &if_empty, table)?;
+        self.format.list(json, &if_empty, |_| table(&self.items))?;
         if self.has_more {
             let shown = number(self.items.len() as u64);
             note(&format!(
@@ -82,7 +105,7 @@ pub fn history(jobs: &Jobs, format: Format, job: Option<&str>, options: &ListOpt
     job.map(|job| find_job(jobs, job)).transpose()?;
     let query = job.map_or_else(Query::all, Query::job);
     let listing = Listing::read(format, options, query, |query| jobs.history(query))?;
-    listing.show("recorded runs", |records| {
+    listing.show("recorded runs", &listing.items, |records| {
         let headings =
             &["STARTED", "UTC", "JOB", "KEY", "OUTCOME", "TOOK", "ATTEMPT", "INSTANCE", "ERROR"];
         let row = |run: &RunRecord| {
@@ -99,7 +122,26 @@ pub fn history(jobs: &Jobs, format: Format, job: Option<&str>, options: &ListOpt
             ]
         };
         Table::new(headings, records.iter().map(row))
-    })
+    })?;
+    note_pruning(jobs, job, &listing)
+}
+
+/// Says where the listed part of a job's history has gaps.
+fn note_pruning(jobs: &Jobs, job: Option<&str>, listing: &Listing<'_, RunRecord>) -> CliResult {
+    let earliest = match listing.items.last() {
+        Some(last) if listing.has_more => Some(last.started_at),
+        _ => listing.options.filters.since,
+    };
+    let listed = listing.items.iter().map(|run| run.job.as_str());
+    for job in BTreeSet::from_iter(listed.chain(job)) {
+        if let Some(start) = jobs.history_start(job)?
+            && earliest < Some(start)
+        {
+            let start = relative_and_exact(start);
+            note(&format!("Some runs of {job:?} from before {start} have been pruned."));
+        }
+    }
+    Ok(())
 }
 
 fn outcome(run: &RunRecord) -> Field {
@@ -114,11 +156,23 @@ fn outcome(run: &RunRecord) -> Field {
     }
 }
 
-pub fn one_shots(jobs: &Jobs, format: Format, job: &str, options: &ListOptions) -> CliResult {
-    find_on_demand_job(jobs, job, "one-shots")?;
-    let listing = Listing::read(format, options, Query::job(job), |query| jobs.one_shots(query))?;
+pub fn one_shots(
+    jobs: &Jobs,
+    format: Format,
+    job: &str,
+    options: &ListOptions,
+    state: Option<State>,
+) -> CliResult {
+    let health = find_on_demand_job(jobs, job, "one-shots")?;
+    let query = in_state(Query::job(job), state);
+    let mut listing = Listing::read(format, options, query, |query| jobs.one_shots(query))?;
+    listing.is_filtered |= state.is_some();
+    if listing.items.iter().any(|one_shot| one_shot.next_run.is_some()) {
+        warn_if_held_back(&health);
+    }
+    let json = Vec::from_iter(listing.items.iter().map(|it| WithPayloadText::new(it, &it.payload)));
     if let Some(one_shot) = listing.chosen() {
-        return format.show(&listing.items, || {
+        return format.show(&json, || {
             details([
                 ("Job", (&one_shot.job).into()),
                 ("Key", (&one_shot.key).into()),
@@ -132,7 +186,7 @@ pub fn one_shots(jobs: &Jobs, format: Format, job: &str, options: &ListOptions) 
             ])
         });
     }
-    listing.show("one-shots", |one_shots| {
+    listing.show("one-shots", &json, |one_shots| {
         let headings = &["KEY", "STATE", "DUE", "NEXT RUN", "FAILURES", "PAYLOAD", "LAST ERROR"];
         let row = |one_shot: &OneShotStatus| {
             [
@@ -160,18 +214,22 @@ fn one_shot_state(state: OneShotState) -> Field {
 }
 
 pub fn triggers(jobs: &Jobs, format: Format, job: &str, options: &ListOptions) -> CliResult {
-    find_on_demand_job(jobs, job, "triggers")?;
+    let health = find_on_demand_job(jobs, job, "triggers")?;
     let listing = Listing::read(format, options, Query::job(job), |query| jobs.triggers(query))?;
+    if listing.items.iter().any(|trigger| trigger.next_run.is_some()) {
+        warn_if_held_back(&health);
+    }
+    let json = Vec::from_iter(listing.items.iter().map(|it| WithPayloadText::new(it, &it.payload)));
     let next_run = |trigger: &TriggerStatus, show: fn(_) -> String| match trigger.paused {
         true => state(Health::Paused),
         false => trigger.next_run.map(show).into(),
     };
     if let Some(trigger) = listing.chosen() {
-        return format.show(&listing.items, || {
+        return format.show(&json, || {
             details([
                 ("Job", (&trigger.job).into()),
                 ("Key", (&trigger.key).into()),
-                ("Schedule", trigger.schedule.as_ref().map(Schedule::describe).into()),
+                ("Schedule", schedule_in_words(&trigger.schedule, &trigger.unreadable_schedule)),
                 ("Written as", trigger.schedule.as_ref().map(Schedule::to_string).into()),
                 ("Next run", next_run(trigger, relative_and_exact)),
                 ("Last success", trigger.last_success.map(relative_and_exact).into()),
@@ -180,13 +238,13 @@ pub fn triggers(jobs: &Jobs, format: Format, job: &str, options: &ListOptions) -
             ])
         });
     }
-    listing.show("triggers", |triggers| {
+    listing.show("triggers", &json, |triggers| {
         let row = |trigger: &TriggerStatus| {
             [
                 (&trigger.key).into(),
                 next_run(trigger, relative),
                 trigger.last_success.map(relative).into(),
-                trigger.schedule.as_ref().map(Schedule::describe).into(),
+                schedule_in_words(&trigger.schedule, &trigger.unreadable_schedule),
                 trigger.last_error.as_ref().into(),
             ]
         };

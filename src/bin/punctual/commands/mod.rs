@@ -12,6 +12,8 @@ mod status;
 
 use std::process::ExitCode;
 
+use clap::CommandFactory;
+use clap_complete::Shell;
 use punctual::Store;
 use serde_json::json;
 
@@ -32,7 +34,9 @@ pub fn run(Cli { command, store, json, yes }: Cli) -> CliResult<ExitCode> {
         Command::Running => status::running(&open()?, format),
         Command::Instances => status::instances(&open()?, format),
         Command::History { job, list } => lists::history(&open()?, format, job.as_deref(), &list),
-        Command::OneShots { job, list } => lists::one_shots(&open()?, format, &job, &list),
+        Command::OneShots { job, list, state } => {
+            lists::one_shots(&open()?, format, &job, &list, state)
+        }
         Command::Triggers { job, list } => lists::triggers(&open()?, format, &job, &list),
         Command::Pause(target) => control::pause(&open()?, format, &target),
         Command::Resume(target) => control::resume(&open()?, format, &target),
@@ -55,6 +59,7 @@ pub fn run(Cli { command, store, json, yes }: Cli) -> CliResult<ExitCode> {
         Command::Dashboard { listen, read_only } => {
             dashboard::serve(&open()?, format, listen, read_only)
         }
+        Command::Completions { shell } => completions(shell),
     }?;
     Ok(ExitCode::SUCCESS)
 }
@@ -62,4 +67,11 @@ pub fn run(Cli { command, store, json, yes }: Cli) -> CliResult<ExitCode> {
 fn migrate(url: &str, format: Format) -> CliResult {
     while_showing("Migrating", || Store::migrate(url))?;
     format.done(&json!({ "migrated": true }), "The store's tables are up to date.")
+}
+
+fn completions(shell: Shell) -> CliResult {
+    // The generator panics if a write fails, as it does on a closed pipe.
+    let mut script = Vec::new();
+    clap_complete::generate(shell, &mut Cli::command(), "punctual", &mut script);
+    Format::Text.show(&(), || String::from_utf8_lossy(&script).into_owned())
 }

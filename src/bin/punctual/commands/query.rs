@@ -1,12 +1,12 @@
 //! From options to queries.
 
-use punctual::{Jobs, Query, TriggerStatus};
+use punctual::{Jobs, OneShotState, Query, TriggerStatus};
 
-use crate::args::Filters;
+use crate::args::{Filters, State};
 use crate::error::CliResult;
 
 pub fn filtered(mut query: Query, filters: &Filters) -> Query {
-    let Filters { key, prefix, failed, since } = filters;
+    let Filters { key, prefix, failed, since, until } = filters;
     if let Some(key) = key {
         query = query.key(key);
     }
@@ -16,11 +16,24 @@ pub fn filtered(mut query: Query, filters: &Filters) -> Query {
     if let Some(since) = since {
         query = query.since(*since);
     }
+    if let Some(until) = until {
+        query = query.until(*until);
+    }
     if *failed { query.failed() } else { query }
 }
 
-pub fn is_filtered(Filters { key, prefix, failed, since }: &Filters) -> bool {
-    key.is_some() || prefix.is_some() || *failed || since.is_some()
+pub fn is_filtered(Filters { key, prefix, failed, since, until }: &Filters) -> bool {
+    key.is_some() || prefix.is_some() || *failed || since.is_some() || until.is_some()
+}
+
+pub fn in_state(query: Query, state: Option<State>) -> Query {
+    match state {
+        None => query,
+        Some(State::Waiting) => query.state(OneShotState::Waiting),
+        Some(State::Running) => query.state(OneShotState::Running),
+        Some(State::Retrying) => query.state(OneShotState::Retrying),
+        Some(State::Failed) => query.state(OneShotState::Failed),
+    }
 }
 
 pub fn trigger(jobs: &Jobs, job: &str, key: &str) -> CliResult<Option<TriggerStatus>> {

@@ -1,10 +1,8 @@
 //! `status`, `running` and `instances`: what is going on now.
 
-use std::slice;
+use punctual::{ActiveRun, Health, Instance, JobHealth, JobStatus, Jobs, Reason, Schedule};
 
-use punctual::{ActiveRun, Health, Instance, JobHealth, JobStatus, Jobs, Schedule};
-
-use super::health::{reason, state, stuck_runs};
+use super::health::{in_words, state, state_of};
 use crate::client::find_job;
 use crate::error::CliResult;
 use crate::output::Format;
@@ -36,7 +34,7 @@ pub fn all(jobs: &Jobs, format: Format) -> CliResult {
                 Field::count(job.failed, BAD),
                 Field::count(job.successes, PLAIN),
                 Field::count(job.failures, if job.consecutive_failures > 0 { BAD } else { PLAIN }),
-                in_words(job.schedule.as_ref()),
+                schedule_in_words(&job.schedule, &job.unreadable_schedule),
             ]
         };
         Table::new(headings, statuses.iter().map(row))
@@ -45,21 +43,30 @@ pub fn all(jobs: &Jobs, format: Format) -> CliResult {
 
 pub fn one(jobs: &Jobs, format: Format, name: &str) -> CliResult {
     let health = find_job(jobs, name)?;
-    let stuck = stuck_runs(jobs, slice::from_ref(&health))?;
+    let reasons = jobs.reasons(&health)?;
     let job = while_showing("Counting", || jobs.status(name))?;
     format.show(&job, || {
-        let mut fields = vec![("Job", (&job.name).into()), ("Health", state(health.state))];
-        // A failing job's reason is its last error, which comes below.
-        let why = reason(&health, &stuck).filter(|_| health.state != Health::Failing);
-        fields.extend(why.map(|why| ("Why", why.into())));
-        fields.push(("Schedule", in_words(job.schedule.as_ref())));
+        let mut fields = vec![("Job", (&job.name).into()), ("Health", state_of(&health))];
+        for reason in &reasons {
+            // The last error comes below, and a trigger's reason is still needed for its key.
+            let names_trigger = matches!(
+                reason,
+                Reason::FailingTrigger { .. } | Reason::Unreadable { trigger: Some(_), .. }
+            );
+            if names_trigger
+                || reason.error().is_none_or(|it| Some(it) != job.last_error.as_deref())
+            {
+                fields.push(("Why", in_words(reason).into()));
+            }
+        }
+        fields.push(("Schedule", schedule_in_words(&job.schedule, &job.unreadable_schedule)));
         fields.extend(job.schedule.as_ref().map(|text| ("Written as", text.to_string().into())));
         fields.extend([
             ("Next run", job.next_run.map(relative_and_exact).into()),
             ("Runners", Field::count(health.runners as u64, PLAIN)),
             ("Running", Field::count(job.running as u64, PLAIN)),
         ]);
-        if job.schedule.is_none() {
+        if job.schedule.is_none() && job.unreadable_schedule.is_none() {
             let (waiting, failed) = (number(job.waiting), number(job.failed));
             fields
                 .push(("One-shots", format!("{waiting} waiting, {failed} failed for good").into()));
@@ -72,13 +79,19 @@ pub fn one(jobs: &Jobs, format: Format, name: &str) -> CliResult {
             ("Last failure", job.last_failure.map(relative_and_exact).into()),
             ("Last error", job.last_error.as_ref().into()),
         ]);
-        fields.extend(next_step(&health).map(|step| ("Next step", step.to_owned().into())));
+        fields.extend(
+            next_step(&health, reasons.first()).map(|step| ("Next step", step.to_owned().into())),
+        );
         details(fields)
     })
 }
 
-fn in_words(schedule: Option<&Schedule>) -> Field {
-    schedule.map_or_else(|| Field::styled("on demand", DIM), |schedule| schedule.describe().into())
+pub fn schedule_in_words(schedule: &Option<Schedule>, unreadable: &Option<String>) -> Field {
+    match (schedule, unreadable) {
+        (Some(schedule), _) => schedule.describe().into(),
+        (None, Some(text)) => Field::styled(format!("cannot be read: {text}"), BAD),
+        (None, None) => Field::styled("on demand", DIM),
+    }
 }
 
 fn attempts(job: &JobStatus) -> String {
@@ -89,17 +102,23 @@ fn attempts(job: &JobStatus) -> String {
     }
 }
 
-fn next_step(job: &JobHealth) -> Option<&'static str> {
-    Some(match job.state {
-        Health::Paused => "`punctual resume JOB` ends the pause",
-        Health::NoRunner => "`punctual instances` lists the live processes and their jobs",
-        Health::Stuck => "`punctual abandon JOB [KEY]` gives the run up, so that the job goes on",
-        Health::Overdue => "`punctual running` shows what the workers are busy with",
-        Health::Failing if job.failed > 0 => {
+fn next_step(job: &JobHealth, worst: Option<&Reason>) -> Option<&'static str> {
+    if job.state == Health::Paused && !job.stuck {
+        return Some("`punctual resume JOB` ends the pause");
+    }
+    Some(match worst? {
+        Reason::NoRunner => "`punctual instances` lists the live processes and their jobs",
+        Reason::Blocked { .. } => "restart the process; `punctual running` lists its runs",
+        Reason::TimedOut { .. } => "`punctual abandon JOB [KEY]` gives the run up",
+        Reason::Overdue { .. } => "`punctual running` shows what the workers are busy with",
+        Reason::Unreadable { trigger: None, .. } => "`punctual reschedule JOB TEXT` replaces it",
+        Reason::Unreadable { .. } | Reason::FailingTrigger { .. } => {
+            "`punctual triggers JOB --failed` lists them"
+        }
+        Reason::DeadLetters { .. } => {
             "`punctual one-shots JOB --failed` lists them; `retry` and `cancel` take the same filter"
         }
-        Health::Failing => "`punctual history JOB --failed` lists the errors",
-        _ => return None,
+        _ => "`punctual history JOB --failed` lists the errors",
     })
 }
 

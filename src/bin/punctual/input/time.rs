@@ -10,7 +10,7 @@ const NOT_A_DURATION: &str = "write a number and a unit, such as 90s, 10m, 1h30m
 const NOT_A_TIME: &str = "write a time like 2027-03-01T09:00Z or '2027-03-01 09:00 Europe/Berlin'";
 
 /// A time, or a duration back from now.
-pub fn parse_since(text: &str) -> Result<SystemTime, String> {
+pub fn parse_time_or_age(text: &str) -> Result<SystemTime, String> {
     let text = text.trim();
     if text.starts_with(|c: char| c.is_ascii_digit()) && text.contains(['-', '/']) {
         return parse_time(text);

@@ -1,5 +1,6 @@
 //! Results go to standard output, and all else to standard error.
 
+pub mod json;
 pub mod progress;
 pub mod style;
 pub mod table;
