@@ -41,7 +41,10 @@ mod databases {
         for link in ["?search=backup", "job?job=backup", "trigger?job=mail&key=acme"] {
             let text = site.read(link);
             assert_has(&text, &["Its schedule cannot be read", "Mars/Olympus"]);
-            assert_lacks(&text, &["last attempt failed", "last run failed", "n demand"]);
+            assert_lacks(
+                &text,
+                &["last attempt failed", "last run failed", "n demand", "Next run in"],
+            );
         }
         for link in ["reschedule?job=backup", "edit-trigger?job=mail&key=acme"] {
             let page = site.get(link);

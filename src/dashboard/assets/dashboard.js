@@ -158,7 +158,8 @@ function notePlace(button) {
   const row = button.closest(":is(tr, article)[data-key]");
   if (!row) return;
   const place = { path: location.pathname, scrollY, row: identity(row), index: rows().indexOf(row) };
-  sessionStorage.setItem(PLACE, JSON.stringify({ ...place, button: buttonsOf(row).indexOf(button) }));
+  const buttons = buttonsOf(row);
+  sessionStorage.setItem(PLACE, JSON.stringify({ ...place, button: buttons.indexOf(button), buttons: buttons.length }));
 }
 
 function returnToPlace() {
@@ -167,9 +168,10 @@ function returnToPlace() {
   sessionStorage.removeItem(PLACE);
   if (!byId("notice")) return;
   scrollTo(0, place.scrollY);
-  // If the row has gone, the focus goes to the one in its place, but not to that one's button.
+  // If the button has gone, the focus goes to a row, so that a second Enter presses no other.
   const row = rows().find((row) => identity(row) === place.row);
-  const target = row ? (buttonsOf(row)[place.button] ?? row) : (rows()[place.index] ?? rows().at(-1));
+  const hasSameButtons = row && buttonsOf(row).length === place.buttons;
+  const target = hasSameButtons ? buttonsOf(row)[place.button] : (row ?? rows()[place.index] ?? rows().at(-1));
   target?.focus({ preventScroll: true });
 }
 

@@ -104,7 +104,10 @@ impl TriggerView {
             badge,
             last_success: When::maybe(trigger.last_success, visit.now),
             next_run: When::next_run(trigger.next_run, visit.now),
-            hold: job.and_then(Hold::on_work),
+            hold: match trigger.schedule {
+                Some(_) => job.and_then(Hold::on_work),
+                None => Some(Hold::unreadable()),
+            },
             error: trigger.last_error.as_deref().filter(|_| is_failing).map(Excerpt::of),
             buttons,
         })

@@ -40,10 +40,11 @@ impl Upcoming {
         let axis = next_day(now);
         let mut rows = Vec::new();
         for job in shown {
+            let (Some(next_run), None) = (job.next_run, &job.unreadable_schedule) else { continue };
             let mut lane = Lane::new(axis);
-            let Some(next_run) = job.next_run.filter(|&due| lane.mark(due).is_some()) else {
+            if lane.mark(next_run).is_none() {
                 continue;
-            };
+            }
             lane.mark_all(job.next_runs());
             let is_partial = is_on_demand(job) && mark_stored_work(jobs, job, &mut lane)?;
             rows.push(UpcomingRow {

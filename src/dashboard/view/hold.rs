@@ -44,7 +44,16 @@ impl Hold {
     /// What holds back the job's `next_run`. A paused job has one only on request.
     pub fn on_next_run(job: &JobHealth) -> Option<Self> {
         job.next_run?;
+        if job.unreadable_schedule.is_some() {
+            return Some(Self::unreadable());
+        }
         Self::on_requested_run(job)
+    }
+
+    /// For a schedule that this process cannot read. Another may have the zone that it lacks.
+    pub fn unreadable() -> Self {
+        let sentence = "It runs only in a process that can read its schedule.".to_owned();
+        Self { label: "Unknown", sentence }
     }
 }
 
