@@ -54,6 +54,9 @@ impl Jobs {
         if job.failed > 0 {
             reasons.extend(self.newest_dead_letter(&job.name)?);
         }
+        if let Some(error) = &symptoms.undecoded_error {
+            reasons.push(Reason::Undecoded { error: error.to_string() });
+        }
         if symptoms.has_failing_triggers {
             reasons.extend(self.first_failing_trigger(&job.name)?);
         }

@@ -31,6 +31,8 @@ pub(crate) struct Claim {
     pub lost: u32,
     /// How long it had been due, jitter aside, when it was claimed.
     pub lateness: Duration,
+    /// How long ago its payload first failed to decode, if it has not decoded since.
+    pub undecoded_for: Option<Duration>,
     /// It was asked for by `run_now`.
     pub on_request: bool,
     /// What is wrong with its row, if that was edited to something impossible.
@@ -145,6 +147,8 @@ pub(crate) enum Verdict {
     Retry {
         attempts: u32,
         wait: Duration,
+        /// Its payload did not decode. The store keeps the time at which that first happened.
+        is_undecoded: bool,
     },
     /// Give it up.
     Fail {

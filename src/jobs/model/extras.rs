@@ -34,7 +34,7 @@ impl Extras {
     }
 
     /// The values that have this tag, in order. It stops at bytes that are not a field.
-    #[cfg_attr(not(test), expect(dead_code, reason = "no field has been defined yet"))]
+    #[cfg(any(feature = "sqlite", feature = "postgres", test))]
     pub fn values(&self, wanted: Tag) -> impl Iterator<Item = &[u8]> {
         let mut rest =
             self.0.as_deref().and_then(|it| it.get(size_of::<u64>()..)).unwrap_or_default();

@@ -42,6 +42,9 @@ pub(crate) enum NextStep {
     GiveUp,
     RetryAfter(Duration),
     Snooze(Duration),
+    /// The payload did not decode, so only another release of the program could run it.
+    #[cfg_attr(not(feature = "json"), expect(dead_code))]
+    AwaitDecoder,
 }
 
 impl Failure {
@@ -58,6 +61,11 @@ impl Failure {
     /// Runs again after `wait`. It uses up no attempt, and counts as no failure.
     pub fn snooze(wait: Duration) -> Self {
         Self(Marker { next_step: NextStep::Snooze(wait), cause: None })
+    }
+
+    #[cfg(feature = "json")]
+    pub(crate) fn undecoded(error: impl Into<BoxedError>) -> Self {
+        Self(Marker { next_step: NextStep::AwaitDecoder, cause: Some(error.into()) })
     }
 }
 
@@ -80,6 +88,7 @@ impl fmt::Display for Marker {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
         match self.next_step {
             NextStep::GiveUp => f.write_str("not to be retried"),
+            NextStep::AwaitDecoder => f.write_str("left for a process that can decode it"),
             NextStep::RetryAfter(wait) | NextStep::Snooze(wait) => {
                 write!(f, "to run again in {}", humantime::format_duration(wait))
             }

@@ -69,6 +69,7 @@ pub(crate) struct Symptoms {
     pub has_timed_out_run: bool,
     pub is_overdue: bool,
     pub has_failing_triggers: bool,
+    pub undecoded_error: Option<Arc<str>>,
     /// Why its row cannot be used.
     pub defect: Option<Arc<str>>,
     /// The error of its last attempt, if that failed.
@@ -89,8 +90,8 @@ pub enum Health {
     Stuck,
     /// Work has been due for over a minute.
     Overdue,
-    /// The last attempt failed, it has failed one-shots or failing triggers, or its row cannot be
-    /// read.
+    /// The last attempt failed, it has failed one-shots or failing triggers, a payload does not
+    /// decode, or its row cannot be read.
     Failing,
     /// None of the above.
     Healthy,
@@ -120,6 +121,7 @@ impl JobHealth {
         let is_failing = counters.consecutive_failures > 0
             || backlog.failed > 0
             || backlog.has_failing_triggers
+            || backlog.undecoded_error.is_some()
             || recurrence.defect.is_some();
         let is_blocked = !blocked_in.is_empty() && blocked_in.len() >= runners;
         if is_blocked {
@@ -134,6 +136,7 @@ impl JobHealth {
             has_timed_out_run: backlog.is_stuck || phase == Some(LeasePhase::TimedOut),
             is_overdue: overdue > Some(OVERDUE_AFTER),
             has_failing_triggers: backlog.has_failing_triggers,
+            undecoded_error: backlog.undecoded_error,
             defect: recurrence.defect.clone(),
             last_attempt_error: has_failed_last.then(|| counters.last_error.unwrap_or_default()),
         };

@@ -44,6 +44,11 @@ pub enum Reason {
         /// Its error.
         error: String,
     },
+    /// A one-shot's payload does not decode, and it waits for a release that can decode it.
+    Undecoded {
+        /// What is wrong with the payload.
+        error: String,
+    },
     /// A trigger's last run failed.
     FailingTrigger {
         /// The first such key.
@@ -66,6 +71,7 @@ impl Reason {
         match self {
             Self::Unreadable { error, .. }
             | Self::DeadLetters { error, .. }
+            | Self::Undecoded { error }
             | Self::FailingTrigger { error, .. }
             | Self::LastAttemptFailed { error } => Some(error),
             _ => None,

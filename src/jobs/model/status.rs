@@ -1,6 +1,7 @@
 //! What a job has done and will do.
 
 use std::fmt;
+use std::sync::Arc;
 use std::time::{Duration, SystemTime};
 
 use super::claim::Counters;
@@ -69,6 +70,8 @@ pub(crate) struct Backlog {
     /// Whether any is past its timeout.
     pub is_stuck: bool,
     pub has_failing_triggers: bool,
+    /// The error of a one-shot that is being tried again because its payload does not decode.
+    pub undecoded_error: Option<Arc<str>>,
     /// When the first is due, of those whose keys are not running.
     pub next_free: Option<Moment>,
     /// When the first is due, of those that wait for a run of their own key to end.

@@ -17,7 +17,8 @@ use crate::schedule::Schedule;
 
 /// Ties an on-demand job's name to the type of its payload, which is stored as JSON.
 ///
-/// A payload that does not decode fails for good, with the reason, and is kept.
+/// A payload that does not decode may come from a newer release of your program. So with a database
+/// it is tried again for an hour, using no attempt, and only then fails for good.
 ///
 /// ```
 /// use punctual::{Jobs, ScheduledThreadPoolExecutor, TypedJob};
@@ -101,7 +102,7 @@ fn encode(payload: &impl Serialize) -> Result<Vec<u8>, Error> {
 
 fn decode<T: DeserializeOwned>(run: &Run) -> Result<T, Failure> {
     serde_json::from_slice(run.payload())
-        .map_err(|cause| Failure::permanent(format!("the payload does not decode: {cause}")))
+        .map_err(|cause| Failure::undecoded(format!("the payload does not decode: {cause}")))
 }
 
 impl<T> Clone for TypedJob<T> {

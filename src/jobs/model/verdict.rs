@@ -13,6 +13,9 @@ use super::run::Stop;
 use super::work::{LeasePhase, MOST_LOST_LEASES};
 use crate::time::Moment;
 
+/// How long a payload that does not decode waits for a release that can decode it.
+const TIME_TO_DEPLOY: Duration = Duration::from_secs(3600);
+
 /// Why a body did not succeed.
 #[derive(Clone, Debug)]
 pub(crate) struct BodyError {
@@ -64,8 +67,7 @@ impl Started<'_> {
         let policy = spec.retry.wait_after(self.claim.attempt);
         match next_step {
             Some(NextStep::Snooze(wait)) => {
-                let verdict = Verdict::Retry { attempts: self.claim.attempt - 1, wait };
-                self.recorded(Outcome::Snoozed, None, verdict)
+                self.recorded(Outcome::Snoozed, None, self.same_attempt_after(wait, false))
             }
             // It stopped through no fault of its own, so the attempt is not used up.
             _ if !is_undisturbed || outcome == Outcome::Interrupted => self.recorded(
@@ -75,6 +77,7 @@ impl Started<'_> {
             ),
             Some(NextStep::GiveUp) => self.failed(outcome, &text, None),
             Some(NextStep::RetryAfter(wait)) => self.failed(outcome, &text, policy.and(Some(wait))),
+            Some(NextStep::AwaitDecoder) => self.undecoded(&text),
             None => self.failed(outcome, &text, policy),
         }
     }
@@ -88,10 +91,26 @@ impl Started<'_> {
         self.failed(Outcome::Abandoned, &text, retry.wait_after(self.claim.attempt))
     }
 
+    /// Each wait is as long as all those before it, up to a limit.
+    fn undecoded(&self, text: &str) -> Completion {
+        let (failure, waited) = (self.failed(Outcome::Error, text, None), self.claim.undecoded_for);
+        if waited >= Some(TIME_TO_DEPLOY) {
+            return failure;
+        }
+        let wait = waited.unwrap_or_default().clamp(Duration::from_secs(1), TIME_TO_DEPLOY / 12);
+        let verdict = self.same_attempt_after(wait, true);
+        let retry = self.recorded(Outcome::Error, Some(storable_error(text)), verdict);
+        Completion { report: failure.report, ..retry }
+    }
+
+    fn same_attempt_after(&self, wait: Duration, is_undecoded: bool) -> Verdict {
+        Verdict::Retry { attempts: self.claim.attempt - 1, wait, is_undecoded }
+    }
+
     fn failed(&self, outcome: Outcome, text: &str, wait: Option<Duration>) -> Completion {
         let (attempts, error) = (self.claim.attempt, storable_error(text));
         let verdict = match wait {
-            Some(wait) => Verdict::Retry { attempts, wait },
+            Some(wait) => Verdict::Retry { attempts, wait, is_undecoded: false },
             None => Verdict::Fail { attempts, error: Arc::clone(&error) },
         };
         let report = Some(Report { duration: self.duration, error: Some(Arc::clone(&error)) });

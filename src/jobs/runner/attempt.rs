@@ -8,6 +8,7 @@ use tracing::Span;
 use super::body::{described, guarded};
 use super::core::event::{ClaimId, Start};
 use crate::jobs::model::claim::{Completion, Verdict};
+use crate::jobs::model::failure::NextStep;
 use crate::jobs::model::history::Outcome;
 use crate::jobs::model::job::{JobResult, Spec};
 use crate::jobs::model::run::Run;
@@ -20,6 +21,7 @@ use crate::scheduler::SchedulerHandle;
 pub(super) trait AttemptOwner: Send + Sync {
     fn executor(&self) -> &SchedulerHandle;
     fn instance_name(&self) -> &Arc<str>;
+    fn has_database(&self) -> bool;
     fn is_abandoned(&self, id: ClaimId) -> bool;
     fn run_ended(self: Arc<Self>, id: ClaimId, completion: Completion, took: Duration);
     /// Stops claiming a job whose async runtime has gone.
@@ -62,6 +64,12 @@ impl Attempt {
             && executor.is_shutdown()
         {
             error.outcome = Outcome::Interrupted;
+        }
+        // The memory store's work never reaches another release of the program.
+        if let Err(BodyError { next_step: Some(step @ NextStep::AwaitDecoder), .. }) = &mut result
+            && !owner.has_database()
+        {
+            *step = NextStep::GiveUp;
         }
         let (claim, instance) = (run.claim(), owner.instance_name());
         let started = Started { claim, at: start.started_at, duration, instance };

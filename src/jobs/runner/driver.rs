@@ -448,6 +448,10 @@ impl AttemptOwner for Runner {
         &self.client.instance_name
     }
 
+    fn has_database(&self) -> bool {
+        matches!(self.kind, StoreKind::Database { .. })
+    }
+
     fn is_abandoned(&self, id: ClaimId) -> bool {
         self.state.lock().core.is_abandoned(id)
     }

@@ -120,9 +120,12 @@ impl Recurrence {
                 self.current = Some(Current { ready_at, lost, ..current });
                 return;
             }
-            Verdict::Retry { attempts, wait } => {
+            Verdict::Retry { attempts, wait, is_undecoded } => {
                 let ready_at = later(now.monotonic, wait);
-                self.current = Some(Current { ready_at, attempts, lost: 0, ..current });
+                let undecoded_since =
+                    is_undecoded.then(|| current.undecoded_since.unwrap_or(now.wall));
+                self.current =
+                    Some(Current { ready_at, attempts, lost: 0, undecoded_since, ..current });
             }
             Verdict::Done | Verdict::Fail { .. } => {}
         }
@@ -150,7 +153,7 @@ impl Recurrence {
     fn put_back(&mut self, current: Current, on_request: bool, now: Now) {
         match current {
             _ if on_request => self.add_request(current.due_at - now.skew),
-            Current { grid: Some(due), attempts: 0, lost: 0, .. } => {
+            Current { grid: Some(due), attempts: 0, lost: 0, undecoded_since: None, .. } => {
                 self.next = Some(Occurrence { due, start: due });
                 self.forget_displaced_time();
             }

@@ -104,11 +104,13 @@ pub(crate) struct Current {
     pub attempts: u32,
     /// Leases in a row that expired.
     pub lost: u32,
+    /// The wall time at which a trigger's payload first failed to decode, if it has not since.
+    pub undecoded_since: Option<Moment>,
 }
 
 impl Current {
     pub fn unattempted(due_at: Moment, grid: Option<Moment>, ready_at: Moment) -> Self {
-        Self { due_at, grid, ready_at, attempts: 0, lost: 0 }
+        Self { due_at, grid, ready_at, attempts: 0, lost: 0, undecoded_since: None }
     }
 
     /// A claim on its next attempt, with no payload.
@@ -123,6 +125,7 @@ impl Current {
             attempt: self.attempts.saturating_add(1),
             lost: self.lost,
             lateness: between(self.ready_at, now.monotonic),
+            undecoded_for: self.undecoded_since.map(|since| between(since, now.wall)),
             on_request: false,
             defect: None,
         }

@@ -75,7 +75,11 @@ fn a_request_starts_no_flood_after_a_clock_that_was_days_behind() {
     let (mut job, behind) = (declared("every 10s; missed catch-up"), -259_200);
     assert!(job.follow_corrected_clock(at(behind)));
     assert_eq!(claim(&mut job, behind + 10), Some(behind + 10));
-    job.complete(&Verdict::Retry { attempts: 1, wait: Duration::from_secs(1) }, false, at(11));
+    job.complete(
+        &Verdict::Retry { attempts: 1, wait: Duration::from_secs(1), is_undecoded: false },
+        false,
+        at(11),
+    );
     job.request_run(at(11));
     assert_eq!(run(&mut job, 11), Some(11));
     assert_eq!(run(&mut job, 12), Some(10));

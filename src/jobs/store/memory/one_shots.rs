@@ -106,6 +106,7 @@ impl OneShotRow {
             attempt: self.attempts.saturating_add(1),
             lost: 0,
             lateness: between(self.due_at, now.wall),
+            undecoded_for: None,
             on_request: false,
             defect: None,
         }
@@ -211,7 +212,7 @@ impl OneShots {
             }
             row.error = report.as_ref().and_then(|it| it.error.clone()).or(row.error.take());
             match *verdict {
-                Verdict::Retry { attempts, wait } => {
+                Verdict::Retry { attempts, wait, .. } => {
                     row.attempts = attempts;
                     row.wait_until(later(now.monotonic, wait));
                 }

@@ -96,6 +96,7 @@ impl<D: Database> SqlStore<D> {
             triggers: counted("triggers", &[ScanIndex::TriggersByKey])?,
             is_stuck: row.flag("stuck"),
             has_failing_triggers: row.flag("has_failing_triggers"),
+            undecoded_error: row.text("undecoded_error"),
             next_free: first_of(&["next_expired_at", "next_one_shot_at", "next_trigger_at"]),
             next_behind_own_run: first_of(&["next_replaced_at", "next_behind_detached_at"]),
         })

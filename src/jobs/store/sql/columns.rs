@@ -2,6 +2,7 @@
 
 use std::sync::Arc;
 
+use super::recurrence_extras::{extras_of, read_extras};
 use super::rows::Row;
 use super::schedule_cache::ScheduleCache;
 use super::statement::{Input, InputBuilder, Statement};
@@ -125,7 +126,7 @@ pub(super) fn with_new_one_shot<'a, T>(
         .column("priority", |it| priority_level(new(it).priority))
 }
 
-/// It leaves out the payload, the extras and the address.
+/// It reads only what the work of every kind of lease has.
 pub(super) fn read_claim(row: Row<'_>, job: &Arc<str>, token: Token, now: Now) -> Claim {
     let due_at = row.time("due_at").unwrap_or_default();
     Claim {
@@ -138,6 +139,7 @@ pub(super) fn read_claim(row: Row<'_>, job: &Arc<str>, token: Token, now: Now) -
         attempt: row.small_count("attempts").saturating_add(1),
         lost: row.small_count("lost"),
         lateness: between(due_at, now.wall),
+        undecoded_for: None,
         on_request: false,
         defect: row.out_of_range(&["attempts", "lost"]),
     }
@@ -196,6 +198,7 @@ fn recurrence_input<'a>(saves: &'a [&'a Save], revision: Token) -> InputBuilder<
             it.recurrence.lease.as_ref().and_then(|it| it.claimed_by.clone())
         })
         .column("claimed_at", |it| it.recurrence.lease.as_ref().and_then(|lease| lease.claimed_at))
+        .column("extras", |it| extras_of(&it.recurrence).0)
         .column("claim_at", |it| it.recurrence.ready_at().earliest())
         .column("new_successes", move |it| i64::from(it.report.is_some() && failure(it).is_none()))
         .column("error", move |it| failure(it).or_else(|| it.defect.clone()))
@@ -244,7 +247,7 @@ fn read_recurrence(row: Row<'_>, cache: Option<&ScheduleCache>) -> Recurrence {
     });
     let next = row.time("next_due_at").zip(row.time("next_start_at"));
     let current = row.time("current_due_at").zip(row.time("current_ready_at"));
-    Recurrence {
+    let mut recurrence = Recurrence {
         revision: row.int("revision").unwrap_or_default(),
         schedule,
         paused: row.flag("paused"),
@@ -265,11 +268,14 @@ fn read_recurrence(row: Row<'_>, cache: Option<&ScheduleCache>) -> Recurrence {
             ready_at,
             attempts: row.small_count("current_attempts"),
             lost: row.small_count("current_lost"),
+            ..Current::unattempted(due_at, None, ready_at)
         }),
         lease: read_lease(row),
         defect: defect.as_deref().map(crate::jobs::model::limits::storable_error),
         ..Recurrence::default()
-    }
+    };
+    read_extras(&Extras(row.bytes("extras")), &mut recurrence);
+    recurrence
 }
 
 pub(super) fn read_trigger(row: Row<'_>, cache: Option<&ScheduleCache>) -> Recurrence {

@@ -22,6 +22,7 @@ mod pauses;
 mod peek;
 mod queue;
 pub(crate) mod read_only;
+mod recurrence_extras;
 mod recurrences;
 pub(crate) mod rows;
 mod scans;

@@ -13,6 +13,7 @@ use crate::error::Error;
 use crate::jobs::model::claim::Claim;
 use crate::jobs::model::extras::Extras;
 use crate::jobs::model::one_shot::Priority;
+use crate::jobs::model::time::between;
 use crate::jobs::model::work::{RowAddress, Token, WorkId};
 use crate::jobs::store::purpose::Purpose;
 use crate::jobs::store::queue::{ClaimedOneShots, Found, Grant, LeaseTerms, Wanted};
@@ -59,6 +60,8 @@ impl<D: Database> SqlStore<D> {
                 if wanted.len() == 1 { 0 } else { indexes[&row.text("job").unwrap_or_default()] };
             let mut claim = read_claim(row, &wanted[index].spec.name, terms.token, answer.now);
             claim.address = row.int("address").map(RowAddress);
+            claim.undecoded_for =
+                row.time("undecoded_since").map(|at| between(at, answer.now.wall));
             let has_payload = read_payload(row, &mut claim);
             self.mend_key(row, &mut claim)?;
             let ready_at = row.time("retry_at").unwrap_or(claim.due_at);

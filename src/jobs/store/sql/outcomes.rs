@@ -257,6 +257,9 @@ fn verdicts<'a, 'b>(some: &'a [Numbered<'b>]) -> InputBuilder<'a, Numbered<'b>> 
             Verdict::Retry { wait, .. } => Some(wait),
             _ => None,
         })
+        .column("is_undecoded", |it| {
+            matches!(it.completion.verdict, Verdict::Retry { is_undecoded: true, .. })
+        })
         .column("gives_up", |it| matches!(it.completion.verdict, Verdict::Fail { .. }))
         .column("new_error", |it| match it.completion.verdict {
             Verdict::Mark(_) => None,

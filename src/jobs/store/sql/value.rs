@@ -42,6 +42,11 @@ fn micros_of(nanos: Moment, least: i64, most: i64) -> i64 {
     (nanos.saturating_add(999).div_euclid(1_000)).clamp(least.into(), most.into()) as i64
 }
 
+/// A time as a database keeps it.
+pub(super) fn stored_micros(time: Moment) -> i64 {
+    micros_of(time, EARLIEST, LATEST)
+}
+
 /// For a column that holds a duration as a number.
 pub(super) fn micros(duration: Duration) -> i64 {
     micros_of(nanos_of(duration), 0, LONGEST)
@@ -78,7 +83,7 @@ nullable! {
     &str => Text(Arc::from),
     Arc<str> => Text(Arc::from),
     Arc<[u8]> => Bytes(Arc::from),
-    Moment => Time(|time| micros_of(time, EARLIEST, LATEST)),
+    Moment => Time(stored_micros),
     Duration => Span(micros),
     RowAddress => Address(|address| address.0),
 }

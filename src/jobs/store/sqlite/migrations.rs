@@ -24,4 +24,6 @@ pub(super) const STEPS: &[Step] = &[
     step!("19_one_shot_extras", oldest_release = "0.2.0"),
     step!("20_pause_times", oldest_release = "0.2.0"),
     step!("21_declared_timeouts", oldest_release = "0.2.0"),
+    step!("22_index_one_shots_undecoded", oldest_release = "0.2.0"),
+    step!("23_recurrence_extras", oldest_release = "0.2.0"),
 ];

@@ -34,6 +34,7 @@ fn claim_of_key(job: &str, key: &str) -> Claim {
         attempt: 1,
         lost: 0,
         lateness: Duration::ZERO,
+        undecoded_for: None,
         on_request: false,
         defect: None,
     }

@@ -1,12 +1,17 @@
--- The fields that only a body reads, in an encoding of the library's own.
-ALTER TABLE punctual_one_shots ADD COLUMN extras bytea;
+ALTER TABLE punctual_one_shots
+    -- The fields that only a body reads, in an encoding of the library's own.
+    ADD COLUMN extras          bytea,
+    -- When its payload first failed to decode, while it is being tried again for that.
+    ADD COLUMN undecoded_since timestamptz;
 
--- The documented `INSERT` and release 0.2.0 know nothing of the column, so a replacement that they
--- make would inherit it. The library's own replacement always gives it another value.
+-- The documented `INSERT` and release 0.2.0 know nothing of these columns, so a replacement that they
+-- make would inherit them. The library's own replacement always gives `extras` another value.
 CREATE OR REPLACE FUNCTION punctual_clear_extras() RETURNS trigger LANGUAGE plpgsql AS $$
 BEGIN
-    new.extras := NULL;
+    new.extras := nullif(new.extras, old.extras);
+    new.undecoded_since := NULL;
     RETURN new;
 END $$;
 CREATE TRIGGER punctual_one_shots_clear_extras BEFORE UPDATE OF payload ON punctual_one_shots
-    FOR EACH ROW WHEN (new.extras = old.extras) EXECUTE FUNCTION punctual_clear_extras();
+    FOR EACH ROW WHEN (new.extras = old.extras OR old.undecoded_since IS NOT NULL)
+    EXECUTE FUNCTION punctual_clear_extras();

@@ -59,7 +59,7 @@ pub(super) static CLAIMED: LazyLock<String> = LazyLock::new(|| {
         )),
         Role::Key | Role::Setting => Some((*name).to_owned()),
     });
-    format!(":row_id AS address, retry_at, attempts, lost, {columns}")
+    format!(":row_id AS address, retry_at, attempts, lost, undecoded_since, {columns}")
 });
 
 fn list(item: impl Fn(&Column) -> Option<String>) -> String {

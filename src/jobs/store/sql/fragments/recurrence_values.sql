@@ -9,4 +9,4 @@ current_ready_at = input.current_ready_at, current_attempts = input.current_atte
 current_lost = input.current_lost,
 lease_token = input.lease_token, lease_until = input.lease_until,
 lease_phase = input.lease_phase, claimed_by = input.claimed_by, claimed_at = input.claimed_at,
-claim_at = input.claim_at
+claim_at = input.claim_at, extras = input.extras

@@ -5,6 +5,10 @@ UPDATE punctual_one_shots SET
     retry_at = CASE WHEN replaced THEN retry_at ELSE coalesce(:now + input.wait, retry_at) END,
     failed_at = CASE WHEN input.gives_up AND NOT replaced THEN :now END,
     error = CASE WHEN replaced THEN error ELSE coalesce(input.new_error, error) END,
+    undecoded_since = CASE
+        WHEN replaced OR input.new_attempts IS NULL THEN undecoded_since
+        WHEN input.is_undecoded THEN coalesce(undecoded_since, :now)
+    END,
     lease_token = CASE WHEN input.phase IS NOT NULL THEN lease_token END,
     lease_until = CASE WHEN input.phase IS NOT NULL THEN lease_until END,
     claimed_by = CASE WHEN input.phase IS NOT NULL THEN claimed_by END,

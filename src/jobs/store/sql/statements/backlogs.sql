@@ -50,6 +50,9 @@ SELECT position,
         WHEN 'trigger' THEN (SELECT claim_at FROM punctual_triggers WHERE job = held.job AND key = held.key)
      END) FROM punctual_detached_leases AS held WHERE job = input.job AND lease_until > :now
     ) AS next_behind_detached_at,
+    (SELECT coalesce(error, '') FROM punctual_one_shots
+     WHERE job = input.job AND undecoded_since IS NOT NULL AND failed_at IS NULL
+     ORDER BY undecoded_since DESC LIMIT 1) AS undecoded_error,
     (SELECT count(*) FROM punctual_declarations
      WHERE job = input.job AND (SELECT expires_at FROM punctual_instances WHERE id = instance_id) > :now
     ) AS runners

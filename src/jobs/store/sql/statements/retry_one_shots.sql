@@ -1,5 +1,6 @@
 UPDATE punctual_one_shots SET
-    attempts = 0, lost = 0, failed_at = NULL, error = NULL, retry_at = :now, place = :action
+    attempts = 0, lost = 0, failed_at = NULL, error = NULL, undecoded_since = NULL,
+    retry_at = :now, place = :action
 WHERE :row_id :among (:rows_of (
     SELECT (
         SELECT :row_id FROM punctual_one_shots AS shot

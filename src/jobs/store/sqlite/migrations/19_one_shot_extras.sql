@@ -1,10 +1,13 @@
 -- The fields that only a body reads, in an encoding of the library's own.
 ALTER TABLE punctual_one_shots ADD COLUMN extras BLOB;
+-- When its payload first failed to decode, while it is being tried again for that.
+ALTER TABLE punctual_one_shots ADD COLUMN undecoded_since INTEGER;
 
--- The documented `INSERT` and release 0.2.0 know nothing of the column, so a replacement that they
--- make would inherit it. The library's own replacement always gives it another value.
+-- The documented `INSERT` and release 0.2.0 know nothing of these columns, so a replacement that they
+-- make would inherit them. The library's own replacement always gives `extras` another value.
 CREATE TRIGGER punctual_one_shots_clear_extras AFTER UPDATE OF payload ON punctual_one_shots
-WHEN new.extras = old.extras
+WHEN new.extras = old.extras OR old.undecoded_since IS NOT NULL
 BEGIN
-    UPDATE punctual_one_shots SET extras = NULL WHERE rowid = new.rowid;
+    UPDATE punctual_one_shots SET extras = nullif(new.extras, old.extras), undecoded_since = NULL
+    WHERE rowid = new.rowid;
 END;

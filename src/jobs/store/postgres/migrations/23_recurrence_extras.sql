@@ -1,0 +1,3 @@
+-- Further state of its occurrences, in an encoding of the library's own.
+ALTER TABLE punctual_jobs ADD COLUMN extras bytea;
+ALTER TABLE punctual_triggers ADD COLUMN extras bytea;
