@@ -13,6 +13,7 @@ mod maintenance;
 #[cfg(feature = "metrics")]
 mod metrics;
 mod model;
+mod reply;
 mod runner;
 #[cfg(all(test, not(punctual_loom)))]
 mod simulation;

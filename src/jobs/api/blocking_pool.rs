@@ -5,8 +5,8 @@ use std::time::{Duration, Instant};
 
 use parking_lot::Mutex;
 
-use super::reply::{PendingReply, reply_channel};
 use crate::error::{Error, ErrorKind};
+use crate::jobs::reply::{PendingReply, reply_channel};
 use crate::jobs::store::purpose::CALL_DEADLINE;
 use crate::pool::{ExecutorService, Hold, ThreadPoolExecutor};
 use crate::task::Panic;

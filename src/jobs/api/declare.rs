@@ -30,11 +30,11 @@ impl Jobs {
     /// range, such as zero attempts. `InvalidSchedule` for a zero period. `InvalidConfig` in a
     /// [`client`](Self::client). `Shutdown` once the executor has shut down.
     pub fn add(&self, job: Job) -> Result<(), Error> {
-        let Job { spec, body, per_process } = job;
+        let Job { spec, body } = job;
         spec.check()?;
         let (name, body) = (spec.name.clone(), body.into());
         let runners = || self.routes().filter_map(|route| Some((route, route.runner.as_ref()?)));
-        let Some((_, runner)) = runners().find(|(route, _)| route.is_memory() || !per_process)
+        let Some((_, runner)) = runners().find(|(route, _)| route.is_memory() || !spec.per_process)
         else {
             let message = "a client runs no jobs; to add one, use Jobs::with_store";
             return Err(Error::new(ErrorKind::InvalidConfig, message));

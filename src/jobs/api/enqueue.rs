@@ -1,12 +1,12 @@
 //! Enqueueing and cancelling one-shots.
 
 use super::jobs::Jobs;
-use super::reply::PendingReply;
 use super::route::Route;
 use crate::error::Error;
 use crate::jobs::model::limits::{check_key, invalid, job_recurs, unknown_job};
 use crate::jobs::model::one_shot::{NewOneShot, OneShot};
 use crate::jobs::model::query::Filter;
+use crate::jobs::reply::PendingReply;
 use crate::jobs::store::admin::{Enqueued, OnLock};
 use crate::jobs::store::purpose::Purpose;
 

@@ -13,10 +13,10 @@ use std::time::{Duration, Instant};
 use parking_lot::Mutex;
 
 use super::blocking_pool::on_demand_pool;
-use super::reply::{PendingReply, Responder, reply_channel};
 use super::route::Route;
 use crate::error::{Error, ErrorKind};
 use crate::jobs::model::one_shot::NewOneShot;
+use crate::jobs::reply::{PendingReply, Responder, reply_channel};
 use crate::jobs::store::admin::{Enqueued, OnLock};
 use crate::jobs::store::purpose::CALL_DEADLINE;
 use crate::jobs::store::queue::LARGEST_BATCH;

@@ -11,7 +11,6 @@ mod lists;
 mod name_locks;
 mod reasons;
 mod repair;
-mod reply;
 mod route;
 mod scans;
 mod triggers;

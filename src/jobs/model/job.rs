@@ -40,7 +40,6 @@ pub type JobResult = Result<(), Box<dyn std::error::Error + Send + Sync>>;
 pub struct Job {
     pub(crate) spec: Spec,
     pub(crate) body: JobBody,
-    pub(crate) per_process: bool,
 }
 
 /// Everything about a job but its body, so it can be dropped under a lock.
@@ -55,6 +54,7 @@ pub(crate) struct Spec {
     pub concurrency: Option<usize>,
     pub limits: RunLimits,
     pub is_async: bool,
+    pub per_process: bool,
 }
 
 /// The limits that hold across replicas.
@@ -183,7 +183,7 @@ impl Job {
     /// Keeps the job out of the store, so that every process runs it: a cache refresh, say.
     /// Without this, replicas that share a store run each occurrence once between them.
     pub fn per_process(mut self) -> Self {
-        self.per_process = true;
+        self.spec.per_process = true;
         self
     }
 
@@ -197,8 +197,9 @@ impl Job {
             concurrency: None,
             limits: RunLimits::default(),
             is_async: !matches!(call, BodyFn::Sync(_)),
+            per_process: false,
         };
-        Self { spec, body: JobBody(Some(call)), per_process: false }
+        Self { spec, body: JobBody(Some(call)) }
     }
 }
 
@@ -277,9 +278,6 @@ impl Drop for JobBody {
 
 impl fmt::Debug for Job {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
-        f.debug_struct("Job")
-            .field("spec", &self.spec)
-            .field("per_process", &self.per_process)
-            .finish_non_exhaustive()
+        f.debug_struct("Job").field("spec", &self.spec).finish_non_exhaustive()
     }
 }

@@ -8,6 +8,7 @@ use std::time::{Duration, SystemTime};
 use parking_lot::Mutex;
 
 use super::claim::Claim;
+use super::job::Spec;
 use super::limits::invalid;
 use super::one_shot::{NewOneShot, OneShot};
 use super::sleep::{Sleep, Sleeps};
@@ -45,6 +46,7 @@ pub struct Run(Arc<RunState>);
 
 struct RunState {
     claim: Arc<Claim>,
+    spec: Arc<Spec>,
     context: Arc<RunContext>,
     stopped: OnceLock<Stop>,
     /// `None` once the body has ended.
@@ -177,9 +179,10 @@ impl Run {
         Sleep::new(Arc::clone(sleeps), duration, self.0.worker.get().copied())
     }
 
-    pub(crate) fn new(claim: Arc<Claim>, context: Arc<RunContext>) -> Self {
+    pub(crate) fn new(claim: Arc<Claim>, spec: Arc<Spec>, context: Arc<RunContext>) -> Self {
         Self(Arc::new(RunState {
             claim,
+            spec,
             context,
             stopped: OnceLock::new(),
             in_progress: Mutex::new(Some(InProgress::default())),
@@ -190,6 +193,10 @@ impl Run {
 
     pub(crate) fn claim(&self) -> &Claim {
         &self.0.claim
+    }
+
+    pub(crate) fn spec(&self) -> &Spec {
+        &self.0.spec
     }
 
     pub(crate) fn sleeps(&self) -> &Arc<Sleeps> {

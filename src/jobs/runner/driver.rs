@@ -76,7 +76,7 @@ pub(crate) struct Runner {
 struct RunnerState {
     core: Core,
     bodies: TrustedMap<Arc<str>, Arc<JobBody>>,
-    runs: TrustedMap<ClaimId, (Run, Arc<Spec>)>,
+    runs: TrustedMap<ClaimId, Run>,
     /// Indexed by [`WakeupKind`].
     wakeups: [Option<Arc<Wakeup>>; 3],
     /// What the memory store was last told of [`Core::blocking_jobs`].
@@ -159,8 +159,7 @@ impl Runner {
     pub(super) fn close_and_stop(self: &Arc<Self>, is_picked: fn(&Spec) -> bool) {
         self.take_event(Event::Close);
         let state = self.state.lock();
-        let picked = state.runs.values().filter(|(_, spec)| is_picked(spec));
-        let runs: Vec<_> = picked.map(|(run, _)| run.clone()).collect();
+        let runs: Vec<_> = state.runs.values().filter(|it| is_picked(it.spec())).cloned().collect();
         drop(state);
         runs.iter().for_each(|run| run.stop(Stop::Shutdown));
     }
@@ -186,13 +185,14 @@ impl Runner {
         for action in self.decide(&mut state, event) {
             match action {
                 Action::Start(start) => {
-                    let run = Run::new(Arc::clone(&start.claim), Arc::clone(&self.run_context));
-                    state.runs.insert(start.id, (run.clone(), Arc::clone(&start.spec)));
+                    let (claim, spec) = (Arc::clone(&start.claim), Arc::clone(&start.spec));
+                    let run = Run::new(claim, spec, Arc::clone(&self.run_context));
+                    state.runs.insert(start.id, run.clone());
                     started = Some((Arc::clone(&state.bodies[&start.spec.name]), start, run));
                 }
                 Action::ClaimOnWorker(request) => claim = Some(request),
                 Action::Stop(id, why) => {
-                    stops.extend(state.runs.get(&id).map(|(run, _)| (run.clone(), why)));
+                    stops.extend(state.runs.get(&id).map(|run| (run.clone(), why)));
                 }
                 Action::Call(call) => {
                     if let Some(RunnerLife { threads: Some(threads), .. }) = &state.life {
