@@ -155,7 +155,7 @@ impl Alert {
             Some(Reason::FailingTrigger { .. } | Reason::Unreadable { trigger: Some(_), .. }) => {
                 ("See triggers", link("triggers").with("failed", 1))
             }
-            Some(Reason::LastAttemptFailed { .. }) => {
+            Some(Reason::LastAttemptFailed { .. } | Reason::Undecoded { .. }) => {
                 ("See failures", link("job").with("failed", 1))
             }
             _ => ("See job", link("job")),

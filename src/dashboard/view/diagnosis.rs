@@ -52,6 +52,10 @@ fn in_words(job: &JobHealth, reason: &Reason, now: SystemTime) -> String {
             counted_up_to(job.failed, MOST_COUNTED, "one-shot"),
             quoted(key),
         ),
+        Reason::Undecoded { .. } => {
+            "A one-shot's payload does not decode. It waits for a release that can decode it."
+                .to_owned()
+        }
         Reason::FailingTrigger { key, has_others, .. } => {
             let others = if *has_others { ", and so are others" } else { "" };
             format!("The trigger {} is failing{others}.", quoted(key))

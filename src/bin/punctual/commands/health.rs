@@ -116,6 +116,7 @@ pub fn in_words(reason: &Reason) -> String {
         Reason::FailingTrigger { key, error, .. } => {
             format!("the trigger {key:?}, among others: {error}")
         }
+        Reason::Undecoded { error } => format!("a one-shot waits for a later release: {error}"),
         Reason::LastAttemptFailed { error } => format!("the last attempt: {error}"),
         other => other.error().map_or_else(|| format!("{other:?}"), str::to_owned),
     }
