@@ -173,6 +173,8 @@ fn triggers_are_listed_in_words(database: &Database) {
     assert!(table.line("us/core").ends_with("no template"));
     let details = database.cli(&["triggers", "report", "--key", "eu/acme"]).exits(0);
     assert_eq!(details.line("Payload"), "Payload pdf");
+    app.pause("report").unwrap();
+    database.cli(&["triggers", "report"]).exits(0).notes("is paused, so nothing runs");
 }
 
 fn an_empty_store_says_so(database: &Database) {

@@ -1,6 +1,9 @@
 //! What the pages say is wrong, and what they say of work that will not run.
 
-use punctual::{Failure, Job, OneShot, Outcome, Query, Retry, Run, Trigger};
+use std::sync::atomic::Ordering;
+use std::time::Duration;
+
+use punctual::{Failure, Job, OneShot, Query, Retry, Run, Trigger};
 
 use crate::backing::Backing;
 use crate::site::{DAY, ERROR, Site, assert_has, assert_lacks, wait_until};
@@ -111,16 +114,14 @@ fn a_failing_trigger_is_named_after_another_has_succeeded(backing: &Backing) {
 }
 
 fn an_error_that_has_left_the_history_is_still_shown(backing: &Backing) {
-    let site = Site::on(backing.store("web-1").keep_history(DAY, 1));
-    let mut results = [Err(ERROR.into()), Err(Failure::snooze(DAY).into()), Ok(())].into_iter();
-    let results = std::sync::Mutex::new(move || results.next().unwrap());
-    site.jobs.add(Job::on_demand("mail", move |_| results.lock().unwrap()())).unwrap();
+    let site = Site::on(backing.store("web-1").keep_history(Duration::from_millis(1), 10));
+    site.add_breakable("mail", ERROR);
     site.jobs.set_trigger(Trigger::new("mail", "acme", "every 2d".parse().unwrap())).unwrap();
-    let last_outcome =
-        || site.jobs.history(&Query::all()).unwrap().items.first().map(|it| it.outcome);
-    for outcome in [Outcome::Error, Outcome::Snoozed, Outcome::Success] {
+    // A job's ten newest records never age out.
+    for run in 1..=11 {
         site.jobs.run_trigger_now("mail", "acme").unwrap();
-        wait_until(|| last_outcome() == Some(outcome));
+        site.await_attempts("mail", |status| status.successes + status.failures == run);
+        site.is_broken.store(false, Ordering::SeqCst);
     }
     wait_until(|| site.jobs.history(&Query::all().failed()).unwrap().items.is_empty());
 

@@ -17,7 +17,7 @@ use crate::dashboard::web::problem::{Handled, Problem};
 use crate::dashboard::web::response::{html, redirect};
 use crate::dashboard::web::visit::Visit;
 use crate::error::Error;
-use crate::jobs::{Jobs, Query, RunRecord};
+use crate::jobs::{Jobs, Outcome, Query, RunRecord};
 
 const PERIODS: [(u64, &str); 4] =
     [(1, "Last hour"), (12, "Last 12 hours"), (24, "Last 24 hours"), (168, "Last 7 days")];
@@ -104,7 +104,14 @@ impl<'a> History<'a> {
                 }
                 Some(note_on_one_job(start, visit))
             }
-            None if scope.job.is_empty() => note_on_several_jobs(jobs, &page.items, earliest)?,
+            None if scope.job.is_empty() => {
+                // Each check reads a job's whole history. So until the last page, it is made only
+                // for failures, which look like an outage where the successes have gone.
+                let may_mislead = |run: &&RunRecord| {
+                    page.next.is_none() || (run.outcome != Outcome::Success && !only_failed)
+                };
+                note_on_several_jobs(jobs, page.items.iter().filter(may_mislead), earliest)?
+            }
             _ => None,
         };
         Ok(Self {
@@ -152,13 +159,13 @@ fn note_on_one_job(start: SystemTime, visit: &Visit) -> String {
 }
 
 /// Names the jobs among `runs` whose history has gaps since `earliest`.
-fn note_on_several_jobs(
+fn note_on_several_jobs<'a>(
     jobs: &Jobs,
-    runs: &[RunRecord],
+    runs: impl Iterator<Item = &'a RunRecord>,
     earliest: SystemTime,
 ) -> Result<Option<String>, Error> {
     let mut pruned = Vec::new();
-    for job in BTreeSet::from_iter(runs.iter().map(|run| &run.job)) {
+    for job in BTreeSet::from_iter(runs.map(|run| &run.job)) {
         if jobs.history_start(job)?.is_some_and(|start| earliest < start) {
             pruned.push(quoted(job));
         }

@@ -208,7 +208,7 @@ impl OneShotView {
             },
             due: When::new(one_shot.due_at, visit.now),
             next_run: When::next_run(one_shot.next_run, visit.now),
-            hold: health.and_then(Hold::on_work),
+            hold: if one_shot.next_run.is_some() { health.and_then(Hold::on_work) } else { None },
             attempts: one_shot.attempts,
             payload: Excerpt::of_payload(&one_shot.payload),
             error: one_shot.error.as_deref().map(Excerpt::of),

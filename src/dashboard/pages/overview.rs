@@ -207,9 +207,10 @@ impl JobRow {
 /// The latest runs, back to where pruning may have left gaps between them.
 fn recent_runs(jobs: &Jobs, job: &str) -> Result<Vec<RunRecord>, Error> {
     let mut runs = jobs.history(&Query::job(job).limit(STRIP_RUNS))?.items;
-    // Only a mix of outcomes can mislead, so most jobs need no second call.
-    let successes = runs.iter().filter(|run| run.outcome == Outcome::Success).count();
-    if (1..runs.len()).contains(&successes)
+    // Pruned successes leave a tail of failures. Only that is worth reading the whole history for.
+    let is_success = |run: &RunRecord| run.outcome == Outcome::Success;
+    if runs.iter().any(is_success)
+        && !runs.last().is_some_and(is_success)
         && let Some(start) = jobs.history_start(job)?
     {
         runs.retain(|run| run.started_at >= start);

@@ -104,12 +104,20 @@ impl TriggerView {
             badge,
             last_success: When::maybe(trigger.last_success, visit.now),
             next_run: When::next_run(trigger.next_run, visit.now),
-            hold: match trigger.schedule {
-                Some(_) => job.and_then(Hold::on_work),
-                None => Some(Hold::unreadable()),
-            },
+            hold: hold_on(trigger, job),
             error: trigger.last_error.as_deref().filter(|_| is_failing).map(Excerpt::of),
             buttons,
         })
+    }
+}
+
+fn hold_on(trigger: &TriggerStatus, job: Option<&JobHealth>) -> Option<Hold> {
+    let job = job?;
+    if trigger.schedule.is_none() {
+        Some(Hold::unreadable())
+    } else if trigger.next_run.is_some() || job.state == Health::Paused {
+        Hold::on_work(job)
+    } else {
+        None
     }
 }

@@ -216,7 +216,7 @@ fn one_shot_state(state: OneShotState) -> Field {
 pub fn triggers(jobs: &Jobs, format: Format, job: &str, options: &ListOptions) -> CliResult {
     let health = find_on_demand_job(jobs, job, "triggers")?;
     let listing = Listing::read(format, options, Query::job(job), |query| jobs.triggers(query))?;
-    if listing.items.iter().any(|trigger| trigger.next_run.is_some()) {
+    if listing.items.iter().any(|trigger| !trigger.paused) {
         warn_if_held_back(&health);
     }
     let json = Vec::from_iter(listing.items.iter().map(|it| WithPayloadText::new(it, &it.payload)));
