@@ -9,7 +9,7 @@ use std::collections::BTreeMap;
 
 use tokio_postgres::{Error, Row};
 
-pub(super) const GRANTS: &str = include_str!("statements/api_role_grants.sql");
+pub(super) const GRANTS: &str = include_str!("catalog/api_role_grants.sql");
 
 /// The step that revokes the grants on tables which earlier releases created.
 pub(super) const STEP_FOR_EXISTING_TABLES: &str = "11_revoke_default_privileges";

@@ -14,7 +14,7 @@ use super::migrations::{all_tables, written_tables};
 use super::settings::quote_name;
 use crate::jobs::store::open::Access;
 
-const HIDDEN_TABLES: &str = include_str!("statements/hidden_tables.sql");
+const HIDDEN_TABLES: &str = include_str!("catalog/hidden_tables.sql");
 const REFUSE_ANY_POLICY: &str = "SET LOCAL row_security = off";
 
 pub(super) struct RowSecurity {
