@@ -154,7 +154,7 @@ mod on_sqlite {
             set_mode(&copy, 0o444);
             set_mode(folder.path(), folder_mode);
 
-            let url = format!("sqlite:{}", copy.display()).replace('?', "%3F");
+            let url = format!("sqlite:{}", copy.display()).replace('?', "%3F") + "?mode=ro";
             unprivileged(|| assert_shows_what_was_filled(&look(&url)));
             assert_eq!(fs::read_dir(&folder).unwrap().count(), 1, "{journal_mode}");
             set_mode(folder.path(), 0o700);

@@ -16,6 +16,7 @@ use super::on_disk::OnDisk;
 use super::url::Location;
 use crate::error::{Error, ErrorKind};
 use crate::jobs::store::migration::Migrate;
+use crate::jobs::store::open::Access;
 use crate::jobs::store::purpose::CALL_DEADLINE;
 use crate::jobs::store::purpose::Purpose;
 
@@ -42,7 +43,7 @@ pub(super) struct File {
 
 impl File {
     pub fn open(url_after_scheme: &str, migrate: Migrate) -> Result<Self, Error> {
-        let location = Location::parse(url_after_scheme)?;
+        let location = Location::parse(url_after_scheme, Access::ReadWrite(migrate))?;
         Self::open_at(&location, migrate).map_err(|cause| error(&location.path, cause))
     }
 
@@ -109,11 +110,8 @@ impl File {
             | Purpose::Maintain => self.write(deadline, work),
         };
         // After the commit, so that `Ok` means that it reached the file which the path names.
-        self.on_disk
-            .read()
-            .check_still_there()
-            .and(outcome)
-            .map_err(|cause| error(&self.path, cause))
+        let is_still_there = self.on_disk.read().check_still_there();
+        is_still_there.and(outcome).map_err(|cause| error(&self.path, cause))
     }
 
     fn write<T>(

@@ -18,6 +18,7 @@ use super::migrate::check_up_to_date;
 use super::on_disk::beside;
 use super::url::Location;
 use crate::error::Error;
+use crate::jobs::store::open::Access;
 use crate::jobs::store::purpose::CALL_DEADLINE;
 
 /// It connects anew for each call, since a service may start or stop between two.
@@ -29,7 +30,7 @@ pub(super) struct ReadOnlyFile {
 
 impl ReadOnlyFile {
     pub fn open(url_after_scheme: &str) -> Result<Self, Error> {
-        let Location { path, .. } = Location::parse(url_after_scheme)?;
+        let Location { path, .. } = Location::parse(url_after_scheme, Access::ReadOnly)?;
         connect::check_place(&path, false).map_err(|cause| error(&path, cause))?;
         let file = Self { path, turn: FairMutex::default() };
         file.read(CALL_DEADLINE, check_up_to_date)?.map_err(|cause| error(&file.path, cause))?;

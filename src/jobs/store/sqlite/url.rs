@@ -5,6 +5,7 @@ use std::path::{Path, PathBuf};
 use percent_encoding::percent_decode_str;
 
 use crate::error::{Error, ErrorKind};
+use crate::jobs::store::open::Access;
 
 const IN_MEMORY: &str = "for a store in memory, write `memory:`";
 
@@ -16,13 +17,13 @@ pub(super) struct Location {
 
 impl Location {
     /// `url` is what follows `sqlite:`.
-    pub fn parse(url: &str) -> Result<Self, Error> {
-        Self::read(url).map_err(|cause| {
+    pub fn parse(url: &str, access: Access) -> Result<Self, Error> {
+        Self::read(url, access).map_err(|cause| {
             Error::new(ErrorKind::InvalidConfig, format!("the SQLite URL cannot be used: {cause}"))
         })
     }
 
-    fn read(url: &str) -> Result<Self, String> {
+    fn read(url: &str, access: Access) -> Result<Self, String> {
         let url = url.strip_prefix("//").unwrap_or(url).trim_start();
         let (written, query) = url.split_once('?').unwrap_or((url, ""));
         let mut may_create = true;
@@ -30,6 +31,7 @@ impl Location {
             match option {
                 "mode=rwc" => may_create = true,
                 "mode=rw" => may_create = false,
+                "mode=ro" if access == Access::ReadOnly => may_create = false,
                 "cache=private" | "immutable=0" | "immutable=false" => {}
                 "mode=memory" => return Err(format!("it has `mode=memory`; {IN_MEMORY}")),
                 _ => {
