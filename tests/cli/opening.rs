@@ -85,7 +85,7 @@ fn the_binary_speaks_tls() {
         run(&mut punctual(&["migrate", "--store", &format!("{}?sslmode={mode}", cluster.url())]))
     };
 
-    migrate("disable").fails(1, "no encryption");
+    migrate("disable").fails(1, "no pg_hba.conf entry");
     migrate("require").exits(0);
     assert_eq!(psql(&cluster.url(), "SELECT count(*) FROM punctual_jobs"), "0");
 }

@@ -106,7 +106,11 @@ fn a_success_ends_its_own_one_shot_though_another_has_moved_to_its_place(databas
         ],
     );
     swap.iter().for_each(|statement| _ = database.sql(statement));
-    assert_eq!(addresses("DESC"), before);
+    // `CLUSTER` keeps the rows' old versions while an older transaction is open, even another test's.
+    eventually("the rows have changed places", || {
+        database.sql(database.either("SELECT 1", swap[1]));
+        addresses("DESC") == before
+    });
 
     gate.send(Ok(())).unwrap();
     replica.await_status("mail", |status| (status.successes, status.running) == (1, 1));

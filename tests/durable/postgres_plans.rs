@@ -6,7 +6,7 @@ use crate::harness::{Database, HOUR, Replica, eventually};
 
 /// The rows read so far through the indexes that meet a condition.
 fn rows_read(database: &Database, indexes: &str) -> usize {
-    // A connection reports its reads as it closes.
+    // A connection reports its reads as it closes. Before PostgreSQL 15 they show a moment later.
     let others = "FROM pg_stat_activity WHERE datname = current_database()
         AND backend_type = 'client backend' AND pid <> pg_backend_pid()";
     eventually("they have closed", || database.sql(&format!("SELECT count(*) {others}")) == "0");
@@ -31,8 +31,9 @@ fn claims_do_not_sort_the_backlog() {
     replica.stop();
 
     // Each one-shot was read to be claimed. With fewer reads recorded, the bound below proves nothing.
-    let recorded = rows_read(&database, "relname = 'punctual_one_shots'");
-    assert!(recorded >= DUE, "only {recorded} reads were recorded");
+    eventually("the reads are recorded", || {
+        rows_read(&database, "relname = 'punctual_one_shots'") >= DUE
+    });
     let read = rows_read(&database, "indexrelname = 'punctual_one_shots_claimable'");
     assert!(read < DUE, "{read} rows were read");
 }
@@ -50,6 +51,7 @@ fn changing_one_job_does_not_read_them_all() {
     jobs.pause("job-99").unwrap();
     drop(jobs);
 
-    let read = rows_read(&database, "indexrelname = 'punctual_jobs_pkey'");
-    assert!((1..100).contains(&read), "{read} rows were read");
+    let read = || rows_read(&database, "indexrelname = 'punctual_jobs_pkey'");
+    eventually("the reads are recorded", || read() > 0);
+    assert!(read() < 100, "{} rows were read", read());
 }

@@ -13,6 +13,8 @@ use tempfile::TempDir;
 
 pub const USER: &str = "tester";
 pub const PASSWORD: &str = "open-sesame";
+/// The variable that names the folder of another version's programs.
+const OTHER_SERVER: &str = "PUNCTUAL_TEST_POSTGRES";
 
 /// A running server, with `fsync` off: only a crash of the whole machine could tell.
 ///
@@ -73,7 +75,7 @@ impl Cluster {
         let port = Port::reserve();
         let settings = format!(
             "listen_addresses = '127.0.0.1'\nport = {}\nunix_socket_directories = '{}'\n\
-             max_connections = 300\nfsync = off\n{}\n",
+             max_connections = 300\nfsync = off\npassword_encryption = scram-sha-256\n{}\n",
             port.number(),
             folder.path().display(),
             configure(&data),
@@ -238,6 +240,11 @@ pub fn program(name: &str) -> PathBuf {
 
 /// Debian keeps the server's programs, and PgBouncer, off an ordinary user's `PATH`.
 fn find_program(name: &str) -> Option<PathBuf> {
+    // `psql` shows what a recent libpq does with a URL, so it does not follow the server's version.
+    let is_of_the_server = name == "initdb" || name.starts_with("pg_");
+    if is_of_the_server && let Some(folder) = env::var_os(OTHER_SERVER) {
+        return Some(Path::new(&folder).join(name));
+    }
     let versions = fs::read_dir("/usr/lib/postgresql").into_iter().flatten().flatten();
     env::split_paths(&env::var_os("PATH")?)
         .chain(versions.map(|version| version.path().join("bin")))

@@ -119,8 +119,11 @@ impl Database {
 
     /// A duration, as SQL.
     pub fn span(&self, duration: Duration) -> String {
-        let micros = duration.as_micros();
-        self.either(micros.to_string(), format!("interval '{micros} microseconds'"))
+        // Before PostgreSQL 15, each number in an interval's text must fit in 32 bits.
+        let (seconds, micros) = (duration.as_secs(), duration.subsec_micros());
+        let interval =
+            format!("({seconds} * interval '1 second' + interval '{micros} microseconds')");
+        self.either(duration.as_micros().to_string(), interval)
     }
 
     /// Moves every time in the rows of the jobs back, as if this much time had passed.
