@@ -28,7 +28,7 @@ pub(crate) fn cancel(jobs: &Jobs, visit: &Visit) -> Handled {
         }
         let fate = match jobs.count_one_shots(&Query::job(job).key(key), 1)? {
             0 => "has already run or been cancelled",
-            _ => "has been replaced or retried, or has failed, since you were asked. It is still there",
+            _ => "has been replaced, retried or failed since you were asked, and is still there",
         };
         Ok(Notice::Unchanged(format!("{} {fate}.", quoted(key))))
     });

@@ -1,6 +1,5 @@
 //! Runs that have ended: a page of its own, and a section of other pages.
 
-use std::collections::BTreeSet;
 use std::time::{Duration, SystemTime, UNIX_EPOCH};
 
 use askama::Template;
@@ -8,8 +7,8 @@ use http::StatusCode;
 
 use super::filter::{Choice, Scope};
 use super::paging::{Pager, one_page, page_before};
+use super::pruning::Pruning;
 use crate::dashboard::charts::durations::{CHARTED_RUNS, DurationChart};
-use crate::dashboard::view::format::quoted;
 use crate::dashboard::view::runs::RunRow;
 use crate::dashboard::view::time::{When, age};
 use crate::dashboard::web::link::Link;
@@ -17,12 +16,10 @@ use crate::dashboard::web::problem::{Handled, Problem};
 use crate::dashboard::web::response::{html, redirect};
 use crate::dashboard::web::visit::Visit;
 use crate::error::Error;
-use crate::jobs::{Jobs, Outcome, Query, RunRecord};
+use crate::jobs::{Jobs, Query};
 
 const PERIODS: [(u64, &str); 4] =
     [(1, "Last hour"), (12, "Last 12 hours"), (24, "Last 24 hours"), (168, "Last 7 days")];
-
-const PRUNED_APART: &str = "Successes and failures are pruned apart, so one may outlast the other.";
 
 #[derive(Template)]
 #[template(path = "history.html", config = "src/dashboard/askama.toml")]
@@ -42,10 +39,7 @@ pub(super) struct History<'a> {
     query: Query,
     pub rows: Vec<RunRow>,
     pub pager: Pager,
-    /// The time from which the history of the scope's job is complete, if it has been pruned.
-    start: Option<SystemTime>,
-    /// Says what has been pruned, if that affects this page.
-    pub pruning_note: Option<String>,
+    pub pruning: Pruning,
 }
 
 pub(super) struct Chart {
@@ -91,29 +85,14 @@ impl<'a> History<'a> {
             value: length.to_string(),
             is_selected: hours == Some(length),
         };
-        // A page that others follow covers the time back to its last row.
-        if let (Some(last), Some(_)) = (page.items.last(), &page.next) {
-            earliest = last.started_at;
-        }
-        let mut rows: Vec<_> = page.items.iter().map(|run| RunRow::new(run, visit)).collect();
-        let start = if scope.job.is_empty() { None } else { jobs.history_start(scope.job)? };
-        let pruning_note = match start {
-            Some(start) if earliest < start => {
-                if let Some(index) = page.items.iter().position(|run| run.started_at < start) {
-                    rows[index].starts_pruned_part = true;
-                }
-                Some(note_on_one_job(start, visit))
-            }
-            None if scope.job.is_empty() => {
-                // Each check reads a job's whole history. So until the last page, it is made only
-                // for failures, which look like an outage where the successes have gone.
-                let may_mislead = |run: &&RunRecord| {
-                    page.next.is_none() || (run.outcome != Outcome::Success && !only_failed)
-                };
-                note_on_several_jobs(jobs, page.items.iter().filter(may_mislead), earliest)?
-            }
-            _ => None,
+        let pruning = match scope.job {
+            "" => Pruning::of_all_jobs(jobs, &page, earliest, only_failed)?,
+            job => Pruning::of_job(jobs, job, &page, earliest)?,
         };
+        let mut rows: Vec<_> = page.items.iter().map(|run| RunRow::new(run, visit)).collect();
+        if let Some(index) = page.items.iter().position(|run| pruning.may_have_gaps_around(run)) {
+            rows[index].starts_pruned_part = true;
+        }
         Ok(Self {
             scope,
             only_failed,
@@ -121,8 +100,7 @@ impl<'a> History<'a> {
             is_filtered: only_failed || hours.is_some() || !scope.prefix.is_empty(),
             query,
             rows,
-            start,
-            pruning_note,
+            pruning,
             pager: Pager::by_cursor(here, page.next),
         })
     }
@@ -132,12 +110,9 @@ impl<'a> History<'a> {
     pub fn chart(&self, jobs: &Jobs, now: SystemTime) -> Result<Chart, Error> {
         let mut runs = jobs.history(&self.query.clone().limit(CHARTED_RUNS))?.items;
         let mut starts_at = None;
-        if let Some(start) = self.start
-            && !self.only_failed
-            && runs.iter().any(|run| run.started_at < start)
-        {
-            runs.retain(|run| run.started_at >= start);
-            starts_at = Some(When::new(start, now));
+        if !self.only_failed && runs.iter().any(|run| self.pruning.may_have_gaps_around(run)) {
+            runs.retain(|run| !self.pruning.may_have_gaps_around(run));
+            starts_at = When::maybe(self.pruning.complete_from, now);
         }
         Ok(Chart { durations: DurationChart::new(&runs, now), starts_at })
     }
@@ -151,29 +126,6 @@ impl<'a> History<'a> {
     pub fn subject(&self) -> String {
         Link::for_key("", self.scope.job, self.scope.key).query.to_string()
     }
-}
-
-fn note_on_one_job(start: SystemTime, visit: &Visit) -> String {
-    let start = When::new(start, visit.now).exact;
-    format!("Some runs from before {start} have been pruned. {PRUNED_APART}")
-}
-
-/// Names the jobs among `runs` whose history has gaps since `earliest`.
-fn note_on_several_jobs<'a>(
-    jobs: &Jobs,
-    runs: impl Iterator<Item = &'a RunRecord>,
-    earliest: SystemTime,
-) -> Result<Option<String>, Error> {
-    let mut pruned = Vec::new();
-    for job in BTreeSet::from_iter(runs.map(|run| &run.job)) {
-        if jobs.history_start(job)?.is_some_and(|start| earliest < start) {
-            pruned.push(quoted(job));
-        }
-    }
-    if pruned.is_empty() {
-        return Ok(None);
-    }
-    Ok(Some(format!("Some runs of {} have been pruned. {PRUNED_APART}", pruned.join(", "))))
 }
 
 fn whole_number(visit: &Visit, field: &str) -> Result<Option<u64>, Problem> {

@@ -8,6 +8,7 @@ pub(super) mod lookup;
 pub(super) mod one_shots;
 pub(super) mod overview;
 mod paging;
+mod pruning;
 pub(super) mod sign_in;
 pub(super) mod trigger;
 pub(super) mod triggers;
