@@ -13,7 +13,7 @@ use super::serve_app;
 use super::webdriver::Browser;
 use crate::site::{ERROR, Site, TOKEN};
 
-/// The time from one click to the next. A slow link's answer comes after it, and a fast one's before.
+/// A slow link's answer comes after the second click, and a fast one's before it.
 const BETWEEN_CLICKS: Duration = Duration::from_millis(200);
 const SLOW_LINK_MILLIS: u64 = 300;
 
@@ -28,7 +28,11 @@ fn double_click(browser: &Browser, selector: &str) {
         (json!({"type": "pointerDown", "button": 0}), json!({"type": "pointerUp", "button": 0}));
     let pause = json!({"type": "pause", "duration": BETWEEN_CLICKS.as_millis() as u64});
     let steps = json!([{"type": "pointerMove", "x": x, "y": y}, down, up, pause, down, up]);
+    // A page ignores clicks for the length of an animation. Slowing that down keeps a busy machine
+    // from making one double click into two single ones.
+    browser.set_animation_speed(0.02);
     browser.use_mouse(steps);
+    browser.set_animation_speed(1.0);
     browser.settle();
 }
 

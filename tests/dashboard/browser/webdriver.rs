@@ -81,6 +81,12 @@ impl Browser {
         self.call("/actions", json!({"actions": [mouse]})).unwrap();
     }
 
+    /// It holds for later pages too.
+    pub fn set_animation_speed(&self, speed: f64) {
+        self.devtools("Animation.enable", json!({}));
+        self.devtools("Animation.setPlaybackRate", json!({"playbackRate": speed}));
+    }
+
     pub fn forget_cookies(&self) {
         self.devtools("Network.clearBrowserCookies", json!({}));
     }
