@@ -44,6 +44,9 @@ pub enum ErrorKind {
     DuplicateJob,
     /// The store could not be opened, reached or written.
     Store,
+    /// The run should stop, and its body should return this error. It comes from
+    /// [`Run::checkpoint`](crate::Run::checkpoint).
+    Stopped,
 }
 
 impl Error {

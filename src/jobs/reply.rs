@@ -17,11 +17,11 @@ struct Slot<T> {
 }
 
 /// Dropping it unused gives an error.
-pub(super) struct Responder<T>(Option<Arc<Slot<T>>>);
+pub(crate) struct Responder<T>(Option<Arc<Slot<T>>>);
 
-pub(super) struct PendingReply<T>(Arc<Slot<T>>);
+pub(crate) struct PendingReply<T>(Arc<Slot<T>>);
 
-pub(super) fn reply_channel<T>() -> (Responder<T>, PendingReply<T>) {
+pub(crate) fn reply_channel<T>() -> (Responder<T>, PendingReply<T>) {
     let slot = Arc::new(Slot { state: Mutex::new((None, None)), filled: Condvar::new() });
     (Responder(Some(Arc::clone(&slot))), PendingReply(slot))
 }

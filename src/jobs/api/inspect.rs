@@ -77,6 +77,8 @@ impl Jobs {
                 abandoned: run.is_abandoned,
                 cancelled: run.is_cancelled,
                 is_trigger: run.work.kind == WorkKind::Trigger,
+                progress: run.progress.map(|it| (it.done, it.total)),
+                expected_end: run.progress.and_then(|it| it.expected_end).map(system_time_of),
                 token: run.token,
             }));
         }

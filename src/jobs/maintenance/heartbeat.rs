@@ -6,6 +6,7 @@ use std::time::Instant;
 use super::process::Maintained;
 use crate::error::Error;
 use crate::jobs::model::claim::ClaimId;
+use crate::jobs::model::progress::Progress;
 use crate::jobs::model::time::LARGEST_STEP_BACK;
 use crate::jobs::model::work::Token;
 use crate::jobs::store::client::StoreClient;
@@ -23,8 +24,9 @@ pub(crate) struct Heartbeat {
     /// Another process may have deleted this one's rows while it seemed dead.
     must_register_again: bool,
     runs_version: u64,
-    /// The runs that the store has, each with whether it was then abandoned and what it blocked.
-    published: BTreeMap<ClaimId, (bool, Option<Blocks>)>,
+    /// The runs that the store has, each with whether it was then abandoned, what it blocked and
+    /// how far it had come.
+    published: BTreeMap<ClaimId, (bool, Option<Blocks>, Option<Progress>)>,
     /// Ids that a failed call may have written.
     maybe_published: BTreeSet<ClaimId>,
 }
@@ -95,7 +97,7 @@ impl Heartbeat {
         let mut version = self.runs_version;
         let Some(mut runs) = process.runs_since(&mut version) else { return Ok(()) };
         let running: BTreeMap<_, _> =
-            runs.iter().map(|run| (run.id, (run.is_abandoned, run.blocks))).collect();
+            runs.iter().map(|run| (run.id, (run.is_abandoned, run.blocks, run.progress))).collect();
         let stored = self.published.keys().chain(&self.maybe_published);
         let ended: Vec<_> = stored.filter(|id| !running.contains_key(id)).copied().collect();
         runs.retain(|run| self.published.get(&run.id) != running.get(&run.id));

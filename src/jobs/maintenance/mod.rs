@@ -2,6 +2,7 @@
 //!
 //! There is no leader. Every step is safe for any number of processes to take at once.
 
+mod checkpoints;
 mod counts;
 #[cfg(feature = "metrics")]
 mod gauges;

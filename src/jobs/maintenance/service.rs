@@ -7,6 +7,7 @@ use std::time::{Duration, Instant};
 
 use parking_lot::{Condvar, Mutex};
 
+use super::checkpoints::CheckpointSweeper;
 use super::counts::CountFolder;
 #[cfg(feature = "metrics")]
 use super::gauges::Gauges;
@@ -64,6 +65,7 @@ pub(crate) struct Upkeep {
     reconciler: Reconciler,
     pruner: Pruner,
     counts: CountFolder,
+    checkpoints: CheckpointSweeper,
     next_check: Option<Instant>,
     #[cfg(feature = "metrics")]
     gauges: Gauges,
@@ -246,7 +248,7 @@ impl Service {
         if self.poll_interval.is_none() {
             return Ok(());
         }
-        let Upkeep { reconciler, pruner, counts, next_check, .. } = upkeep;
+        let Upkeep { reconciler, pruner, counts, checkpoints, next_check, .. } = upkeep;
         let is_stopped = || self.inbox.lock().is_stopped;
         let mut inbox = self.inbox.lock();
         let (news, recorded) = (mem::take(&mut inbox.news), mem::take(&mut inbox.recorded));
@@ -281,7 +283,8 @@ impl Service {
             pruner.prune(client, &**process, is_stopped)?;
         }
         counts.fold_own(client, &**process)?;
-        counts.sweep_if_due(client)
+        counts.sweep_if_due(client)?;
+        checkpoints.sweep_if_due(client, has_time)
     }
 }
 

@@ -3,6 +3,7 @@
 use std::sync::Arc;
 use std::time::Duration;
 
+use super::checkpoint::CheckpointId;
 use super::extras::Extras;
 use super::history::{Outcome, Record};
 use super::one_shot::NewOneShot;
@@ -33,20 +34,55 @@ pub(crate) struct Claim {
     pub lateness: Duration,
     /// How long ago its payload first failed to decode, if it has not decoded since.
     pub undecoded_for: Option<Duration>,
+    pub checkpoint_id: Option<CheckpointId>,
+    /// That checkpoint's state, once it has been read. It may never have been written.
+    pub checkpoint: Option<Arc<[u8]>>,
+    pub retry_window: RetryWindow,
     /// It was asked for by `run_now`.
     pub on_request: bool,
     /// What is wrong with its row, if that was edited to something impossible.
     pub defect: Option<String>,
 }
 
+/// When a retry of an occurrence must be due, or else the next occurrence takes its place.
+#[derive(Clone, Copy, Debug)]
+pub(crate) enum RetryWindow {
+    Unlimited,
+    /// A wall time.
+    Before(Moment),
+    /// It counts from the end of the attempt.
+    Within(Duration),
+}
+
 impl Claim {
+    /// The first attempt at plain work, with no payload.
+    pub fn new(work: WorkId, token: Token, due_at: Moment) -> Self {
+        Self {
+            work,
+            token,
+            address: None,
+            payload: Arc::default(),
+            extras: Extras::default(),
+            due_at,
+            attempt: 1,
+            lost: 0,
+            lateness: Duration::ZERO,
+            undecoded_for: None,
+            checkpoint_id: None,
+            checkpoint: None,
+            retry_window: RetryWindow::Unlimited,
+            on_request: false,
+            defect: None,
+        }
+    }
+
     pub fn is_suspect(&self) -> bool {
         self.lost >= SUSPECT_LOST_LEASES
     }
 
     /// What it counts for against a limit in bytes.
     pub fn size(&self) -> usize {
-        self.payload.len() + self.extras.size()
+        self.payload.len() + self.extras.size() + self.checkpoint.as_ref().map_or(0, |it| it.len())
     }
 
     /// Whether one more lost lease would give it up.
@@ -135,7 +171,7 @@ impl Completion {
     /// The claim that the store's receipt is to name. A mark gets no receipt, since it could be
     /// mistaken for that of the claim's outcome, and is harmless to repeat.
     pub fn receipt(&self) -> Option<ClaimId> {
-        if matches!(self.verdict, Verdict::Mark(_)) { None } else { self.claim_id }
+        if self.verdict.keeps_lease() { None } else { self.claim_id }
     }
 }
 
@@ -165,6 +201,18 @@ pub(crate) enum Verdict {
     },
     /// Keep the lease, in a new phase.
     Mark(LeasePhase),
+    /// Keep the lease, and make the row name this checkpoint.
+    Attach {
+        checkpoint: CheckpointId,
+        /// Reset the count of lost leases too.
+        is_progress: bool,
+    },
+}
+
+impl Verdict {
+    pub fn keeps_lease(&self) -> bool {
+        matches!(self, Self::Mark(_) | Self::Attach { .. })
+    }
 }
 
 /// An attempt, as the job's counters see it.

@@ -154,6 +154,11 @@ pub struct ActiveRun {
     pub cancelled: bool,
     /// Whether the key is a trigger's.
     pub is_trigger: bool,
+    /// What it last gave to [`Run::progress`](crate::Run::progress): the steps done, and the total.
+    pub progress: Option<(u64, u64)>,
+    /// When it would end at the rate of this attempt's progress. `None` until that has moved.
+    #[cfg_attr(feature = "serde", serde(serialize_with = "serialize::time"))]
+    pub expected_end: Option<SystemTime>,
     /// That of its lease, which no later run of the same work shares.
     #[cfg_attr(feature = "serde", serde(skip))]
     pub(crate) token: Token,

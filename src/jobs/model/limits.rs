@@ -6,6 +6,7 @@ use crate::error::{Error, ErrorKind};
 
 const LONGEST_NAME: usize = 255;
 const LARGEST_PAYLOAD: usize = 1 << 20;
+const LARGEST_STATE: usize = 64 << 10;
 /// The most of an error's text that is kept, in bytes.
 pub(crate) const LONGEST_ERROR: usize = 4096;
 
@@ -24,6 +25,17 @@ pub(crate) fn check_payload(payload: &[u8]) -> Result<(), Error> {
     Err(invalid(format!(
         "the payload is {} bytes, over the limit of 1 MiB; keep the data elsewhere and enqueue its id",
         payload.len()
+    )))
+}
+
+/// For a checkpoint or an output.
+pub(crate) fn check_state(what: &str, state: &[u8]) -> Result<(), Error> {
+    if state.len() <= LARGEST_STATE {
+        return Ok(());
+    }
+    Err(invalid(format!(
+        "{what} is {} bytes, over the limit of 64 KiB; keep the data elsewhere and save its id",
+        state.len()
     )))
 }
 
@@ -64,11 +76,11 @@ pub(crate) fn unknown_job(job: &str) -> Error {
     Error::new(ErrorKind::UnknownJob, format!("no job is named {job:?}; add it first"))
 }
 
-/// For a one-shot or a trigger that names a recurring job.
 /// The error of a one-shot that was left waiting when its job became recurring.
 pub(crate) const STRANDED: &str =
     "its job now recurs, and no live process declares it on demand, so nothing can run it";
 
+/// For a one-shot or a trigger that names a recurring job.
 pub(crate) fn job_recurs(job: &str) -> Error {
     invalid(format!("job {job:?} recurs, so it takes no one-shots or triggers; use run_now"))
 }

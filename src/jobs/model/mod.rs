@@ -1,6 +1,7 @@
 //! Values and rules. Apart from a [`run`], nothing here holds a thread, reads a clock or does I/O.
 
 pub(super) mod agenda;
+pub(super) mod checkpoint;
 pub(super) mod claim;
 pub(super) mod cursor;
 pub(super) mod extras;
@@ -11,6 +12,7 @@ pub(super) mod job;
 pub(super) mod limits;
 pub(super) mod next_runs;
 pub(super) mod one_shot;
+pub(super) mod progress;
 pub(super) mod query;
 pub(super) mod reason;
 pub(super) mod recurrence;

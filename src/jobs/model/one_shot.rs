@@ -215,6 +215,8 @@ pub struct OneShotStatus {
     pub attempts: u32,
     /// The error of the last attempt that failed, with its chain of causes.
     pub error: Option<String>,
+    /// What its runs last gave to [`Run::checkpoint`](crate::Run::checkpoint).
+    pub checkpoint: Option<Vec<u8>>,
 }
 
 /// What a stored one-shot is doing. One that succeeds is deleted.

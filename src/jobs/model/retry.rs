@@ -66,13 +66,18 @@ impl Retry {
 
     /// The wait after attempt number `failed`, from 1, or `None` if that was the last.
     pub(crate) fn wait_after(&self, failed: u32) -> Option<Duration> {
+        let wait = self.usual_wait_after(failed)?;
+        let spread = (nanos_of(wait) as f64 * self.jitter.unwrap_or(0.0)) as i128;
+        Some(duration_of(nanos_of(wait) + fastrand::i128(-spread..=spread)))
+    }
+
+    /// The same without its jitter.
+    pub(crate) fn usual_wait_after(&self, failed: u32) -> Option<Duration> {
         if failed >= self.attempts {
             return None;
         }
         // That many doublings take a nanosecond past the longest duration.
         let doublings = failed.saturating_sub(1).min(96);
-        let wait = (0..doublings).fold(self.first, |wait, _| wait.saturating_mul(2)).min(self.max);
-        let spread = (nanos_of(wait) as f64 * self.jitter.unwrap_or(0.0)) as i128;
-        Some(duration_of(nanos_of(wait) + fastrand::i128(-spread..=spread)))
+        Some((0..doublings).fold(self.first, |wait, _| wait.saturating_mul(2)).min(self.max))
     }
 }

@@ -58,9 +58,10 @@ impl Attempt {
     pub fn conclude(self, mut result: Result<(), BodyError>) {
         let spec = Arc::clone(self.spec());
         let Self { owner, start, run, span } = self;
-        let (follow_ups, stop, executor) = (run.end(), run.stopped(), owner.executor());
+        let (results, stop, executor) = (run.end(), run.stopped(), owner.executor());
         let duration = start.at.until(executor.clock().now());
-        if let Err(error @ BodyError { met_shutdown: true, .. }) = &mut result
+        if let Err(error) = &mut result
+            && (error.met_shutdown || results.has_met_shutdown)
             && executor.is_shutdown()
         {
             error.outcome = Outcome::Interrupted;
@@ -75,7 +76,7 @@ impl Attempt {
         let started = Started { claim, at: start.started_at, duration, instance };
         let mut completion = started.ended(&spec, stop, result);
         if let Verdict::Done = completion.verdict {
-            completion.follow_ups = follow_ups;
+            completion.follow_ups = results.follow_ups;
         }
         let is_ignored = stop.is_some() && owner.is_abandoned(start.id);
         telemetry::ended(span, if is_ignored { None } else { Some(&completion) }, executor);

@@ -1,11 +1,13 @@
 //! Feeds events to the core and carries out its actions. It decides under the lock, and acts after.
 
 use std::sync::Arc;
+use std::sync::atomic::{AtomicU64, Ordering};
 use std::time::{Duration, Instant};
 
 use parking_lot::{Condvar, Mutex, MutexGuard};
 
 use super::attempt::{Attempt, AttemptOwner};
+use super::checkpoint_writer::CheckpointWriter;
 use super::core::event::{Action, Change, ClaimId, Event, StepContext, Wakeups};
 use super::core::state::{Core, CoreSettings};
 use super::declared::Declared;
@@ -66,6 +68,7 @@ pub(crate) struct Runner {
     kind: StoreKind,
     host: RunnerHost,
     run_context: Arc<RunContext>,
+    checkpoints: Arc<CheckpointWriter>,
     started: Deadline,
     maintenance: Maintenance,
     state: Mutex<RunnerState>,
@@ -117,12 +120,24 @@ impl Runner {
             hold: hold.clone(),
         });
         let (bodies, runs, wakeups, blocking_jobs) = Default::default();
+        let checkpoints = Arc::new(CheckpointWriter::new(
+            Arc::clone(&client),
+            host.executor.clone(),
+            is_database,
+        ));
+        let run_context = Arc::new(RunContext {
+            watchdog: host.watchdog.clone(),
+            check_follow_up,
+            checkpoints: Arc::clone(&checkpoints) as _,
+            progress_version: AtomicU64::new(0),
+        });
         let runner = Arc::new(Self {
             declared: Arc::clone(&host.all_declared[usize::from(is_database)]),
             maintenance: Maintenance::new(Arc::clone(&client), poll_interval),
             client,
             kind,
-            run_context: Arc::new(RunContext { watchdog: host.watchdog.clone(), check_follow_up }),
+            run_context,
+            checkpoints,
             started: host.executor.clock().now(),
             host,
             state: Mutex::new(RunnerState { core, bodies, runs, wakeups, blocking_jobs, life }),
@@ -227,6 +242,7 @@ impl Runner {
         }
         if life.is_some() {
             self.maintenance.stop();
+            self.checkpoints.close();
         }
         drop(life);
         if let Some(request) = claim {
@@ -384,6 +400,13 @@ impl RunnerState {
         })
     }
 
+    fn with_progress(&self, mut runs: Vec<RunInfo>) -> Vec<RunInfo> {
+        for info in &mut runs {
+            info.progress = self.runs.get(&info.id).and_then(Run::latest_progress);
+        }
+        runs
+    }
+
     fn forget(&mut self, wakeup: &Arc<Wakeup>) {
         self.wakeups[wakeup.kind as usize].take_if(|set| Arc::ptr_eq(set, wakeup));
     }
@@ -435,7 +458,8 @@ impl LocalRunner for Runner {
     }
 
     fn runs(&self) -> Vec<RunInfo> {
-        self.state.lock().core.runs()
+        let state = self.state.lock();
+        state.with_progress(state.core.runs())
     }
 }
 
@@ -491,7 +515,13 @@ impl Maintained for Runner {
     }
 
     fn runs_since(&self, version: &mut u64) -> Option<Vec<RunInfo>> {
-        self.state.lock().core.runs_since(version)
+        // Both versions only go up, so their sum changes whenever either does.
+        let progress_version = self.run_context.progress_version.load(Ordering::Acquire);
+        let mut core_version = version.wrapping_sub(progress_version);
+        let state = self.state.lock();
+        let runs = state.core.runs_since(&mut core_version)?;
+        *version = core_version + progress_version;
+        Some(state.with_progress(runs))
     }
 
     fn oldest_open_call(&self) -> CallNumber {

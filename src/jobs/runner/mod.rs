@@ -9,6 +9,7 @@
 mod async_attempt;
 mod attempt;
 mod body;
+mod checkpoint_writer;
 pub(super) mod core;
 pub(super) mod declared;
 pub(super) mod driver;

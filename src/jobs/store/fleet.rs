@@ -6,8 +6,10 @@ use std::time::Duration;
 use super::purpose::Purpose;
 use super::queue::CallNumber;
 use crate::error::Error;
+use crate::jobs::model::checkpoint::CheckpointId;
 use crate::jobs::model::history::{ActiveRun, Instance};
 use crate::jobs::model::job::Spec;
+use crate::jobs::model::progress::Progress;
 use crate::jobs::model::retry::Retry;
 use crate::jobs::model::time::Now;
 use crate::jobs::model::work::{Token, WorkId};
@@ -89,6 +91,21 @@ pub(crate) trait Fleet: Send + Sync {
         Ok(0)
     }
 
+    /// Up to `most` checkpoints in order of id, from `first` on. A store that deletes each as it
+    /// ends need not give any.
+    fn checkpoints(
+        &self,
+        _first: CheckpointId,
+        _most: usize,
+    ) -> Result<Vec<StoredCheckpoint>, Error> {
+        Ok(Vec::new())
+    }
+
+    /// It may leave those that are locked.
+    fn delete_checkpoints(&self, _ids: &[CheckpointId]) -> Result<(), Error> {
+        Ok(())
+    }
+
     /// The jobs that a live process cannot run because of abandoned bodies, once for each such
     /// process.
     fn blocked_jobs(&self) -> Result<Vec<BlockedJob>, Error>;
@@ -140,6 +157,16 @@ pub(crate) struct RunInfo {
     pub is_abandoned: bool,
     pub is_cancelled: bool,
     pub blocks: Option<Blocks>,
+    /// The core leaves this to the driver, which has the run.
+    pub progress: Option<Progress>,
+}
+
+#[derive(Debug)]
+pub(crate) struct StoredCheckpoint {
+    pub id: CheckpointId,
+    pub work: WorkId,
+    /// Whether the one-shot with that key names it.
+    pub is_named_by_one_shot: bool,
 }
 
 /// Which jobs an abandoned body keeps its process from running.

@@ -25,6 +25,7 @@ use super::purpose::Purpose;
 use super::scan_start::ScanStart;
 use super::subscription::{Notice, OnNotice, Subscription};
 use crate::error::Error;
+use crate::jobs::model::checkpoint::Checkpoint;
 use crate::jobs::model::claim::{Claim, ClaimId, Completion, Report};
 use crate::jobs::model::history::Record;
 use crate::jobs::model::job::{RunLimits, Spec};
@@ -93,6 +94,13 @@ pub(crate) trait Queue: Send + Sync {
     fn receipts(&self, _instance: Token, _first_call: CallNumber) -> Result<Vec<ClaimId>, Error> {
         Ok(Vec::new())
     }
+
+    /// Writes the state of each checkpoint whose lease is in its row and still has its token, and
+    /// says which it did. No id comes twice. It passes over rows that are locked.
+    fn write_checkpoints(&self, checkpoints: &[&Checkpoint]) -> Result<Vec<bool>, Error>;
+
+    /// The state of each claim's checkpoint.
+    fn read_checkpoints(&self, claims: &[&Claim]) -> Result<Vec<Option<Arc<[u8]>>>, Error>;
 
     /// The job's unleased triggers that are ready, earliest first, unless it is paused. The first
     /// is given whatever its payload's size. A schedule that this build cannot read is given once,
@@ -262,7 +270,7 @@ pub(crate) struct Wanted {
 pub(crate) struct Found {
     /// They are in the order in which they are to start.
     pub claims: Vec<Claim>,
-    /// Claims whose payloads could not be read after their leases were taken. They must go back.
+    /// Claims whose payloads or checkpoints could not be read after their leases were taken. They must go back.
     pub incomplete: Vec<Claim>,
     /// How many rows were moved on to a later time without a run.
     pub skipped: usize,

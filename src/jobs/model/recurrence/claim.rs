@@ -3,8 +3,8 @@
 use std::sync::Arc;
 
 use super::state::{Current, Occurrence, Recurrence, clock_of};
-use crate::jobs::model::claim::Verdict;
-use crate::jobs::model::time::Now;
+use crate::jobs::model::claim::{RetryWindow, Verdict};
+use crate::jobs::model::time::{Now, between};
 use crate::schedule::{Schedule, Turn};
 use crate::time::{Moment, later};
 
@@ -21,12 +21,12 @@ impl Recurrence {
     /// caller leases it.
     pub fn take(&mut self, schedule: &Schedule, now: Now) -> Taken {
         self.settle_pauses(now);
-        // A retry gives way to other runs, but an attempt that never ended does not.
         let is_ready = |current: &Current| current.ready_at <= now.monotonic;
-        let is_unfinished = |current: &Current| current.attempts == 0 || current.lost > 0;
-        let is_owed = self.current.as_ref().is_some_and(|it| is_ready(it) && is_unfinished(it));
+        let owed = self.current.filter(|it| is_ready(it) && it.is_unfinished());
+        let is_owed = owed.is_some();
+        let is_among_requests = owed.is_some_and(|it| it.is_requested && self.requested > 0);
         let mut taken = Taken::default();
-        if is_owed && !self.paused {
+        if is_owed && !self.paused && !is_among_requests {
             // It runs as it is.
         } else if self.requested > 0 {
             self.take_request(is_owed, schedule, now);
@@ -42,19 +42,20 @@ impl Recurrence {
     }
 
     /// The run takes the place of `current`, which goes back on the schedule if it is to be kept.
-    /// One from an earlier schedule has nowhere to go back to, so it is itself the run.
+    /// One from an earlier schedule has nowhere to go back to, and one with a checkpoint would lose
+    /// that, so either is itself the run.
     fn take_request(&mut self, is_owed: bool, schedule: &Schedule, now: Now) {
         let asked_at = self.requested_at.map_or(now.monotonic, |at| at.min(now.monotonic));
         let mut run = Current::unattempted(asked_at + now.skew, None, asked_at);
         let kept = if is_owed || self.catches_up() { self.current } else { None };
         match kept {
-            Some(Current { grid: Some(due), ready_at, .. }) => {
+            Some(Current { grid: Some(due), ready_at, checkpoint_id: None, .. }) => {
                 let ready_at = now.to_clock(clock_of(schedule), ready_at + now.skew);
                 self.next = Some(Occurrence { due, start: ready_at.max(due) });
                 self.forget_displaced_time();
             }
             Some(kept) if is_owed || Some(kept.due_at) <= self.last_due => {
-                run = Current { ready_at: asked_at, lost: 0, ..kept };
+                run = Current { ready_at: asked_at, lost: 0, is_requested: false, ..kept };
             }
             _ => {}
         }
@@ -103,16 +104,18 @@ impl Recurrence {
 
     /// Applies the verdict of whoever holds the lease.
     pub fn complete(&mut self, verdict: &Verdict, on_request: bool, now: Now) {
-        if let (Verdict::Mark(phase), Some(lease)) = (verdict, &mut self.lease) {
-            lease.phase = *phase;
-            return;
+        if verdict.keeps_lease() {
+            return self.mark(verdict);
         }
         self.lease = None;
         let Some(current) = self.current.take() else { return };
         match *verdict {
-            Verdict::Release | Verdict::Mark(_) => return self.put_back(current, on_request, now),
+            Verdict::Release | Verdict::Mark(_) | Verdict::Attach { .. } => {
+                return self.put_back(current, on_request, now);
+            }
             Verdict::Interrupted => {
-                self.put_back(current, on_request, now);
+                let is_interrupted = current.checkpoint_id.is_some();
+                self.put_back(Current { is_interrupted, ..current }, on_request, now);
                 return self.current.iter_mut().for_each(|current| current.lost = 0);
             }
             Verdict::Expire { lost } => {
@@ -124,8 +127,14 @@ impl Recurrence {
                 let ready_at = later(now.monotonic, wait);
                 let undecoded_since =
                     is_undecoded.then(|| current.undecoded_since.unwrap_or(now.wall));
-                self.current =
-                    Some(Current { ready_at, attempts, lost: 0, undecoded_since, ..current });
+                self.current = Some(Current {
+                    ready_at,
+                    attempts,
+                    lost: 0,
+                    undecoded_since,
+                    is_interrupted: false,
+                    ..current
+                });
             }
             Verdict::Done | Verdict::Fail { .. } => {}
         }
@@ -140,6 +149,33 @@ impl Recurrence {
         }
     }
 
+    fn mark(&mut self, verdict: &Verdict) {
+        match (verdict, &mut self.lease, &mut self.current) {
+            (&Verdict::Mark(phase), Some(lease), _) => lease.phase = phase,
+            (&Verdict::Attach { checkpoint, is_progress }, _, Some(current)) => {
+                current.checkpoint_id = Some(checkpoint);
+                current.lost = if is_progress { 0 } else { current.lost };
+            }
+            _ => {}
+        }
+    }
+
+    /// When a retry of the current occurrence would have to be due, in order to be made.
+    pub fn retry_window(&self, now: Now) -> RetryWindow {
+        let (Some(current), Some(schedule)) = (self.current, self.readable_schedule()) else {
+            return RetryWindow::Unlimited;
+        };
+        let time = now.on(clock_of(schedule));
+        let window = match current.grid {
+            _ if self.catches_up() => None,
+            Some(due) if schedule.is_fixed_delay() => {
+                schedule.next_due(due, time).map(|next| RetryWindow::Within(between(time, next)))
+            }
+            _ => self.next_in_wall_time(now).map(|next| RetryWindow::Before(next.start)),
+        };
+        window.unwrap_or(RetryWindow::Unlimited)
+    }
+
     /// Whether the waiting retry comes before the occurrence that would replace it.
     pub fn will_retry(&self, now: Now) -> bool {
         let (Some(current), Some(schedule)) = (self.current, self.readable_schedule()) else {
@@ -152,6 +188,12 @@ impl Recurrence {
     /// Undoes a claim, so that a pause or `MissedRuns` can still decide on what never ran.
     fn put_back(&mut self, current: Current, on_request: bool, now: Now) {
         match current {
+            Current { checkpoint_id: Some(_), .. } => {
+                self.current = Some(Current { is_requested: on_request, ..current });
+                if on_request {
+                    self.add_request(current.ready_at);
+                }
+            }
             _ if on_request => self.add_request(current.due_at - now.skew),
             Current { grid: Some(due), attempts: 0, lost: 0, undecoded_since: None, .. } => {
                 self.next = Some(Occurrence { due, start: due });

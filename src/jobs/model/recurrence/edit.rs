@@ -2,7 +2,7 @@
 
 use std::sync::Arc;
 
-use super::state::{Displaced, Occurrence, Recurrence, StoredSchedule, clock_of};
+use super::state::{Current, Displaced, Occurrence, Recurrence, StoredSchedule, clock_of};
 use crate::error::Error;
 use crate::jobs::model::time::{Now, earlier};
 use crate::schedule::Schedule;
@@ -143,8 +143,8 @@ impl Recurrence {
         let Some(schedule) = self.readable_schedule().map(Arc::clone) else { return };
         let clock = clock_of(&schedule);
         let Some(next) = self.next.filter(|next| next.due <= now.on(clock)) else { return };
-        let is_waiting_to_run = |attempts| attempts == 0 || self.catches_up();
-        if self.lease.is_none() && !self.current.is_some_and(|it| is_waiting_to_run(it.attempts)) {
+        let is_waiting_to_run = |current: Current| current.is_unfinished() || self.catches_up();
+        if self.lease.is_none() && !self.current.is_some_and(is_waiting_to_run) {
             self.take_next(&schedule, now);
         } else if !self.is_held() && !schedule.is_fixed_delay() {
             // Only one occurrence can be current, so this one waits as a request does. That cannot

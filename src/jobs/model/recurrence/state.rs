@@ -3,8 +3,8 @@
 use std::sync::Arc;
 
 use super::pause::Pause;
+use crate::jobs::model::checkpoint::CheckpointId;
 use crate::jobs::model::claim::Claim;
-use crate::jobs::model::extras::Extras;
 use crate::jobs::model::time::{ClockKind, Now, ReadyAt, between, earlier};
 use crate::jobs::model::work::{Lease, Token, WorkId};
 use crate::schedule::{MissedRuns, Schedule};
@@ -106,28 +106,43 @@ pub(crate) struct Current {
     pub lost: u32,
     /// The wall time at which a trigger's payload first failed to decode, if it has not since.
     pub undecoded_since: Option<Moment>,
+    pub checkpoint_id: Option<CheckpointId>,
+    /// It has a checkpoint, and its last attempt was interrupted.
+    pub is_interrupted: bool,
+    /// It was interrupted as a run on request. It counts as one of the requests, so that it goes on
+    /// during a pause.
+    pub is_requested: bool,
 }
 
 impl Current {
     pub fn unattempted(due_at: Moment, grid: Option<Moment>, ready_at: Moment) -> Self {
-        Self { due_at, grid, ready_at, attempts: 0, lost: 0, undecoded_since: None }
+        Self {
+            due_at,
+            grid,
+            ready_at,
+            attempts: 0,
+            lost: 0,
+            undecoded_since: None,
+            checkpoint_id: None,
+            is_interrupted: false,
+            is_requested: false,
+        }
+    }
+
+    /// Whether its next attempt has yet to end, and so gives way to no other run as a retry does.
+    pub fn is_unfinished(&self) -> bool {
+        self.attempts == 0 || self.lost > 0 || self.is_interrupted
     }
 
     /// A claim on its next attempt, with no payload.
     pub fn claim(&self, work: &WorkId, token: Token, now: Now) -> Claim {
         Claim {
-            work: work.clone(),
-            token,
-            address: None,
-            payload: Arc::default(),
-            extras: Extras::default(),
-            due_at: self.due_at,
             attempt: self.attempts.saturating_add(1),
             lost: self.lost,
             lateness: between(self.ready_at, now.monotonic),
             undecoded_for: self.undecoded_since.map(|since| between(since, now.wall)),
-            on_request: false,
-            defect: None,
+            checkpoint_id: self.checkpoint_id,
+            ..Claim::new(work.clone(), token, self.due_at)
         }
     }
 }
@@ -208,6 +223,11 @@ impl Recurrence {
         let is_delay = self.readable_schedule().is_some_and(|schedule| schedule.is_fixed_delay());
         let next_run = if is_delay { None } else { self.next_run(now) };
         earlier(next_run, Some(lease.until + now.skew))
+    }
+
+    /// Those that its occurrences name. Any other checkpoint of its work has ended.
+    pub fn checkpoint_ids(&self) -> impl Iterator<Item = CheckpointId> {
+        self.current.iter().filter_map(|current| current.checkpoint_id)
     }
 
     /// Under `catch-up` each occurrence gets all its attempts before the next starts.

@@ -230,6 +230,7 @@ impl Claims {
                 is_abandoned,
                 blocks: if is_abandoned { blocked_by(spec) } else { None },
                 is_cancelled: body.is_cancelled,
+                progress: None,
             });
         }
         runs.sort_unstable_by_key(|run| run.id);

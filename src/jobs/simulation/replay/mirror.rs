@@ -13,6 +13,7 @@ use parking_lot::Mutex;
 
 use super::server::Server;
 use crate::error::Error;
+use crate::jobs::model::checkpoint::{Checkpoint, CheckpointId};
 use crate::jobs::model::claim::{Claim, ClaimId, Completion};
 use crate::jobs::model::cursor::Position;
 use crate::jobs::model::history::{ActiveRun, HistoryExtent, Instance, Record, Retention};
@@ -32,7 +33,9 @@ use crate::jobs::simulation::random::chance;
 use crate::jobs::simulation::tasks::{ProcessId, now};
 use crate::jobs::store::admin::{Admin, Deleted, Enqueued, Listed, OnLock, Scan};
 use crate::jobs::store::backend::Backend;
-use crate::jobs::store::fleet::{BlockedJob, Declaration, Fleet, Peers, Registration, RunInfo};
+use crate::jobs::store::fleet::{
+    BlockedJob, Declaration, Fleet, Peers, Registration, RunInfo, StoredCheckpoint,
+};
 use crate::jobs::store::purpose::{CALL_DEADLINE, Purpose};
 use crate::jobs::store::queue::{
     CallNumber, ClaimedOneShots, Found, Grant, HeldLease, LeaseLocation, LeaseTerms, LeasedWork,
@@ -140,6 +143,8 @@ impl Queue for Mirror {
         fn locate_leases(purpose: Purpose, leases: &[(&WorkId, Token)]) -> (Now, Vec<Option<LeaseLocation>>)
             = exact;
         fn receipts(instance: Token, first_call: CallNumber) -> Vec<ClaimId> = |ids| unordered(ids);
+        fn write_checkpoints(checkpoints: &[&Checkpoint]) -> Vec<bool> = exact;
+        fn read_checkpoints(claims: &[&Claim]) -> Vec<Option<Arc<[u8]>>> = exact;
         fn ready_triggers(wanted: &Wanted, bytes: usize) -> (Now, Vec<ReadyRecurrence>)
             = |(_, ready)| unordered(ready.iter().map(|it| (&it.work, &it.recurrence, &it.payload)));
         fn load(purpose: Purpose, ids: &[WorkId]) -> (Now, Vec<Option<Recurrence>>) = exact;
@@ -261,6 +266,8 @@ impl Fleet for Mirror {
         fn instances() -> Vec<(Token, Instance)> = exact;
         fn publish_runs(instance: Token, started: &[RunInfo], ended: &[u64]) -> () = exact;
         fn mark_abandoned(work: &WorkId, token: Token) -> () = exact;
+        fn checkpoints(first: CheckpointId, most: usize) -> Vec<StoredCheckpoint> = exact;
+        fn delete_checkpoints(ids: &[CheckpointId]) -> () = exact;
         fn blocked_jobs() -> Vec<BlockedJob> = |jobs| unordered(jobs);
         fn runs_of_others(instance: Token) -> Vec<ActiveRun> = |runs| unordered(runs);
         // The slow statements also write more rows of counts. `jobs` compares what they add up to.

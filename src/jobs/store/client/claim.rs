@@ -51,7 +51,8 @@ impl StoreClient {
             request.wanted.iter().filter(|it| it.source.kind != WorkKind::Occurrence);
         let bytes_each = request.most_bytes / with_payloads.count().max(1);
         let mut claimer = Claimer { client: self, wanted: &request.wanted, bytes_each, batch };
-        claimer.batch.error = claimer.claim_all().err();
+        let claimed = claimer.claim_all();
+        claimer.batch.error = self.read_checkpoints(&mut claimer.batch.found).and(claimed).err();
         claimer.batch
     }
 }
@@ -233,7 +234,12 @@ impl Claimer<'_> {
             return None;
         }
         save.recurrence.lease = Some(self.terms(token).lease(now));
-        let claim = Claim { payload: Arc::clone(payload), on_request: taken.on_request, ..claim };
+        let claim = Claim {
+            payload: Arc::clone(payload),
+            retry_window: save.recurrence.retry_window(now),
+            on_request: taken.on_request,
+            ..claim
+        };
         Some((save, Some(claim)))
     }
 

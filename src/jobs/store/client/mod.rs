@@ -2,6 +2,7 @@
 //!
 //! Nothing here holds a thread or reads a clock of its own, so the simulation runs it as it is.
 
+mod checkpoints;
 pub(crate) mod claim;
 mod declare;
 pub(crate) mod expire;

@@ -3,6 +3,7 @@
 use std::collections::BTreeMap;
 use std::sync::Arc;
 
+use super::checkpoints::States;
 use super::detached::Detached;
 use super::history::JobHistory;
 use super::job_table::JobTable;
@@ -36,6 +37,7 @@ pub(super) struct Contents {
 pub(super) struct JobEntry {
     pub recurrence: Recurrence,
     pub counters: Counters,
+    pub states: States,
     pub history: JobHistory,
     pub rate_window: RateWindow,
     /// Made when it is first needed, since a recurring job has none.

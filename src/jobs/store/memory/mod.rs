@@ -4,6 +4,7 @@
 //! one user, so its leases never expire and need no renewing.
 
 mod admin;
+mod checkpoints;
 mod contents;
 mod detached;
 mod fleet;

@@ -5,6 +5,7 @@ use std::ops::Bound;
 use std::sync::Arc;
 
 use crate::jobs::model::agenda::{Agenda, AgendaKey};
+use crate::jobs::model::checkpoint::CheckpointId;
 use crate::jobs::model::claim::{Claim, Completion, Verdict};
 use crate::jobs::model::cursor::Position;
 use crate::jobs::model::extras::Extras;
@@ -49,8 +50,14 @@ pub(super) struct OneShotRow {
     pub lease: Option<Box<Lease>>,
     pub is_replaced: bool,
     has_failed: bool,
+    checkpoint: Option<Box<NamedCheckpoint>>,
     /// The bulk action that last retried it.
     retried_by: i64,
+}
+
+struct NamedCheckpoint {
+    id: CheckpointId,
+    state: Option<Arc<[u8]>>,
 }
 
 impl Indexes {
@@ -97,18 +104,23 @@ impl OneShotRow {
 
     pub fn claim(&self, work: WorkId, token: Token, now: Now) -> Claim {
         Claim {
-            work,
-            token,
-            address: None,
             payload: Arc::clone(&self.payload),
             extras: self.extras.clone(),
-            due_at: self.due_at,
             attempt: self.attempts.saturating_add(1),
-            lost: 0,
             lateness: between(self.due_at, now.wall),
-            undecoded_for: None,
-            on_request: false,
-            defect: None,
+            checkpoint_id: self.checkpoint.as_ref().map(|it| it.id),
+            ..Claim::new(work, token, self.due_at)
+        }
+    }
+
+    pub fn checkpoint(&self) -> Option<Arc<[u8]>> {
+        self.checkpoint.as_ref()?.state.clone()
+    }
+
+    /// Does nothing if the row does not name it, as after a replacement.
+    pub fn set_checkpoint(&mut self, id: CheckpointId, state: &Arc<[u8]>) {
+        if let Some(named) = self.checkpoint.as_mut().filter(|it| it.id == id) {
+            named.state = Some(Arc::clone(state));
         }
     }
 
@@ -125,7 +137,26 @@ impl OneShotRow {
             next_run: (waits || self.is_replaced).then(|| system_time_of(self.ready_at(now))),
             attempts: self.attempts,
             error: self.error.as_deref().map(str::to_owned),
+            checkpoint: self.checkpoint().map(|state| state.to_vec()),
         }
+    }
+
+    /// Applies a verdict that keeps the lease.
+    fn mark(&mut self, verdict: &Verdict) {
+        match (verdict, &mut self.lease) {
+            (&Verdict::Mark(phase), Some(lease)) => lease.phase = phase,
+            (&Verdict::Attach { checkpoint: id, .. }, _) if !self.is_replaced => {
+                self.checkpoint
+                    .get_or_insert_with(|| Box::new(NamedCheckpoint { id, state: None }));
+            }
+            _ => {}
+        }
+    }
+
+    /// What it adds to the size of a page.
+    fn listed_bytes(&self) -> usize {
+        let error = self.error.as_ref().map_or(0, |error| error.len());
+        self.payload.len() + error + self.checkpoint().map_or(0, |state| state.len())
     }
 
     fn wait_until(&mut self, at: Moment) {
@@ -177,6 +208,7 @@ impl OneShots {
             is_replaced: lease.is_some(),
             lease,
             has_failed: false,
+            checkpoint: None,
             retried_by: 0,
         };
         self.indexes.insert(&new.key, &row);
@@ -202,9 +234,8 @@ impl OneShots {
             return ReadyAt::default();
         }
         self.edit(key, |row| {
-            if let (Verdict::Mark(phase), Some(lease)) = (verdict, &mut row.lease) {
-                lease.phase = *phase;
-                return;
+            if verdict.keeps_lease() {
+                return row.mark(verdict);
             }
             row.lease = None;
             if std::mem::take(&mut row.is_replaced) {
@@ -225,7 +256,8 @@ impl OneShots {
                 | Verdict::Release
                 | Verdict::Interrupted
                 | Verdict::Expire { .. }
-                | Verdict::Mark(_) => {}
+                | Verdict::Mark(_)
+                | Verdict::Attach { .. } => {}
             }
         });
         self.forget_old_failures(now);
@@ -317,8 +349,7 @@ impl OneShots {
                 position.is_failed = row.has_failed;
                 (position.at, position.serial) = (row.ready_at(now), row.ready.serial);
             }
-            let bytes = row.payload.len() + row.error.as_ref().map_or(0, |error| error.len());
-            Some(Listed { position, bytes })
+            Some(Listed { position, bytes: row.listed_bytes() })
         };
         let order = |it: &Position| (it.at, it.serial, it.key.clone());
         let is_reached =

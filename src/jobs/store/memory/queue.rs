@@ -6,7 +6,8 @@ use std::time::Duration;
 use super::contents::{Contents, JobEntry};
 use super::store::MemoryStore;
 use crate::error::Error;
-use crate::jobs::model::claim::{Completion, Verdict};
+use crate::jobs::model::checkpoint::Checkpoint;
+use crate::jobs::model::claim::{Claim, Completion, Verdict};
 use crate::jobs::model::recurrence::state::Recurrence;
 use crate::jobs::model::time::{Now, ReadyAt};
 use crate::jobs::model::work::{Fenced, LeasePhase, Token, WorkId, WorkKind};
@@ -82,6 +83,16 @@ impl Queue for MemoryStore {
             Some(LeaseLocation { until: leased.lease.until, detachment: leased.detachment })
         };
         Ok((now, leases.iter().map(locate).collect()))
+    }
+
+    fn write_checkpoints(&self, checkpoints: &[&Checkpoint]) -> Result<Vec<bool>, Error> {
+        let (mut contents, now) = self.lock_again();
+        Ok(checkpoints.iter().map(|it| contents.write_checkpoint(it, now)).collect())
+    }
+
+    fn read_checkpoints(&self, claims: &[&Claim]) -> Result<Vec<Option<Arc<[u8]>>>, Error> {
+        let (contents, _) = self.lock_again();
+        Ok(claims.iter().map(|claim| contents.read_checkpoint(claim)).collect())
     }
 
     fn ready_triggers(
@@ -193,6 +204,7 @@ impl Contents {
             let phase = leased.lease.phase;
             match verdict {
                 Verdict::Mark(phase) => leased.lease.phase = *phase,
+                Verdict::Attach { .. } => {}
                 _ => self.detached.remove(work),
             }
             (phase, false)
@@ -231,10 +243,12 @@ impl Contents {
         let Some(entry) = self.jobs.get_mut(&work.job) else { return };
         report.iter().for_each(|report| entry.counters.add(report, *was_counted, now.wall));
         if work.kind == WorkKind::Occurrence {
+            entry.states.forget_ended(&recurrence);
             entry.recurrence = recurrence;
             return entry.fail_stranded(now);
         }
         entry.work.get_or_insert_default().triggers.edit(&work.key, serial, |row| {
+            row.states.forget_ended(&recurrence);
             row.recurrence = recurrence;
             payload.iter().for_each(|payload| row.payload = Arc::clone(payload));
             report.iter().for_each(|report| row.counters.add(report, *was_counted, now.wall));

@@ -4,6 +4,7 @@ use std::collections::{BTreeMap, BTreeSet};
 use std::ops::Bound;
 use std::sync::Arc;
 
+use super::checkpoints::States;
 use crate::jobs::model::agenda::{Agenda, AgendaKey};
 use crate::jobs::model::claim::Counters;
 use crate::jobs::model::query::Filter;
@@ -26,6 +27,7 @@ pub(super) struct TriggerRow {
     pub recurrence: Recurrence,
     pub payload: Arc<[u8]>,
     pub counters: Counters,
+    pub states: States,
     /// Breaks ties in the agenda.
     serial: i64,
 }

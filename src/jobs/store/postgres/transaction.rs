@@ -99,6 +99,11 @@ fn numbered(statement: &Statement, purpose: Purpose) -> (String, Vec<Parameter<'
         // With `IN`, a join would ask the file system for the table's size at every row.
         "among" => sql.push_str("= ANY"),
         "rows_of" => sql.push_str("ARRAY"),
+        "share_or_skip" => sql.push_str("FOR KEY SHARE SKIP LOCKED"),
+        // A run that saves one checkpoint after another must not keep its lease from being renewed.
+        "lock_or_skip" if purpose == Purpose::Renew => {
+            sql.push_str("FOR NO KEY UPDATE SKIP LOCKED")
+        }
         "lock_or_skip" if !purpose.waits_for_locks() => sql.push_str("FOR UPDATE SKIP LOCKED"),
         "lock" | "lock_or_skip" => sql.push_str("FOR UPDATE"),
         "input" => {

@@ -129,19 +129,13 @@ pub(super) fn with_new_one_shot<'a, T>(
 /// It reads only what the work of every kind of lease has.
 pub(super) fn read_claim(row: Row<'_>, job: &Arc<str>, token: Token, now: Now) -> Claim {
     let due_at = row.time("due_at").unwrap_or_default();
+    let work = WorkId::new(WorkKind::OneShot, Arc::clone(job), row.text("key").unwrap_or_default());
     Claim {
-        work: WorkId::new(WorkKind::OneShot, Arc::clone(job), row.text("key").unwrap_or_default()),
-        token,
-        address: None,
-        payload: Arc::default(),
-        extras: Extras::default(),
-        due_at,
         attempt: row.small_count("attempts").saturating_add(1),
         lost: row.small_count("lost"),
         lateness: between(due_at, now.wall),
-        undecoded_for: None,
-        on_request: false,
         defect: row.out_of_range(&["attempts", "lost"]),
+        ..Claim::new(work, token, due_at)
     }
 }
 
@@ -162,6 +156,7 @@ pub(super) fn read_one_shot_status(row: Row<'_>, work: &WorkId, now: Now) -> One
         next_run: if waits { ready_at.map(system_time_of) } else { None },
         attempts,
         error: row.text("error").as_deref().map(str::to_owned),
+        checkpoint: row.bytes("checkpoint").map(|state| state.to_vec()),
     }
 }
 

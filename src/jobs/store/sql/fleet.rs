@@ -11,12 +11,14 @@ use super::statement::{Input, Statement};
 use super::store::SqlStore;
 use super::value::micros;
 use crate::error::Error;
+use crate::jobs::model::checkpoint::CheckpointId;
 use crate::jobs::model::history::{ActiveRun, Instance};
 use crate::jobs::model::retry::Retry;
 use crate::jobs::model::time::{LARGEST_STEP_BACK, Now};
 use crate::jobs::model::work::{LeasePhase, Token, WorkId, WorkKind};
 use crate::jobs::store::fleet::{
-    BlockedJob, Blocks, Declaration, Fleet, Peers, Registration, RunInfo, heartbeat_interval,
+    BlockedJob, Blocks, Declaration, Fleet, Peers, Registration, RunInfo, StoredCheckpoint,
+    heartbeat_interval,
 };
 use crate::jobs::store::purpose::Purpose;
 use crate::jobs::store::queue::{CallNumber, LARGEST_BATCH};
@@ -195,6 +197,9 @@ impl<D: Database> Fleet for SqlStore<D> {
             .column("attempt", |run| run.attempt)
             .column("abandoned", |run| run.is_abandoned)
             .column("blocks", |run| run.blocks.map(blocks_label))
+            .column("done", |run| run.progress.map(|it| it.done.cast_signed()))
+            .column("total", |run| run.progress.map(|it| it.total.cast_signed()))
+            .column("expected_end", |run| run.progress.and_then(|it| it.expected_end))
             .column("started_at", |run| run.started_at);
         let ended = Input::of(ended).column("claim_id", |&id| id);
         let statements = vec![
@@ -237,6 +242,18 @@ impl<D: Database> Fleet for SqlStore<D> {
         Ok(answer.map_or(0, |answer| answer.results[0].changed as usize))
     }
 
+    fn checkpoints(
+        &self,
+        first: CheckpointId,
+        most: usize,
+    ) -> Result<Vec<StoredCheckpoint>, Error> {
+        self.list_checkpoints(first, most)
+    }
+
+    fn delete_checkpoints(&self, ids: &[CheckpointId]) -> Result<(), Error> {
+        self.delete_states(ids)
+    }
+
     fn blocked_jobs(&self) -> Result<Vec<BlockedJob>, Error> {
         let (_, rows) = self.query(Purpose::Report, Statement::new(BLOCKED_JOBS))?;
         let read = |row: Row<'_>| {
@@ -253,10 +270,13 @@ impl<D: Database> Fleet for SqlStore<D> {
             if phase.is_none() && !abandoned {
                 return None;
             }
+            let steps = |name| row.int(name).map(i64::cast_unsigned);
             Some(ActiveRun {
                 timed_out: phase.as_deref() == Some(phase_label(LeasePhase::TimedOut)),
                 abandoned,
                 cancelled: row.flag("is_cancelled"),
+                progress: steps("done").zip(steps("total")),
+                expected_end: row.time("expected_end").map(system_time_of),
                 job: row.text("job")?.to_string(),
                 key: row.text("key")?.to_string(),
                 attempt: row.small_count("attempt"),

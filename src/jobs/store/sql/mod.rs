@@ -7,6 +7,7 @@
 //! the parameters that they use, and [`columns`] has each table's columns.
 
 mod admin;
+mod checkpoints;
 mod columns;
 mod counts;
 pub(crate) mod database;

@@ -62,6 +62,7 @@ impl<D: Database> SqlStore<D> {
             claim.address = row.int("address").map(RowAddress);
             claim.undecoded_for =
                 row.time("undecoded_since").map(|at| between(at, answer.now.wall));
+            claim.checkpoint_id = row.int("checkpoint_id");
             let has_payload = read_payload(row, &mut claim);
             self.mend_key(row, &mut claim)?;
             let ready_at = row.time("retry_at").unwrap_or(claim.due_at);

@@ -148,7 +148,7 @@ impl<D: Database> SqlStore<D> {
         };
         let in_rows = those(|it| it.detachment.is_none());
         let done = those(|it| it.detachment.is_none() && matches!(it.verdict, Verdict::Done));
-        let detached = those(|it| it.detachment.is_some() && new_phase(it).is_none());
+        let detached = those(|it| it.detachment.is_some() && !it.verdict.keeps_lease());
         let marked = those(|it| it.detachment.is_some() && new_phase(it).is_some());
         let records =
             all.iter().filter_map(|it| Some((it.completion.record.as_ref()?, it.receipt)));
@@ -249,12 +249,19 @@ fn verdicts<'a, 'b>(some: &'a [Numbered<'b>]) -> InputBuilder<'a, Numbered<'b>> 
             _ => None,
         })
         .column("new_lost", |it| match it.completion.verdict {
-            Verdict::Retry { .. } | Verdict::Interrupted => Some(0),
+            Verdict::Retry { .. }
+            | Verdict::Interrupted
+            | Verdict::Attach { is_progress: true, .. } => Some(0),
             Verdict::Expire { lost } => Some(lost),
             _ => None,
         })
         .column("wait", |it| match it.completion.verdict {
             Verdict::Retry { wait, .. } => Some(wait),
+            _ => None,
+        })
+        .column("keeps_lease", |it| it.completion.verdict.keeps_lease())
+        .column("new_checkpoint_id", |it| match it.completion.verdict {
+            Verdict::Attach { checkpoint, .. } => Some(checkpoint),
             _ => None,
         })
         .column("is_undecoded", |it| {

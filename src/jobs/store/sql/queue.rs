@@ -6,7 +6,8 @@ use std::time::Duration;
 use super::database::Database;
 use super::store::SqlStore;
 use crate::error::Error;
-use crate::jobs::model::claim::{ClaimId, Completion};
+use crate::jobs::model::checkpoint::Checkpoint;
+use crate::jobs::model::claim::{Claim, ClaimId, Completion};
 use crate::jobs::model::recurrence::state::Recurrence;
 use crate::jobs::model::time::Now;
 use crate::jobs::model::work::{Token, WorkId};
@@ -63,6 +64,14 @@ impl<D: Database> Queue for SqlStore<D> {
 
     fn receipts(&self, instance: Token, first_call: CallNumber) -> Result<Vec<ClaimId>, Error> {
         self.read_receipts(instance, first_call)
+    }
+
+    fn write_checkpoints(&self, checkpoints: &[&Checkpoint]) -> Result<Vec<bool>, Error> {
+        self.write_states(checkpoints)
+    }
+
+    fn read_checkpoints(&self, claims: &[&Claim]) -> Result<Vec<Option<Arc<[u8]>>>, Error> {
+        self.read_states(claims)
     }
 
     fn ready_triggers(

@@ -1,7 +1,8 @@
 //! The state of a job or trigger that no statement reads, which shares the column `extras`.
 //!
-//! Release 0.2.0 leaves the column as it is when it saves a row. So what describes the current
-//! occurrence carries that occurrence's due time, and is ignored if the row has moved on.
+//! Each field is a list of numbers. Release 0.2.0 leaves the column as it is when it saves a row.
+//! So what describes the current occurrence carries that occurrence's due time, and is ignored if
+//! the row has moved on.
 
 use super::value::stored_micros;
 use crate::jobs::model::extras::{Extras, Tag};
@@ -14,26 +15,53 @@ const CURRENT: Tag = 1;
 const NO_TIME: i64 = i64::MIN;
 
 pub(super) fn extras_of(recurrence: &Recurrence) -> Extras {
-    let current = recurrence.current.filter(|it| it.undecoded_since.is_some()).map(write_current);
-    Extras::of(current.iter().map(|bytes| (CURRENT, &bytes[..])))
+    let mut fields = Vec::new();
+    if let Some(current) = recurrence.current
+        && (current.undecoded_since.is_some() || current.checkpoint_id.is_some())
+    {
+        fields.push((CURRENT, bytes_of(numbers_of(current))));
+    }
+    Extras::of(fields.iter().map(|(tag, bytes)| (*tag, &bytes[..])))
 }
 
 /// Adds what `extras` holds to a recurrence that has been read from the other columns.
 pub(super) fn read_extras(extras: &Extras, recurrence: &mut Recurrence) {
-    if let (Some(current), Some([due_at, undecoded_since])) =
-        (&mut recurrence.current, numbers(extras, CURRENT))
-        && due_at == stored_micros(current.due_at)
+    if let (Some(current), Some(stored)) = (recurrence.current, occurrence(extras, CURRENT))
+        && stored.due_at == current.due_at
     {
-        current.undecoded_since = time(undecoded_since);
+        let Current { grid, ready_at, attempts, lost, .. } = current;
+        recurrence.current = Some(Current { grid, ready_at, attempts, lost, ..stored });
     }
 }
 
-fn write_current(current: Current) -> Vec<u8> {
-    let undecoded_since = current.undecoded_since.map_or(NO_TIME, stored_micros);
-    [stored_micros(current.due_at), undecoded_since]
-        .into_iter()
-        .flat_map(i64::to_le_bytes)
-        .collect()
+/// It leaves out the place on the schedule, and the lost leases.
+fn numbers_of(occurrence: Current) -> [i64; 7] {
+    [
+        stored_micros(occurrence.due_at),
+        stored_micros(occurrence.ready_at),
+        occurrence.attempts.into(),
+        occurrence.undecoded_since.map_or(NO_TIME, stored_micros),
+        occurrence.checkpoint_id.unwrap_or(0),
+        occurrence.is_interrupted.into(),
+        occurrence.is_requested.into(),
+    ]
+}
+
+fn occurrence(extras: &Extras, tag: Tag) -> Option<Current> {
+    let [due_at, ready_at, attempts, undecoded_since, checkpoint_id, is_interrupted, is_requested] =
+        numbers(extras, tag)?;
+    Some(Current {
+        attempts: attempts.try_into().ok()?,
+        undecoded_since: time(undecoded_since),
+        checkpoint_id: (checkpoint_id != 0).then_some(checkpoint_id),
+        is_interrupted: is_interrupted != 0,
+        is_requested: is_requested != 0,
+        ..Current::unattempted(time(due_at)?, None, time(ready_at)?)
+    })
+}
+
+fn bytes_of(numbers: impl IntoIterator<Item = i64>) -> Vec<u8> {
+    numbers.into_iter().flat_map(i64::to_le_bytes).collect()
 }
 
 /// The first numbers of a field. A later release may have added more.

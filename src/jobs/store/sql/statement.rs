@@ -11,6 +11,7 @@
 //! | `:row_id :among (:rows_of (SELECT ...))` | The row's address is one of those selected |
 //! | `:lock` | Locks the selected rows. SQLite has no need to, since a writer has the whole file. |
 //! | `:lock_or_skip` | The same, but in a call of the runner's it passes over rows that are locked |
+//! | `:share_or_skip` | A weaker lock that stops both of those, except in a renewal |
 //!
 //! Any other name may be that of a [`fragment`], which several statements share.
 //!

@@ -26,4 +26,5 @@ pub(super) const STEPS: &[Step] = &[
     step!("21_declared_timeouts", oldest_release = "0.2.0"),
     step!("22_index_one_shots_undecoded", oldest_release = "0.2.0"),
     step!("23_recurrence_extras", oldest_release = "0.2.0"),
+    step!("24_checkpoints", oldest_release = "0.2.0"),
 ];

@@ -39,7 +39,7 @@ fn run_one(connection: &Connection, statement: &Statement, now: i64) -> Result<R
         "row_id" => sql.push_str("rowid"),
         "among" => sql.push_str("IN"),
         "rows_of" => sql.push_str("SELECT * FROM"),
-        "lock" | "lock_or_skip" => {}
+        "lock" | "lock_or_skip" | "share_or_skip" => {}
         "now" | "now_micros" | "clock" => sql.push_str(":now"),
         "input" => {
             let list = Vec::from_iter(columns.iter().map(|(name, _)| format!(":{name} AS {name}")));

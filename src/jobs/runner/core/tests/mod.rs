@@ -7,11 +7,9 @@ mod outcome_queue;
 mod scans;
 mod start_queue;
 
-use std::sync::Arc;
 use std::time::Duration;
 
 use crate::jobs::model::claim::Claim;
-use crate::jobs::model::extras::Extras;
 use crate::jobs::model::work::{WorkId, WorkKind};
 use crate::time::Deadline;
 
@@ -24,18 +22,5 @@ fn at(count: u64) -> Deadline {
 }
 
 fn claim_of_key(job: &str, key: &str) -> Claim {
-    Claim {
-        work: WorkId::new(WorkKind::OneShot, job, key),
-        token: 1,
-        address: None,
-        payload: Arc::default(),
-        extras: Extras::default(),
-        due_at: 0,
-        attempt: 1,
-        lost: 0,
-        lateness: Duration::ZERO,
-        undecoded_for: None,
-        on_request: false,
-        defect: None,
-    }
+    Claim::new(WorkId::new(WorkKind::OneShot, job, key), 1, 0)
 }

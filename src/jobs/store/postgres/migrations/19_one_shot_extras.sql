@@ -2,7 +2,9 @@ ALTER TABLE punctual_one_shots
     -- The fields that only a body reads, in an encoding of the library's own.
     ADD COLUMN extras          bytea,
     -- When its payload first failed to decode, while it is being tried again for that.
-    ADD COLUMN undecoded_since timestamptz;
+    ADD COLUMN undecoded_since timestamptz,
+    -- Its row in `punctual_checkpoints`.
+    ADD COLUMN checkpoint_id   bigint;
 
 -- The documented `INSERT` and release 0.2.0 know nothing of these columns, so a replacement that they
 -- make would inherit them. The library's own replacement always gives `extras` another value.
@@ -10,8 +12,9 @@ CREATE OR REPLACE FUNCTION punctual_clear_extras() RETURNS trigger LANGUAGE plpg
 BEGIN
     new.extras := nullif(new.extras, old.extras);
     new.undecoded_since := NULL;
+    new.checkpoint_id := NULL;
     RETURN new;
 END $$;
 CREATE TRIGGER punctual_one_shots_clear_extras BEFORE UPDATE OF payload ON punctual_one_shots
-    FOR EACH ROW WHEN (new.extras = old.extras OR old.undecoded_since IS NOT NULL)
+    FOR EACH ROW WHEN (new.extras = old.extras OR old.undecoded_since IS NOT NULL OR old.checkpoint_id IS NOT NULL)
     EXECUTE FUNCTION punctual_clear_extras();

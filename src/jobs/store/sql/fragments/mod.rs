@@ -15,6 +15,7 @@ pub(super) fn fragment(name: &str) -> Option<&'static str> {
         "is_of_class" => include_str!("is_of_class.sql"),
         "last_trusted_time" => include_str!("last_trusted_time.sql"),
         "leases_of_job" => include_str!("leases_of_job.sql"),
+        "listed_bytes" => include_str!("listed_bytes.sql"),
         "may_be_readable" => include_str!("may_be_readable.sql"),
         "may_take_lease" => include_str!("may_take_lease.sql"),
         "new_instance" => include_str!("new_instance.sql"),

@@ -59,7 +59,9 @@ pub(super) static CLAIMED: LazyLock<String> = LazyLock::new(|| {
         )),
         Role::Key | Role::Setting => Some((*name).to_owned()),
     });
-    format!(":row_id AS address, retry_at, attempts, lost, undecoded_since, {columns}")
+    format!(
+        ":row_id AS address, retry_at, attempts, lost, undecoded_since, checkpoint_id, {columns}"
+    )
 });
 
 fn list(item: impl Fn(&Column) -> Option<String>) -> String {

@@ -1,4 +1,4 @@
-SELECT key, failed_at AS at, 0 AS place, length(payload) + coalesce(length(error), 0) AS bytes
+SELECT key, failed_at AS at, 0 AS place, :listed_bytes AS bytes
 FROM punctual_one_shots
 WHERE job = :job AND failed_at IS NOT NULL AND (failed_at, key) >= (:at, :key)
     AND :is_due_in_period

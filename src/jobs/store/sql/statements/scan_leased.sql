@@ -1,7 +1,7 @@
 -- There are only as many as processes hold, so they are sorted here.
 SELECT key, at, place, bytes FROM (
     SELECT key, coalesce(retry_at, due_at) AS at, place, due_at, lease_until, attempts,
-        length(payload) + coalesce(length(error), 0) AS bytes
+        :listed_bytes AS bytes
     FROM punctual_one_shots WHERE job = :job AND lease_token IS NOT NULL
     ORDER BY lease_until LIMIT :unlimited
 ) AS leased

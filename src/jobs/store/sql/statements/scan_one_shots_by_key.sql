@@ -1,4 +1,4 @@
-SELECT key, length(payload) + coalesce(length(error), 0) AS bytes
+SELECT key, :listed_bytes AS bytes
 FROM punctual_one_shots
 WHERE job = :job AND key >= :key AND key <= :last_key
     AND :is_due_in_period

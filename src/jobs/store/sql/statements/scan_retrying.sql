@@ -1,4 +1,4 @@
-SELECT key, claim_at AS at, place, length(payload) + coalesce(length(error), 0) AS bytes
+SELECT key, claim_at AS at, place, :listed_bytes AS bytes
 FROM punctual_one_shots
 WHERE job = :job AND attempts > 0 AND lease_token IS NULL AND failed_at IS NULL
     AND (claim_at, place, key) >= (:at, :serial, :key)

@@ -1,23 +1,30 @@
 //! What a job's body knows of its run, and how the run is asked to stop.
 
+mod checkpoints;
+mod reports;
+
 use std::fmt;
+use std::sync::atomic::{AtomicBool, AtomicU64, Ordering};
 use std::sync::{Arc, OnceLock};
 use std::thread::{self, ThreadId};
 use std::time::{Duration, SystemTime};
 
 use parking_lot::Mutex;
 
-use super::claim::Claim;
+pub(crate) use self::checkpoints::{CheckpointSink, UnsavedCheckpoint};
+use super::checkpoint::CheckpointSeries;
+use super::claim::{Claim, RetryWindow};
 use super::job::Spec;
 use super::limits::invalid;
 use super::one_shot::{NewOneShot, OneShot};
+use super::progress::ProgressReports;
 use super::sleep::{Sleep, Sleeps};
 use super::work::WorkKind;
 use crate::current;
 use crate::error::Error;
 use crate::scheduler::SchedulerHandle;
 use crate::task::Cancelled;
-use crate::time::system_time_of;
+use crate::time::{later, moment_of, system_time_of};
 
 /// What one run may give to [`Run::then`]. It all commits within the deadline of one call.
 const MOST_FOLLOW_UPS: usize = 10_000;
@@ -49,6 +56,8 @@ struct RunState {
     spec: Arc<Spec>,
     context: Arc<RunContext>,
     stopped: OnceLock<Stop>,
+    /// Its lease has lapsed or been revoked, even if it was first asked to stop for another reason.
+    may_have_lost_lease: AtomicBool,
     /// `None` once the body has ended.
     in_progress: Mutex<Option<InProgress>>,
     /// Where a synchronous body runs.
@@ -60,8 +69,18 @@ struct RunState {
 #[derive(Default)]
 struct InProgress {
     interrupt: Option<Interrupt>,
-    follow_ups: Vec<NewOneShot>,
+    results: RunResults,
     follow_up_bytes: usize,
+    checkpoints: Option<CheckpointSeries>,
+    progress: Option<Box<ProgressReports>>,
+}
+
+/// What a body leaves beside its result.
+#[derive(Default)]
+pub(crate) struct RunResults {
+    pub follow_ups: Vec<NewOneShot>,
+    /// `checkpoint` has told it to stop for a graceful shutdown.
+    pub has_met_shutdown: bool,
 }
 
 /// What all the runs of one runner share.
@@ -69,6 +88,9 @@ pub(crate) struct RunContext {
     /// Keeps time even when every worker is busy.
     pub watchdog: SchedulerHandle,
     pub check_follow_up: Box<CheckFollowUp>,
+    pub checkpoints: Arc<dyn CheckpointSink>,
+    /// It goes up whenever any run reports its progress.
+    pub progress_version: AtomicU64,
 }
 
 /// Refuses a job whose one-shots cannot commit with a run's success.
@@ -114,6 +136,17 @@ impl Run {
         self.0.claim.attempt
     }
 
+    /// Whether an ordinary error now would be the last, because the attempts are used up or the
+    /// next occurrence would take the place of the retry. It leaves the retry's jitter aside.
+    pub fn is_last_attempt(&self) -> bool {
+        let Some(wait) = self.0.spec.retry.usual_wait_after(self.attempt()) else { return true };
+        match self.0.claim.retry_window {
+            RetryWindow::Unlimited => false,
+            RetryWindow::Before(limit) => later(moment_of(self.now()), wait) >= limit,
+            RetryWindow::Within(limit) => wait >= limit,
+        }
+    }
+
     /// Whether the run has been asked to stop: by its timeout, by
     /// [`Jobs::cancel`](crate::Jobs::cancel), by `shutdown_now`, or because its lease is ending.
     ///
@@ -144,7 +177,9 @@ impl Run {
             new.if_absent = false;
         }
         let mut in_progress = self.0.in_progress.lock();
-        let Some(InProgress { follow_ups, follow_up_bytes, .. }) = &mut *in_progress else {
+        let Some(InProgress { results: RunResults { follow_ups, .. }, follow_up_bytes, .. }) =
+            &mut *in_progress
+        else {
             return Err(invalid("the run has ended, so it takes no follow-up; use Jobs::enqueue"));
         };
         if follow_ups.len() == MOST_FOLLOW_UPS
@@ -185,6 +220,7 @@ impl Run {
             spec,
             context,
             stopped: OnceLock::new(),
+            may_have_lost_lease: AtomicBool::new(false),
             in_progress: Mutex::new(Some(InProgress::default())),
             worker: OnceLock::new(),
             sleeps: OnceLock::new(),
@@ -216,6 +252,9 @@ impl Run {
     /// Asks the run to stop. This may drop an async body, so hold no lock.
     pub(crate) fn stop(&self, why: Stop) {
         self.0.stopped.get_or_init(|| why);
+        if matches!(why, Stop::Revoked | Stop::Lapsed) {
+            self.0.may_have_lost_lease.store(true, Ordering::Relaxed);
+        }
         let interrupt = self.0.in_progress.lock().as_ref().and_then(|it| it.interrupt.clone());
         self.sleeps().stop();
         if let Some(interrupt) = interrupt {
@@ -241,10 +280,10 @@ impl Run {
         }
     }
 
-    /// Notes that the body has ended, and gives its follow-ups.
-    pub(crate) fn end(&self) -> Vec<NewOneShot> {
+    /// Notes that the body has ended, and gives what it has left.
+    pub(crate) fn end(&self) -> RunResults {
         let in_progress = self.0.in_progress.lock().take();
-        in_progress.map(|it| it.follow_ups).unwrap_or_default()
+        in_progress.map(|it| it.results).unwrap_or_default()
     }
 }
 

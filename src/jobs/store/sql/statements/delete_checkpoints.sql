@@ -1,0 +1,1 @@
+DELETE FROM punctual_checkpoints WHERE id :among (:rows_of (SELECT id FROM :input))

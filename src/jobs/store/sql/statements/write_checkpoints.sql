@@ -1,0 +1,14 @@
+-- The lock keeps another process from ending the lease, and reading an older state, until this
+-- commits.
+INSERT INTO punctual_checkpoints (id, lease_token, serial, kind, job, key, state)
+SELECT id, token, serial, kind, job, key, state FROM :input
+WHERE CASE input.kind
+    WHEN 'one-shot' THEN (SELECT true FROM punctual_one_shots
+        WHERE job = input.job AND key = input.key AND coalesce(lease_token, 0) = input.token :share_or_skip)
+    WHEN 'trigger' THEN (SELECT true FROM punctual_triggers
+        WHERE job = input.job AND key = input.key AND coalesce(lease_token, 0) = input.token :share_or_skip)
+    ELSE (SELECT true FROM punctual_jobs WHERE name = input.job AND lease_token = input.token :share_or_skip)
+END
+ON CONFLICT (id) DO UPDATE SET lease_token = excluded.lease_token, serial = excluded.serial, state = excluded.state
+WHERE punctual_checkpoints.lease_token <> excluded.lease_token OR punctual_checkpoints.serial <= excluded.serial
+RETURNING id
