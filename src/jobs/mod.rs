@@ -22,6 +22,7 @@ mod system;
 mod telemetry;
 mod threads;
 mod trusted_map;
+mod waiters;
 
 pub use api::jobs::Jobs;
 pub use model::cursor::Cursor;

@@ -31,6 +31,11 @@ impl<T> Responder<T> {
         self.fill(result);
     }
 
+    /// Whether whoever asked has dropped the reply.
+    pub fn is_unwanted(&self) -> bool {
+        self.0.as_ref().is_none_or(|slot| Arc::strong_count(slot) == 1)
+    }
+
     fn fill(&mut self, result: Result<T, Error>) {
         let Some(slot) = self.0.take() else { return };
         let (_, waker) = std::mem::replace(&mut *slot.state.lock(), (Some(result), None));

@@ -67,6 +67,7 @@ impl Badge {
             OneShotState::Running => ("Running", Tone::Active),
             OneShotState::Retrying => ("Retrying", Tone::Warning),
             OneShotState::Failed => ("Failed", Tone::Bad),
+            OneShotState::Succeeded => ("Succeeded", Tone::Good),
         };
         Self { label, tone }
     }

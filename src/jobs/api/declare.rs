@@ -12,6 +12,7 @@ use crate::jobs::model::query::Filter;
 use crate::jobs::store::admin::ScanIndex;
 use crate::jobs::store::batch_size::BatchSize;
 use crate::jobs::store::batches::in_batches;
+use crate::jobs::store::count::count;
 
 /// A job with more rows than this is paused while they are deleted.
 const LARGE: u64 = 1000;
@@ -68,6 +69,7 @@ impl Jobs {
         let route = self.route_to_change(job)?;
         let had_rows = !route.is_memory() && self.delete_most_rows(route, job)?;
         let was_stored = route.store().delete_job(job)? || had_rows;
+        route.note_ended(job);
         let body = route.runner.clone().and_then(|runner| runner.remove(job));
         #[cfg(feature = "metrics")]
         if was_stored {
@@ -83,10 +85,14 @@ impl Jobs {
     fn delete_most_rows(&self, route: &Route, job: &str) -> Result<bool, Error> {
         let (store, everything) = (route.store(), &Filter::default());
         let backlogs = store.backlogs(&[job.to_owned()], LARGE)?;
-        let is_large = backlogs.iter().any(|(it, _)| it.waiting + it.failed + it.triggers >= LARGE);
+        let kept = count(store, job, ScanIndex::Succeeded, everything, LARGE)?;
+        let is_large =
+            backlogs.iter().any(|(it, _)| it.waiting + it.failed + it.triggers + kept >= LARGE);
         if is_large {
             self.pause(job)?;
-            for index in WAITING.into_iter().chain([ScanIndex::FailedOldestFirst]) {
+            for index in
+                WAITING.into_iter().chain([ScanIndex::FailedOldestFirst, ScanIndex::Succeeded])
+            {
                 let delete =
                     |keys: &[String]| store.delete_one_shots(job, keys, everything).map(drop);
                 for_each_batch(route, job, index, &everything.keys, delete)?;

@@ -106,7 +106,7 @@ impl Jobs {
     }
 
     /// Deletes a one-shot, and asks it to stop if it is running. False if no such one-shot is
-    /// waiting, running or failed.
+    /// waiting, running, failed or kept.
     ///
     /// A run in another process hears as soon as that process would hear of an enqueue. Until its
     /// body ends it shows in [`running`](Self::running), and the same key does not run again. It is
@@ -176,6 +176,9 @@ pub(super) fn cancel_keys(
 ) -> Result<u64, Error> {
     let deleted = route.store().delete_one_shots(job, keys, filter)?;
     route.note_detached(job, deleted.detached);
+    if deleted.count > 0 {
+        route.note_ended(job);
+    }
     Ok(deleted.count)
 }
 

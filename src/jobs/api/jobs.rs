@@ -114,7 +114,7 @@ impl Jobs {
             return Err(Error::new(ErrorKind::InvalidConfig, message));
         };
         let client = store.client(database, fresh_token());
-        let route = Route { client, runner: None, poll_interval: Some(store.poll_interval) };
+        let route = Route::new(client, None, Some(store.poll_interval));
         Ok(Self::assemble(None, None, Some(route), Arc::default()))
     }
 
@@ -126,7 +126,7 @@ impl Jobs {
             let check = follow_up_check(declared.clone(), database, poll_interval.is_none());
             let runner = Runner::start(host.clone(), Arc::clone(&client), kind, check)?;
             attachment.runners.push(Arc::clone(&runner));
-            Ok::<_, Error>(Route { client, runner: Some(runner), poll_interval })
+            Ok::<_, Error>(Route::new(client, Some(runner), poll_interval))
         };
         let poll_interval = store.poll_interval;
         let database = store.database.clone().map(|database| {
@@ -153,7 +153,7 @@ impl Jobs {
         poll_interval: Duration,
         listeners: Arc<Listeners>,
     ) -> Self {
-        let route = Route { client, runner: Some(runner), poll_interval: Some(poll_interval) };
+        let route = Route::new(client, Some(runner), Some(poll_interval));
         let jobs = Self::assemble(None, None, Some(route), listeners);
         if let Some((_, batcher)) = &jobs.0.database {
             batcher.stop_threads();
@@ -167,6 +167,9 @@ impl Jobs {
         database: Option<Route>,
         listeners: Arc<Listeners>,
     ) -> Self {
+        for route in memory.iter().chain(&database) {
+            listeners.add_waiters(&route.waiters);
+        }
         let database = database.map(|route| (route.clone(), EnqueueBatcher::new(route)));
         let (names, blocking_pool) = Default::default();
         Self(Arc::new(JobsState { executor, memory, database, listeners, names, blocking_pool }))

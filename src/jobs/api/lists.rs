@@ -96,7 +96,8 @@ impl Jobs {
     }
 
     /// Stored one-shots: by key under [`Query::key_prefix`], newest failure first under
-    /// [`Query::failed`], and otherwise soonest first with the failed last.
+    /// [`Query::failed`], and otherwise soonest first with the failed last. Kept successes come in
+    /// the order in which their time is up.
     ///
     /// # Errors
     ///

@@ -14,3 +14,4 @@ mod repair;
 mod route;
 mod scans;
 mod triggers;
+mod wait;

@@ -71,7 +71,7 @@ impl Jobs {
         let (job, checked) = query.checked_for_bulk("retry")?;
         let route = self.route_to_change(job)?;
         let indexes: &[_] = match checked.filter.state {
-            Some(OneShotState::Waiting | OneShotState::Running) => &[],
+            Some(OneShotState::Waiting | OneShotState::Running | OneShotState::Succeeded) => &[],
             _ if checked.is_by_key => &[ScanIndex::OneShotsByKey],
             Some(OneShotState::Retrying) => &[ScanIndex::Retrying],
             Some(OneShotState::Failed) => &[ScanIndex::FailedOldestFirst],
@@ -189,6 +189,7 @@ impl Jobs {
         _ = route.store().mark_abandoned(&claim.work, claim.token);
         route.tell_holder(job, Change::Abandoned(claim.work, claim.token));
         route.store().announce(Notice::of_change(job));
+        route.note_ended(job);
         self.0.listeners.tell(completion[0].record.as_slice());
         Ok(true)
     }

@@ -15,6 +15,7 @@ use crate::jobs::store::client::StoreClient;
 use crate::jobs::store::queue::DetachedLease;
 use crate::jobs::store::settings::DEFAULT_POLL_INTERVAL;
 use crate::jobs::store::subscription::Notice;
+use crate::jobs::waiters::Waiters;
 use crate::time::later;
 
 #[derive(Clone)]
@@ -24,9 +25,20 @@ pub(super) struct Route {
     pub runner: Option<Arc<dyn LocalRunner>>,
     /// `None` for the memory store.
     pub poll_interval: Option<Duration>,
+    pub waiters: Arc<Waiters>,
 }
 
 impl Route {
+    pub fn new(
+        client: Arc<StoreClient>,
+        runner: Option<Arc<dyn LocalRunner>>,
+        poll_interval: Option<Duration>,
+    ) -> Self {
+        let store = Arc::clone(&client.store);
+        let waiters = Arc::new(Waiters::new(store, poll_interval.unwrap_or(DEFAULT_POLL_INTERVAL)));
+        Self { client, runner, poll_interval, waiters }
+    }
+
     pub fn store(&self) -> &dyn Backend {
         &*self.client.store
     }
@@ -62,6 +74,12 @@ impl Route {
         }
     }
 
+    /// Tells the waiters of any process that some of the job's one-shots have ended or gone.
+    pub fn note_ended(&self, job: &str) {
+        self.waiters.note_changed(job);
+        self.store().announce(Notice::of_end(job));
+    }
+
     /// For one-shots that were committed at `now`, and those of them that `replaced` a leased one.
     pub fn note_enqueued(&self, one_shots: &[NewOneShot], replaced: &[WorkId], now: Now) {
         for same_job in replaced.chunk_by(|one, other| one.job == other.job) {
@@ -85,7 +103,7 @@ impl Route {
         let due_at = ready_at.to_wall(now);
         if due_at.is_some() && due_at <= next_poll {
             let due_at = if kind == WorkKind::OneShot { due_at } else { None };
-            self.store().announce(Notice { job: job.into(), due_at });
+            self.store().announce(Notice::of_work(job, due_at));
         }
     }
 

@@ -25,6 +25,7 @@ pub(super) fn one_shot_indexes(query: &CheckedQuery) -> Vec<ScanIndex> {
         Some(OneShotState::Retrying) => vec![Retrying, Leased],
         Some(OneShotState::Running) => vec![Leased],
         Some(OneShotState::Failed) => vec![FailedOldestFirst],
+        Some(OneShotState::Succeeded) => vec![ScanIndex::Succeeded],
     }
 }
 

@@ -66,7 +66,7 @@ impl Reconciler {
             Arc::clone(process).note_changed(&save.work.job);
             client.store.announce(Notice::of_change(save.work.job));
         }
-        if fail_stranded_one_shots(client, process, &specs)? {
+        if fail_stranded_one_shots(client, process, &specs)? | prune_successes(client, &specs)? {
             // The same jobs are checked again at once.
             self.jobs.is_hurried = true;
             return Ok(());
@@ -141,4 +141,11 @@ fn fail_stranded_one_shots(
         }
     }
     Ok(has_more)
+}
+
+/// Deletes kept successes whose time is up, also of jobs that no longer keep any. True if there may
+/// be more.
+fn prune_successes(client: &StoreClient, specs: &[Arc<Spec>]) -> Result<bool, Error> {
+    let jobs: Vec<_> = specs.iter().map(|spec| Arc::clone(&spec.name)).collect();
+    Ok(!jobs.is_empty() && client.store.prune_successes(&jobs, LARGEST_BATCH)? == LARGEST_BATCH)
 }

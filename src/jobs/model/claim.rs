@@ -103,6 +103,7 @@ impl Claim {
             report: None,
             record: None,
             follow_ups: Vec::new(),
+            keeping: None,
         }
     }
 
@@ -146,6 +147,14 @@ pub(crate) struct Completion {
     /// For the history.
     pub record: Option<Record>,
     pub follow_ups: Vec<NewOneShot>,
+    /// It is set if a one-shot that is `Done` is to be kept.
+    pub keeping: Option<Box<Keeping>>,
+}
+
+#[derive(Clone, Debug)]
+pub(crate) struct Keeping {
+    pub age: Duration,
+    pub output: Option<Arc<[u8]>>,
 }
 
 impl Completion {

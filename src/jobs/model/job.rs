@@ -53,6 +53,7 @@ pub(crate) struct Spec {
     pub abandon_after: Option<Duration>,
     pub concurrency: Option<usize>,
     pub limits: RunLimits,
+    pub keep_successes: Option<Duration>,
     pub is_async: bool,
     pub per_process: bool,
 }
@@ -180,6 +181,16 @@ impl Job {
         self
     }
 
+    /// Keeps a one-shot that succeeded, with its [output](Run::set_output), for this long.
+    ///
+    /// Until then [`if_absent`](crate::OneShot::if_absent) counts it as present, even when that races
+    /// with the success, so a key is done once in that time. A plain `enqueue` replaces it, and
+    /// `cancel` deletes it. It makes no difference to a recurring job or a trigger.
+    pub fn keep_successes(mut self, age: Duration) -> Self {
+        self.spec.keep_successes = Some(age);
+        self
+    }
+
     /// Keeps the job out of the store, so that every process runs it: a cache refresh, say.
     /// Without this, replicas that share a store run each occurrence once between them.
     pub fn per_process(mut self) -> Self {
@@ -196,6 +207,7 @@ impl Job {
             abandon_after: None,
             concurrency: None,
             limits: RunLimits::default(),
+            keep_successes: None,
             is_async: !matches!(call, BodyFn::Sync(_)),
             per_process: false,
         };
@@ -217,6 +229,9 @@ impl Spec {
             return refuse(
                 "a timeout of zero, which every run would exceed; leave it out for none",
             );
+        }
+        if self.keep_successes == Some(Duration::ZERO) {
+            return refuse("keep_successes of zero, which would keep none; leave it out for that");
         }
         if !self.retry.has_valid_jitter() {
             return refuse("a retry jitter outside 0 to 1; for 20% either way, give 0.2");

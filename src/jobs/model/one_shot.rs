@@ -74,7 +74,8 @@ impl OneShot {
     }
 
     /// Leaves a waiting or running one-shot with the same key as it is: deduplication. One that has
-    /// failed for good does not count, just as one that succeeded does not.
+    /// failed for good does not count, and one that succeeded counts only while it is
+    /// [kept](crate::Job::keep_successes).
     pub fn if_absent(self) -> Self {
         Self { if_absent: true, ..self }
     }
@@ -208,7 +209,7 @@ pub struct OneShotStatus {
     /// When its first attempt was due.
     #[cfg_attr(feature = "serde", serde(serialize_with = "serialize::time"))]
     pub due_at: SystemTime,
-    /// When its next attempt is due. `None` while it runs, and once it has failed.
+    /// When its next attempt is due. `None` while it runs, and once it has ended.
     #[cfg_attr(feature = "serde", serde(serialize_with = "serialize::time"))]
     pub next_run: Option<SystemTime>,
     /// How many attempts have failed.
@@ -217,9 +218,11 @@ pub struct OneShotStatus {
     pub error: Option<String>,
     /// What its runs last gave to [`Run::checkpoint`](crate::Run::checkpoint).
     pub checkpoint: Option<Vec<u8>>,
+    /// What the run that succeeded gave to [`Run::set_output`](crate::Run::set_output).
+    pub output: Option<Vec<u8>>,
 }
 
-/// What a stored one-shot is doing. One that succeeds is deleted.
+/// What a stored one-shot is doing. One that succeeds is deleted, unless its job keeps it.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
 #[cfg_attr(feature = "serde", derive(serde::Serialize), serde(rename_all = "snake_case"))]
 #[non_exhaustive]
@@ -232,9 +235,17 @@ pub enum OneShotState {
     Retrying,
     /// It has failed for good: a dead letter.
     Failed,
+    /// It is kept under [`Job::keep_successes`](crate::Job::keep_successes). A query matches it only
+    /// by this state or by its exact key.
+    Succeeded,
 }
 
 impl OneShotState {
+    pub(crate) fn has_ended(self) -> bool {
+        matches!(self, Self::Failed | Self::Succeeded)
+    }
+
+    /// For one that has not succeeded.
     pub(crate) fn of(has_failed: bool, is_leased: bool, attempts: u32) -> Self {
         match (has_failed, is_leased, attempts) {
             (true, ..) => Self::Failed,

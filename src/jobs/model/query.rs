@@ -99,7 +99,8 @@ impl Query {
         Self { failed: true, ..self }
     }
 
-    /// Only one-shots in this state. The other lists refuse it.
+    /// Only one-shots in this state. The other lists refuse it. Those that have succeeded match only
+    /// under that state, or an exact [`key`](Self::key).
     pub fn state(self, state: OneShotState) -> Self {
         Self { state: Some(state), ..self }
     }
@@ -185,6 +186,7 @@ impl Query {
             keys,
             failed: *failed,
             state: state.or(failed.then_some(OneShotState::Failed)),
+            skips_succeeded: key.is_none() && *state != Some(OneShotState::Succeeded),
             since: *since,
             until: *until,
             is_trigger,
@@ -239,6 +241,7 @@ pub(crate) struct Filter {
     pub failed: bool,
     /// For one-shots.
     pub state: Option<OneShotState>,
+    pub skips_succeeded: bool,
     pub since: Option<Moment>,
     pub until: Option<Moment>,
     /// For history.

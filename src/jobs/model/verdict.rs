@@ -3,14 +3,14 @@
 use std::sync::Arc;
 use std::time::Duration;
 
-use super::claim::{Claim, Completion, Report, Verdict};
+use super::claim::{Claim, Completion, Keeping, Report, Verdict};
 use super::failure::NextStep;
 use super::history::{Outcome, Record};
 use super::job::Spec;
 use super::limits::storable_error;
 use super::retry::Retry;
 use super::run::Stop;
-use super::work::{LeasePhase, MOST_LOST_LEASES};
+use super::work::{LeasePhase, MOST_LOST_LEASES, WorkKind};
 use crate::time::Moment;
 
 /// How long a payload that does not decode waits for a release that can decode it.
@@ -62,7 +62,12 @@ impl Started<'_> {
         }
         let Err(BodyError { outcome, text, next_step, .. }) = result else {
             let report = Some(Report { duration: self.duration, error: None });
-            return Completion { report, ..self.recorded(Outcome::Success, None, Verdict::Done) };
+            let keeping = match (self.claim.work.kind, spec.keep_successes) {
+                (WorkKind::OneShot, Some(age)) => Some(Box::new(Keeping { age, output: None })),
+                _ => None,
+            };
+            let success = self.recorded(Outcome::Success, None, Verdict::Done);
+            return Completion { report, keeping, ..success };
         };
         let policy = spec.retry.wait_after(self.claim.attempt);
         match next_step {

@@ -78,6 +78,9 @@ impl Attempt {
         if let Verdict::Done = completion.verdict {
             completion.follow_ups = results.follow_ups;
         }
+        if let Some(keeping) = &mut completion.keeping {
+            keeping.output = results.output;
+        }
         let is_ignored = stop.is_some() && owner.is_abandoned(start.id);
         telemetry::ended(span, if is_ignored { None } else { Some(&completion) }, executor);
         owner.run_ended(start.id, completion, duration);

@@ -160,8 +160,9 @@ impl Runner {
     fn listen(self: &Arc<Self>) {
         let runner = Arc::downgrade(self);
         let subscription = self.client.store.subscribe(Box::new(move |notice| {
-            if let Some(runner) = runner.upgrade() {
-                runner.take_event(notice.map_or(Event::ChangesMissed, Event::from));
+            let event = notice.map_or(Some(Event::ChangesMissed), Event::of_notice);
+            if let (Some(event), Some(runner)) = (event, runner.upgrade()) {
+                runner.take_event(event);
             }
         }));
         if let Some(life) = &mut self.state.lock().life {

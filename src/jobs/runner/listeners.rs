@@ -2,26 +2,36 @@
 
 use std::sync::Arc;
 
-use parking_lot::Mutex;
+use parking_lot::{Mutex, RwLock};
 
 use crate::jobs::model::history::{Record, RunRecord};
 use crate::jobs::telemetry;
+use crate::jobs::waiters::{WaitList, Waiters};
 use crate::sync::contain;
 
 type Listener = Arc<dyn Fn(&RunRecord) + Send + Sync>;
 
 #[derive(Default)]
-pub(crate) struct Listeners(Mutex<Vec<Listener>>);
+pub(crate) struct Listeners {
+    listeners: Mutex<Vec<Listener>>,
+    /// Those of each store.
+    waiters: RwLock<Vec<Arc<WaitList>>>,
+}
 
 impl Listeners {
     pub fn add(&self, listener: impl Fn(&RunRecord) + Send + Sync + 'static) {
-        self.0.lock().push(Arc::new(listener));
+        self.listeners.lock().push(Arc::new(listener));
+    }
+
+    pub fn add_waiters(&self, waiters: &Waiters) {
+        self.waiters.write().push(waiters.list());
     }
 
     /// Passes each record to every listener. Listeners are user code, so the caller must hold no
     /// lock.
     pub fn tell(&self, records: &[Record]) {
-        let listeners = self.0.lock().clone();
+        self.waiters.read().iter().for_each(|waiters| waiters.note_recorded(records));
+        let listeners = self.listeners.lock().clone();
         for record in records {
             telemetry::recorded(record);
             if listeners.is_empty() {
@@ -36,7 +46,7 @@ impl Listeners {
 
     /// Frees them, and with them any `Jobs` that they captured.
     pub(super) fn clear(&self) {
-        let listeners = std::mem::take(&mut *self.0.lock());
+        let listeners = std::mem::take(&mut *self.listeners.lock());
         contain("the destructor of a run listener", || drop(listeners));
     }
 }

@@ -84,7 +84,9 @@ impl SimulatedRunner {
     }
 
     pub fn hear_notice(self: Arc<Self>, notice: Notice) {
-        self.handle(notice.into());
+        if let Some(event) = Event::of_notice(notice) {
+            self.handle(event);
+        }
     }
 
     /// The job's async runtime has gone.

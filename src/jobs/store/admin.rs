@@ -8,7 +8,7 @@ use super::scan_start::{PruningEnd, PruningStart};
 use crate::error::Error;
 use crate::jobs::model::cursor::Position;
 use crate::jobs::model::history::{HistoryExtent, Record, Retention};
-use crate::jobs::model::one_shot::{NewOneShot, OneShotStatus, Priority};
+use crate::jobs::model::one_shot::{NewOneShot, OneShotState, OneShotStatus, Priority};
 use crate::jobs::model::query::{Filter, KeyRange};
 use crate::jobs::model::snapshot::ChangeMark;
 use crate::jobs::model::status::{Backlog, JobSummary};
@@ -18,7 +18,7 @@ use crate::jobs::model::work::WorkId;
 
 pub(crate) trait Admin: Send + Sync {
     /// Inserts all the one-shots or none, as if in order. One whose key exists replaces it, unless
-    /// it is `if_absent` and the other has not failed.
+    /// it is `if_absent` and the other has neither failed nor outlived the time for which it is kept.
     fn enqueue(&self, one_shots: &[NewOneShot], on_lock: OnLock) -> Result<Enqueued, Error>;
 
     /// Deletes those of the one-shots that pass the filter.
@@ -74,6 +74,15 @@ pub(crate) trait Admin: Send + Sync {
 
     /// Those of the one-shots that exist, in the order given.
     fn one_shots(&self, ids: &[WorkId]) -> Result<Vec<OneShotStatus>, Error>;
+
+    /// The state of each of the one-shots, without reading their contents.
+    fn one_shot_states(&self, ids: &[WorkId]) -> Result<Vec<Option<OneShotState>>, Error>;
+
+    /// Deletes up to `most` of each job's kept successes whose time is up, and gives the most that it
+    /// deleted of any. A store that deletes them as it is used need not delete any.
+    fn prune_successes(&self, _jobs: &[Arc<str>], _most: usize) -> Result<usize, Error> {
+        Ok(0)
+    }
 
     /// The leases on that key which have not expired, of any kind of work, detached or not.
     fn valid_leases(&self, job: &Arc<str>, key: &str) -> Result<(Now, Vec<LeasedWork>), Error>;
@@ -151,7 +160,7 @@ impl Scan<'_> {
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub(crate) enum ScanIndex {
-    /// One-shots with no lease that have not failed, by ready time.
+    /// One-shots with no lease that have not ended, by ready time.
     Waiting(Priority),
     /// Those of them that have used up an attempt, of every priority.
     Retrying,
@@ -159,6 +168,8 @@ pub(crate) enum ScanIndex {
     Leased,
     FailedNewestFirst,
     FailedOldestFirst,
+    /// Kept successes, by when their time is up.
+    Succeeded,
     OneShotsByKey,
     TriggersByKey,
 }
@@ -167,6 +178,6 @@ pub(crate) enum ScanIndex {
 #[derive(Clone, Debug)]
 pub(crate) struct Listed {
     pub position: Position,
-    /// Of its payload and error.
+    /// Of its payload, error, checkpoint and output.
     pub bytes: usize,
 }

@@ -8,13 +8,32 @@ use crate::time::Moment;
 #[derive(Clone, Debug, PartialEq, Eq)]
 pub(crate) struct Notice {
     pub job: Arc<str>,
-    /// When the earliest of its new one-shots is due. With `None`, anything may have changed.
-    pub due_at: Option<Moment>,
+    pub news: News,
+}
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub(crate) enum News {
+    /// The earliest of its new one-shots is due at this time.
+    Enqueued(Moment),
+    /// Anything may have changed.
+    Changed,
+    /// Some of its one-shots have ended or been deleted, which only waiters care about.
+    Ended,
 }
 
 impl Notice {
     pub fn of_change(job: impl Into<Arc<str>>) -> Self {
-        Self { job: job.into(), due_at: None }
+        Self { job: job.into(), news: News::Changed }
+    }
+
+    /// `due_at` is when the earliest of some new one-shots is due. With `None`, anything may have
+    /// changed.
+    pub fn of_work(job: impl Into<Arc<str>>, due_at: Option<Moment>) -> Self {
+        Self { job: job.into(), news: due_at.map_or(News::Changed, News::Enqueued) }
+    }
+
+    pub fn of_end(job: impl Into<Arc<str>>) -> Self {
+        Self { job: job.into(), news: News::Ended }
     }
 }
 

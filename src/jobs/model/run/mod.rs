@@ -79,6 +79,7 @@ struct InProgress {
 #[derive(Default)]
 pub(crate) struct RunResults {
     pub follow_ups: Vec<NewOneShot>,
+    pub output: Option<Arc<[u8]>>,
     /// `checkpoint` has told it to stop for a graceful shutdown.
     pub has_met_shutdown: bool,
 }

@@ -3,6 +3,8 @@
 use std::sync::atomic::Ordering;
 
 use super::Run;
+use crate::error::Error;
+use crate::jobs::model::limits::{check_state, invalid};
 use crate::jobs::model::progress::{Progress, ProgressReports};
 use crate::time::moment_of;
 
@@ -16,6 +18,22 @@ impl Run {
             in_progress.progress.get_or_insert_with(first).add(done, total, now);
         }
         self.0.context.progress_version.fetch_add(1, Ordering::Release);
+    }
+
+    /// Sets the run's result, in up to 64 KiB. It is committed with the success, and kept if the job
+    /// has [`keep_successes`](crate::Job::keep_successes). [`Jobs::wait`](crate::Jobs::wait) gives it.
+    ///
+    /// # Errors
+    ///
+    /// `InvalidInput` past 64 KiB, or once the body has ended.
+    pub fn set_output(&self, output: impl Into<Vec<u8>>) -> Result<(), Error> {
+        let output = output.into();
+        check_state("the output", &output)?;
+        match &mut *self.0.in_progress.lock() {
+            Some(in_progress) => in_progress.results.output = Some(output.into()),
+            None => return Err(invalid("the run has ended, so it takes no output")),
+        }
+        Ok(())
     }
 
     pub(crate) fn latest_progress(&self) -> Option<Progress> {

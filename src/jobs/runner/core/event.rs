@@ -17,7 +17,7 @@ use crate::jobs::store::client::expire::{Expired, ExpiryRequest};
 use crate::jobs::store::client::finish::OutcomeBatch;
 use crate::jobs::store::client::renew::Renewal;
 use crate::jobs::store::queue::{DetachedLease, HeldLease, Peek, Peeked, Written};
-use crate::jobs::store::subscription::Notice;
+use crate::jobs::store::subscription::{News, Notice};
 use crate::time::{Deadline, Moment};
 
 /// The world outside, at a step.
@@ -51,9 +51,14 @@ pub(crate) enum Event {
     Close,
 }
 
-impl From<Notice> for Event {
-    fn from(Notice { job, due_at }: Notice) -> Self {
-        Self::Changed(job, due_at.map_or(Change::Unknown, Change::Enqueued))
+impl Event {
+    /// `None` if the notice is of no use to a runner.
+    pub fn of_notice(Notice { job, news }: Notice) -> Option<Self> {
+        match news {
+            News::Enqueued(due_at) => Some(Self::Changed(job, Change::Enqueued(due_at))),
+            News::Changed => Some(Self::Changed(job, Change::Unknown)),
+            News::Ended => None,
+        }
     }
 }
 

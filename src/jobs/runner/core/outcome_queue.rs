@@ -53,7 +53,9 @@ pub(super) fn claim_of(completion: &Completion) -> ClaimId {
 
 fn bytes_of(completion: &Completion) -> usize {
     let row = |follow_up: &NewOneShot| ROW_BYTES + follow_up.size();
-    ROW_BYTES + completion.follow_ups.iter().map(row).sum::<usize>()
+    let output =
+        completion.keeping.as_ref().and_then(|it| it.output.as_deref()).unwrap_or_default();
+    ROW_BYTES + output.len() + completion.follow_ups.iter().map(row).sum::<usize>()
 }
 
 /// Takes the first write, and as many more as fit.

@@ -17,7 +17,7 @@ use crate::jobs::model::checkpoint::{Checkpoint, CheckpointId};
 use crate::jobs::model::claim::{Claim, ClaimId, Completion};
 use crate::jobs::model::cursor::Position;
 use crate::jobs::model::history::{ActiveRun, HistoryExtent, Instance, Record, Retention};
-use crate::jobs::model::one_shot::{NewOneShot, OneShotStatus};
+use crate::jobs::model::one_shot::{NewOneShot, OneShotState, OneShotStatus};
 use crate::jobs::model::query::{Filter, KeyRange};
 use crate::jobs::model::recurrence::state::Recurrence;
 use crate::jobs::model::snapshot::ChangeMark;
@@ -240,6 +240,8 @@ impl Admin for Mirror {
         fn delete_job(job: &str) -> bool = exact;
         fn scan(scans: &[Scan<'_>]) -> Vec<Vec<Listed>> = exact;
         fn one_shots(ids: &[WorkId]) -> Vec<OneShotStatus> = exact;
+        fn one_shot_states(ids: &[WorkId]) -> Vec<Option<OneShotState>> = exact;
+        fn prune_successes(jobs: &[Arc<str>], most: usize) -> usize = exact;
         fn valid_leases(job: &Arc<str>, key: &str) -> (Now, Vec<LeasedWork>)
             = |(_, leases)| describe_leases(leases);
         fn triggers(ids: &[WorkId]) -> Vec<TriggerStatus> = exact;

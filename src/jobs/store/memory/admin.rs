@@ -8,7 +8,7 @@ use crate::error::Error;
 use crate::jobs::model::cursor::Position;
 use crate::jobs::model::history::{HistoryExtent, Record};
 use crate::jobs::model::limits::{job_recurs, unknown_job};
-use crate::jobs::model::one_shot::{NewOneShot, OneShotStatus};
+use crate::jobs::model::one_shot::{NewOneShot, OneShotState, OneShotStatus};
 use crate::jobs::model::query::{Filter, KeyRange};
 use crate::jobs::model::snapshot::ChangeMark;
 use crate::jobs::model::status::{Backlog, JobSummary};
@@ -44,7 +44,7 @@ impl Admin for MemoryStore {
     ) -> Result<Deleted, Error> {
         let ((mut contents, now), mut deleted) = (self.lock(), Deleted::default());
         for key in keys {
-            let row = contents.work(job).and_then(|work| work.one_shots.get(key));
+            let row = contents.pruned_work(job, now).and_then(|work| work.one_shots.get(key));
             let Some(row) = row.filter(|row| row.passes(filter)) else { continue };
             if row.lease.is_some() {
                 let cancelled = Detachment { is_cancelled: true, is_job_removed: false };
@@ -107,16 +107,24 @@ impl Admin for MemoryStore {
     }
 
     fn scan(&self, scans: &[Scan<'_>]) -> Result<Vec<Vec<Listed>>, Error> {
-        let (contents, now) = self.lock();
-        let run = |scan: &Scan<'_>| contents.work(scan.job).map(|work| work.scan(scan, now));
+        let (mut contents, now) = self.lock();
+        let mut run = |scan: &Scan<'_>| Some(contents.pruned_work(scan.job, now)?.scan(scan, now));
         Ok(scans.iter().map(|scan| run(scan).unwrap_or_default()).collect())
     }
 
     fn one_shots(&self, ids: &[WorkId]) -> Result<Vec<OneShotStatus>, Error> {
-        let (contents, now) = self.lock();
-        let status =
-            |id: &WorkId| Some(contents.work(&id.job)?.one_shots.get(&id.key)?.status(id, now));
+        let (mut contents, now) = self.lock();
+        let status = |id: &WorkId| {
+            Some(contents.pruned_work(&id.job, now)?.one_shots.get(&id.key)?.status(id, now))
+        };
         Ok(ids.iter().filter_map(status).collect())
+    }
+
+    fn one_shot_states(&self, ids: &[WorkId]) -> Result<Vec<Option<OneShotState>>, Error> {
+        let (mut contents, now) = self.lock();
+        let state =
+            |id: &WorkId| Some(contents.pruned_work(&id.job, now)?.one_shots.get(&id.key)?.state());
+        Ok(ids.iter().map(state).collect())
     }
 
     fn valid_leases(&self, job: &Arc<str>, key: &str) -> Result<(Now, Vec<LeasedWork>), Error> {

@@ -95,6 +95,13 @@ impl Contents {
         self.jobs.get_mut(job)?.work.as_deref_mut()
     }
 
+    /// The job's work, without the kept successes whose time is up.
+    pub fn pruned_work(&mut self, job: &str, now: Now) -> Option<&OnDemandWork> {
+        let work = self.work_mut(job)?;
+        work.one_shots.forget_expired_successes(now);
+        Some(work)
+    }
+
     /// Does nothing if the job has been removed.
     pub fn enqueue(&mut self, one_shot: &NewOneShot, now: Now) {
         let place = self.next_serial();

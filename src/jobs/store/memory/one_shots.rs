@@ -35,6 +35,7 @@ struct Indexes {
     retrying: Agenda<Arc<str>>,
     leased: BTreeSet<Arc<str>>,
     failed: Agenda<Arc<str>>,
+    succeeded: Agenda<Arc<str>>,
 }
 
 pub(super) struct OneShotRow {
@@ -42,7 +43,7 @@ pub(super) struct OneShotRow {
     extras: Extras,
     /// A wall time.
     due_at: Moment,
-    /// When it can next be claimed, or when it failed.
+    /// When it can next be claimed, when it failed, or until when its success is kept.
     pub ready: AgendaKey,
     pub priority: Priority,
     attempts: u32,
@@ -50,7 +51,9 @@ pub(super) struct OneShotRow {
     pub lease: Option<Box<Lease>>,
     pub is_replaced: bool,
     has_failed: bool,
+    has_succeeded: bool,
     checkpoint: Option<Box<NamedCheckpoint>>,
+    output: Option<Arc<[u8]>>,
     /// The bulk action that last retried it.
     retried_by: i64,
 }
@@ -76,19 +79,32 @@ impl Indexes {
     }
 
     fn agendas(&mut self, row: &OneShotRow) -> impl Iterator<Item = &mut Agenda<Arc<str>>> {
-        let waiting = &mut self.waiting[row.priority as usize];
-        let retrying = (row.attempts > 0 && !row.has_failed).then_some(&mut self.retrying);
-        [if row.has_failed { &mut self.failed } else { waiting }].into_iter().chain(retrying)
+        let (main, retrying) = match row.state() {
+            OneShotState::Failed => (&mut self.failed, None),
+            OneShotState::Succeeded => (&mut self.succeeded, None),
+            state => {
+                let is_retrying = state == OneShotState::Retrying;
+                (
+                    &mut self.waiting[row.priority as usize],
+                    is_retrying.then_some(&mut self.retrying),
+                )
+            }
+        };
+        [main].into_iter().chain(retrying)
     }
 }
 
 impl OneShotRow {
-    fn state(&self) -> OneShotState {
+    pub fn state(&self) -> OneShotState {
+        if self.has_succeeded {
+            return OneShotState::Succeeded;
+        }
         OneShotState::of(self.has_failed, self.lease.is_some(), self.attempts)
     }
 
     pub fn passes(&self, filter: &Filter) -> bool {
         filter.state.is_none_or(|state| state == self.state())
+            && !(filter.skips_succeeded && self.has_succeeded)
             && filter.has_time(Some(self.due_at))
             && filter.unchanged_since.is_none_or(|mark| self.ready.serial <= mark.0)
     }
@@ -97,9 +113,9 @@ impl OneShotRow {
         now.to_wall(self.ready.clock, self.ready.at)
     }
 
-    /// The wall time at which it can next be claimed, unless it has failed.
+    /// The wall time at which it can next be claimed, unless it has ended.
     pub fn next_run(&self, now: Now) -> Option<Moment> {
-        (!self.has_failed).then(|| self.ready_at(now))
+        (!self.state().has_ended()).then(|| self.ready_at(now))
     }
 
     pub fn claim(&self, work: WorkId, token: Token, now: Now) -> Claim {
@@ -138,6 +154,7 @@ impl OneShotRow {
             attempts: self.attempts,
             error: self.error.as_deref().map(str::to_owned),
             checkpoint: self.checkpoint().map(|state| state.to_vec()),
+            output: self.output.as_deref().map(<[u8]>::to_vec),
         }
     }
 
@@ -156,7 +173,8 @@ impl OneShotRow {
     /// What it adds to the size of a page.
     fn listed_bytes(&self) -> usize {
         let error = self.error.as_ref().map_or(0, |error| error.len());
-        self.payload.len() + error + self.checkpoint().map_or(0, |state| state.len())
+        let states = [self.checkpoint(), self.output.clone()];
+        self.payload.len() + error + states.iter().flatten().map(|it| it.len()).sum::<usize>()
     }
 
     fn wait_until(&mut self, at: Moment) {
@@ -192,6 +210,7 @@ impl OneShots {
     }
 
     pub fn enqueue(&mut self, new: &NewOneShot, place: i64, now: Now) {
+        self.forget_expired_successes(now);
         if new.if_absent && self.get(&new.key).is_some_and(|row| !row.has_failed) {
             return;
         }
@@ -208,7 +227,9 @@ impl OneShots {
             is_replaced: lease.is_some(),
             lease,
             has_failed: false,
+            has_succeeded: false,
             checkpoint: None,
+            output: None,
             retried_by: 0,
         };
         self.indexes.insert(&new.key, &row);
@@ -228,8 +249,12 @@ impl OneShots {
 
     /// Applies a completion to a row that has its token. Gives when that row is next ready.
     pub fn finish(&mut self, completion: &Completion, serial: i64, now: Now) -> ReadyAt {
-        let Completion { work: WorkId { key, .. }, verdict, report, .. } = completion;
-        if matches!(verdict, Verdict::Done) && self.get(key).is_some_and(|row| !row.is_replaced) {
+        let Completion { work: WorkId { key, .. }, verdict, report, keeping, .. } = completion;
+        self.forget_expired_successes(now);
+        if matches!(verdict, Verdict::Done)
+            && keeping.is_none()
+            && self.get(key).is_some_and(|row| !row.is_replaced)
+        {
             self.remove(key);
             return ReadyAt::default();
         }
@@ -242,6 +267,12 @@ impl OneShots {
                 return;
             }
             row.error = report.as_ref().and_then(|it| it.error.clone()).or(row.error.take());
+            if let Some(keeping) = keeping {
+                (row.has_succeeded, row.checkpoint, row.output) =
+                    (true, None, keeping.output.clone());
+                row.ready.serial = serial;
+                row.wait_until(later(now.monotonic, keeping.age));
+            }
             match *verdict {
                 Verdict::Retry { attempts, wait, .. } => {
                     row.attempts = attempts;
@@ -262,7 +293,7 @@ impl OneShots {
         });
         self.forget_old_failures(now);
         match self.get(key) {
-            Some(row) if row.lease.is_none() && !row.has_failed => {
+            Some(row) if row.lease.is_none() && !row.state().has_ended() => {
                 ReadyAt::at(row.ready.clock, Some(row.ready.at))
             }
             _ => ReadyAt::default(),
@@ -271,7 +302,7 @@ impl OneShots {
 
     /// Makes dead letters of all that wait, because their job recurs.
     pub fn fail_stranded(&mut self, now: Now) {
-        let waits = |row: &OneShotRow| row.lease.is_none() && !row.has_failed;
+        let waits = |row: &OneShotRow| row.lease.is_none() && !row.state().has_ended();
         let keys: Vec<_> =
             self.rows.iter().filter(|it| waits(it.1)).map(|it| Arc::clone(it.0)).collect();
         for key in keys {
@@ -281,6 +312,15 @@ impl OneShots {
             });
         }
         self.forget_old_failures(now);
+    }
+
+    /// The store has no thread, so this comes before each use of the job's one-shots.
+    pub fn forget_expired_successes(&mut self, now: Now) {
+        while self.indexes.succeeded.len() > 0
+            && let Some(key) = self.indexes.succeeded.pop_due(now)
+        {
+            self.rows.remove(&key);
+        }
     }
 
     fn forget_old_failures(&mut self, now: Now) {
@@ -294,7 +334,7 @@ impl OneShots {
     /// False if it neither has failed nor waits for a retry.
     pub fn retry(&mut self, key: &str, place: i64, action: i64, now: Now) -> bool {
         let retry = |row: &mut OneShotRow| {
-            let is_troubled = row.lease.is_none() && (row.has_failed || row.attempts > 0);
+            let is_troubled = matches!(row.state(), OneShotState::Failed | OneShotState::Retrying);
             let applies = is_troubled && std::mem::replace(&mut row.retried_by, action) != action;
             if applies {
                 (row.attempts, row.error, row.has_failed) = (0, None, false);
@@ -367,6 +407,7 @@ impl OneShots {
             ScanIndex::Waiting(priority) => along(&self.indexes.waiting[*priority as usize]),
             ScanIndex::Retrying => along(&self.indexes.retrying),
             ScanIndex::FailedOldestFirst => along(&self.indexes.failed),
+            ScanIndex::Succeeded => along(&self.indexes.succeeded),
             ScanIndex::Leased => self.leased().iter().filter_map(list).filter(is_reached).collect(),
             ScanIndex::FailedNewestFirst => {
                 let end = |from: &Position| (from.at - now.skew, from.serial);

@@ -3,10 +3,12 @@
 use std::sync::Arc;
 
 use super::columns::{
-    read_counters, read_job, read_one_shot_status, read_trigger, with_key_range, with_keys,
+    read_counters, read_job, read_one_shot_status, read_state, read_trigger, with_key_range,
+    with_keys,
 };
 use super::counts::UNFOLDED;
 use super::database::Database;
+use super::kept::KEPT_AT;
 use super::rows::{Row, Rows};
 use super::scans::{filtered, read_listed, statement_of};
 use super::statement::{Input, Statement};
@@ -14,7 +16,7 @@ use super::store::SqlStore;
 use crate::error::Error;
 use crate::jobs::model::cursor::Position;
 use crate::jobs::model::history::{HistoryExtent, Record, Retention};
-use crate::jobs::model::one_shot::{NewOneShot, OneShotStatus, Priority};
+use crate::jobs::model::one_shot::{NewOneShot, OneShotState, OneShotStatus, Priority};
 use crate::jobs::model::query::{Filter, KeyRange};
 use crate::jobs::model::recurrence::state::Recurrence;
 use crate::jobs::model::snapshot::ChangeMark;
@@ -38,6 +40,7 @@ const RETRY_ONE_SHOTS: &str = include_str!("statements/retry_one_shots.sql");
 const DELETE_ALL_ONE_SHOTS: &str = include_str!("statements/delete_all_one_shots.sql");
 const DELETE_TRIGGERS: &str = include_str!("statements/delete_triggers.sql");
 const FETCH_ONE_SHOTS: &str = include_str!("statements/fetch_one_shots.sql");
+const FETCH_ONE_SHOT_STATES: &str = include_str!("statements/fetch_one_shot_states.sql");
 const FETCH_TRIGGERS: &str = include_str!("statements/fetch_triggers.sql");
 const READ_CLOCK: &str = include_str!("statements/read_clock.sql");
 const LIST_JOBS: &str = include_str!("statements/list_jobs.sql");
@@ -82,7 +85,7 @@ impl<D: Database> SqlStore<D> {
 
     fn read_backlog(&self, job: &str, row: Row<'_>, most: u64) -> Result<Backlog, Error> {
         let counted = |name, indexes: &[ScanIndex]| match row.count(name) {
-            MOST_COUNTED_AT_ONCE if most > MOST_COUNTED_AT_ONCE => {
+            MOST_COUNTED_AT_ONCE.. if most > MOST_COUNTED_AT_ONCE => {
                 indexes.iter().map(|&index| count(self, job, index, &Filter::default(), most)).sum()
             }
             exact => Ok(exact),
@@ -97,7 +100,12 @@ impl<D: Database> SqlStore<D> {
             is_stuck: row.flag("stuck"),
             has_failing_triggers: row.flag("has_failing_triggers"),
             undecoded_error: row.text("undecoded_error"),
-            next_free: first_of(&["next_expired_at", "next_one_shot_at", "next_trigger_at"]),
+            next_free: first_of(&[
+                "next_expired_at",
+                "next_one_shot_at",
+                "next_distant_at",
+                "next_trigger_at",
+            ]),
             next_behind_own_run: first_of(&["next_replaced_at", "next_behind_detached_at"]),
         })
     }
@@ -179,7 +187,22 @@ impl<D: Database> Admin for SqlStore<D> {
 
     fn one_shots(&self, ids: &[WorkId]) -> Result<Vec<OneShotStatus>, Error> {
         let (now, rows) = self.query(Purpose::Report, fetch(FETCH_ONE_SHOTS, ids))?;
-        Ok(in_order(&rows, ids).map(|(row, id)| read_one_shot_status(row, id, now)).collect())
+        Ok(in_order(&rows, ids)
+            .filter_map(|(row, id)| read_one_shot_status(row, id, now))
+            .collect())
+    }
+
+    fn one_shot_states(&self, ids: &[WorkId]) -> Result<Vec<Option<OneShotState>>, Error> {
+        let (now, rows) = self.query(Purpose::Report, fetch(FETCH_ONE_SHOT_STATES, ids))?;
+        let mut states = vec![None; ids.len()];
+        for row in rows.iter() {
+            states[row.index()] = read_state(row, now);
+        }
+        Ok(states)
+    }
+
+    fn prune_successes(&self, jobs: &[Arc<str>], most: usize) -> Result<usize, Error> {
+        self.delete_expired_successes(jobs, most)
     }
 
     fn valid_leases(&self, job: &Arc<str>, key: &str) -> Result<(Now, Vec<LeasedWork>), Error> {
@@ -233,7 +256,9 @@ impl<D: Database> Admin for SqlStore<D> {
     }
 
     fn backlogs(&self, jobs: &[String], most: u64) -> Result<Vec<(Backlog, usize)>, Error> {
-        let statement = Statement::new(BACKLOGS).bind("most", most.min(MOST_COUNTED_AT_ONCE));
+        let statement = Statement::new(BACKLOGS)
+            .bind("kept_at", KEPT_AT)
+            .bind("most", most.min(MOST_COUNTED_AT_ONCE));
         let input = Input::of(jobs).column("job", String::as_str);
         let (_, rows) =
             self.query(Purpose::Report, statement.bind("earliest", Moment::MIN).input(input))?;

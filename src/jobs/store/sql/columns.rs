@@ -56,6 +56,7 @@ pub(super) fn state_label(state: OneShotState) -> &'static str {
         OneShotState::Running => "running",
         OneShotState::Retrying => "retrying",
         OneShotState::Failed => "failed",
+        OneShotState::Succeeded => "succeeded",
     }
 }
 
@@ -139,14 +140,22 @@ pub(super) fn read_claim(row: Row<'_>, job: &Arc<str>, token: Token, now: Now) -
     }
 }
 
-pub(super) fn read_one_shot_status(row: Row<'_>, work: &WorkId, now: Now) -> OneShotStatus {
+/// `None` for a kept success whose time is up.
+pub(super) fn read_state(row: Row<'_>, now: Now) -> Option<OneShotState> {
+    if let Some(kept_until) = row.time("kept_until") {
+        return (kept_until > now.wall).then_some(OneShotState::Succeeded);
+    }
     let is_leased = row.time("lease_until").is_some_and(|until| until > now.wall);
-    let attempts = row.small_count("attempts");
-    let state = OneShotState::of(row.time("failed_at").is_some(), is_leased, attempts);
+    Some(OneShotState::of(row.time("failed_at").is_some(), is_leased, row.small_count("attempts")))
+}
+
+pub(super) fn read_one_shot_status(row: Row<'_>, work: &WorkId, now: Now) -> Option<OneShotStatus> {
+    let state = read_state(row, now)?;
+    let attempts = row.small_count("attempts").max(row.small_count("kept_attempts"));
     let waits =
         matches!(state, OneShotState::Waiting | OneShotState::Retrying) || row.flag("replaced");
     let ready_at = row.time("retry_at").or(row.time("due_at"));
-    OneShotStatus {
+    Some(OneShotStatus {
         job: work.job.to_string(),
         key: work.key.to_string(),
         payload: row.bytes("payload").unwrap_or_default().to_vec(),
@@ -157,7 +166,8 @@ pub(super) fn read_one_shot_status(row: Row<'_>, work: &WorkId, now: Now) -> One
         attempts,
         error: row.text("error").as_deref().map(str::to_owned),
         checkpoint: row.bytes("checkpoint").map(|state| state.to_vec()),
-    }
+        output: row.bytes("output").map(|output| output.to_vec()),
+    })
 }
 
 // punctual_jobs and punctual_triggers

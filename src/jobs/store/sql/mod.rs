@@ -15,6 +15,7 @@ mod enqueue;
 mod fleet;
 mod fragments;
 mod history;
+mod kept;
 mod leases;
 mod limits;
 mod one_shots;

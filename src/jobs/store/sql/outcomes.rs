@@ -11,6 +11,7 @@ use super::columns::{phase_label, with_keys, with_success, with_work};
 use super::counts::{FencedWrite, ReceiptId, accept_writes, by_writer};
 use super::database::Database;
 use super::enqueue::follow_up_statements;
+use super::kept::KEPT_AT;
 use super::statement::{Input, InputBuilder, Statement};
 use super::store::SqlStore;
 use super::value::micros;
@@ -22,6 +23,7 @@ use crate::jobs::model::work::Fenced;
 use crate::jobs::store::queue::{Writer, Written};
 
 const DELETE_DONE_ONE_SHOTS: &str = include_str!("statements/delete_done_one_shots.sql");
+const KEEP_DONE_ONE_SHOTS: &str = include_str!("statements/keep_done_one_shots.sql");
 const END_DETACHED_LEASES: &str = include_str!("statements/end_detached_leases.sql");
 const MARK_DETACHED_LEASES: &str = include_str!("statements/mark_detached_leases.sql");
 const APPLY_VERDICTS: &str = include_str!("statements/apply_verdicts.sql");
@@ -99,7 +101,8 @@ impl<D: Database> SqlStore<D> {
             let accepted: HashSet<_> = accepted.iter().filter_map(|row| row.int("id")).collect();
             let ready_at: HashMap<_, _> = (verdicts.iter())
                 .filter_map(|row| {
-                    Some(((row.text("job")?, row.text("key")?), row.time("claim_at")?))
+                    let ready_at = row.time("claim_at").filter(|&at| at != KEPT_AT)?;
+                    Some(((row.text("job")?, row.text("key")?), ready_at))
                 })
                 .collect();
             for Numbered { index, receipt, completion } in general {
@@ -147,7 +150,12 @@ impl<D: Database> SqlStore<D> {
             all.iter().copied().filter(|it| is_wanted(it.completion)).collect()
         };
         let in_rows = those(|it| it.detachment.is_none());
-        let done = those(|it| it.detachment.is_none() && matches!(it.verdict, Verdict::Done));
+        let (kept, done): (Vec<_>, Vec<_>) = (in_rows.iter().copied())
+            .filter(|it| matches!(it.completion.verdict, Verdict::Done))
+            .partition(|it| it.completion.keeping.is_some());
+        let keepings = leases(&kept)
+            .column("age", |it| it.completion.keeping.as_ref().map(|keeping| keeping.age))
+            .column("new_output", |it| it.completion.keeping.as_ref()?.output.clone());
         let detached = those(|it| it.detachment.is_some() && !it.verdict.keeps_lease());
         let marked = those(|it| it.detachment.is_some() && new_phase(it).is_some());
         let records =
@@ -164,6 +172,7 @@ impl<D: Database> SqlStore<D> {
             by_writer(END_DETACHED_LEASES, writer).input(leases(&detached)),
             by_writer(MARK_DETACHED_LEASES, writer).input(leases(&marked)),
             by_writer(DELETE_DONE_ONE_SHOTS, writer).input(leases(&done)),
+            by_writer(KEEP_DONE_ONE_SHOTS, writer).bind("kept_at", KEPT_AT).input(keepings),
             by_writer(APPLY_VERDICTS, writer).input(verdicts(&in_rows)),
         ]);
         statements
@@ -172,10 +181,11 @@ impl<D: Database> SqlStore<D> {
 
 impl<'a> Numbered<'a> {
     fn is_plain_success(&self) -> bool {
-        let Completion { verdict, record, follow_ups, detachment, .. } = self.completion;
+        let Completion { verdict, record, follow_ups, keeping, detachment, .. } = self.completion;
         matches!(verdict, Verdict::Done)
             && record.is_some()
             && follow_ups.is_empty()
+            && keeping.is_none()
             && detachment.is_none()
     }
 

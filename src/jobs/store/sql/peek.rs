@@ -5,6 +5,7 @@ use std::time::Duration;
 
 use super::columns::{priority_level, read_detachment, read_kind};
 use super::database::{Answer, Database};
+use super::kept::KEPT_AT;
 use super::leases::too_late;
 use super::rows::Row;
 use super::statement::{Input, Statement};
@@ -44,7 +45,7 @@ impl<D: Database> SqlStore<D> {
             .column("from_place", |&(job, level)| job.one_shots_from.of(level).1);
         let statements = vec![
             self.unreadable.bind(Statement::frequent(PEEK_JOBS)).input(Arc::clone(&by_job)),
-            Statement::frequent(PEEK_ONE_SHOTS).input(by_level),
+            Statement::frequent(PEEK_ONE_SHOTS).bind("kept_at", KEPT_AT).input(by_level),
             Statement::frequent(PEEK_LEASES)
                 .bind("too_late", too_late(lease))
                 .input(by_job)

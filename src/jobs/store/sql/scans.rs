@@ -1,6 +1,7 @@
 //! Walking the indexes of one-shots and triggers.
 
 use super::columns::{priority_level, state_label};
+use super::kept::KEPT_AT;
 use super::rows::Row;
 use super::statement::Statement;
 use crate::jobs::model::cursor::Position;
@@ -13,6 +14,7 @@ const RETRYING: &str = include_str!("statements/scan_retrying.sql");
 const LEASED: &str = include_str!("statements/scan_leased.sql");
 const FAILED_NEWEST_FIRST: &str = include_str!("statements/scan_failed_newest_first.sql");
 const FAILED_OLDEST_FIRST: &str = include_str!("statements/scan_failed_oldest_first.sql");
+const SUCCEEDED: &str = include_str!("statements/scan_succeeded.sql");
 const ONE_SHOTS_BY_KEY: &str = include_str!("statements/scan_one_shots_by_key.sql");
 const TRIGGERS: &str = include_str!("statements/scan_triggers.sql");
 const FAILING_TRIGGERS: &str = include_str!("statements/scan_failing_triggers.sql");
@@ -24,6 +26,7 @@ pub(super) fn filtered(statement: Statement, filter: &Filter) -> Statement {
         .bind("since", filter.since)
         .bind("until", filter.until)
         .bind("state", filter.state.map(state_label))
+        .bind("skips_succeeded", filter.skips_succeeded)
         .bind("last_place", mark)
         .bind("last_failed_at", mark.map(|micros| Moment::from(micros) * 1000))
 }
@@ -38,16 +41,21 @@ pub(super) fn statement_of(scan: &Scan<'_>) -> Statement {
         ScanIndex::Leased => Statement::new(LEASED).bind("unlimited", i64::MAX),
         ScanIndex::FailedNewestFirst => Statement::new(FAILED_NEWEST_FIRST),
         ScanIndex::FailedOldestFirst => Statement::new(FAILED_OLDEST_FIRST),
+        ScanIndex::Succeeded => Statement::new(SUCCEEDED),
         ScanIndex::OneShotsByKey => Statement::new(ONE_SHOTS_BY_KEY),
         ScanIndex::TriggersByKey => {
             Statement::new(if filter.failed { FAILING_TRIGGERS } else { TRIGGERS })
         }
     };
-    // A one-shot is neither ready nor failed before it is due, so `since` also bounds the walk.
+    // A one-shot is not ready, and does not end, before it is due, so `since` also bounds the walk.
     let earliest = filter.since.unwrap_or(Moment::MIN);
     let start = if *index == ScanIndex::FailedNewestFirst { Moment::MAX } else { earliest };
     let (at, serial) = from.as_ref().map_or((start, i64::MIN), |from| (from.at, from.serial));
+    let past_kept = (at, serial).max((KEPT_AT + 1, i64::MIN));
     filtered(statement, filter)
+        .bind("kept_at", KEPT_AT)
+        .bind("at_past_kept", past_kept.0)
+        .bind("serial_past_kept", past_kept.1)
         .bind("job", *job)
         .bind("at", at)
         .bind("serial", serial)

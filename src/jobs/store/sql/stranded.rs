@@ -5,6 +5,7 @@ use std::time::Duration;
 
 use super::database::Database;
 use super::fleet::with_silence;
+use super::kept::KEPT_AT;
 use super::statement::{Input, Statement};
 use super::store::SqlStore;
 use crate::error::Error;
@@ -24,7 +25,10 @@ impl<D: Database> SqlStore<D> {
         instance: Token,
         lease: Duration,
     ) -> Result<Vec<(Arc<str>, u64)>, Error> {
-        let statement = |text| with_silence(Statement::new(text), lease).bind("instance", instance);
+        let statement = |text| {
+            with_silence(Statement::new(text).bind("kept_at", KEPT_AT), lease)
+                .bind("instance", instance)
+        };
         let input = Input::of(jobs).column("job", Arc::clone);
         let (_, found) = self.query(Purpose::Maintain, statement(FIND_STRANDED).input(input))?;
         let mut failed = Vec::new();

@@ -27,4 +27,5 @@ pub(super) const STEPS: &[Step] = &[
     step!("22_index_one_shots_undecoded", oldest_release = "0.2.0"),
     step!("23_recurrence_extras", oldest_release = "0.2.0"),
     step!("24_checkpoints", oldest_release = "0.2.0"),
+    step!("25_index_one_shots_kept", oldest_release = "0.2.0"),
 ];

@@ -1,6 +1,6 @@
 //! Writing outcomes and marks, until the store takes them or refuses their tokens.
 
-use std::collections::BTreeMap;
+use std::collections::{BTreeMap, BTreeSet};
 use std::sync::Arc;
 
 use crate::error::Error;
@@ -96,11 +96,14 @@ impl Core {
     }
 
     fn note_settled(&mut self, settled: Vec<(Completion, Written)>) {
-        let (mut records, mut notices) = (Vec::new(), Notices::new());
+        let (mut records, mut notices, mut ended) = (Vec::new(), Notices::new(), BTreeSet::new());
         for (mut completion, written) in settled {
             if written.result == Fenced::Applied {
                 records.extend(completion.record.take());
                 self.note_follow_ups(&completion, written, &mut notices);
+                if self.may_be_awaited(&completion) {
+                    ended.insert(Arc::clone(&completion.work.job));
+                }
                 if frees_old_work(&completion) {
                     notices.insert(Arc::clone(&completion.work.job), None);
                 }
@@ -108,9 +111,19 @@ impl Core {
             self.note_written(claim_of(&completion), &completion, written);
         }
         for (job, due_at) in notices {
-            self.actions.push(Action::Announce(Notice { job, due_at }));
+            self.actions.push(Action::Announce(Notice::of_work(job, due_at)));
         }
+        self.actions.extend(ended.into_iter().map(|job| Action::Announce(Notice::of_end(job))));
         self.note_recorded(records);
+    }
+
+    /// Whether it ends a one-shot whose waiters are to hear at once. A notice takes a lock on the
+    /// whole server, so only a job that keeps its successes sends these.
+    fn may_be_awaited(&self, completion: &Completion) -> bool {
+        let keeps_successes = |held: &Held| held.spec.keep_successes.is_some();
+        completion.keeping.is_some()
+            || (matches!(completion.verdict, Verdict::Fail { .. })
+                && self.claims.get(claim_of(completion)).is_some_and(keeps_successes))
     }
 
     pub(super) fn note_recorded(&mut self, records: Vec<Record>) {

@@ -4,7 +4,11 @@ ALTER TABLE punctual_one_shots
     -- When its payload first failed to decode, while it is being tried again for that.
     ADD COLUMN undecoded_since timestamptz,
     -- Its row in `punctual_checkpoints`.
-    ADD COLUMN checkpoint_id   bigint;
+    ADD COLUMN checkpoint_id   bigint,
+    -- These three are set once it has succeeded, if it is kept.
+    ADD COLUMN kept_until      timestamptz,
+    ADD COLUMN kept_attempts   bigint,
+    ADD COLUMN output          bytea;
 
 -- The documented `INSERT` and release 0.2.0 know nothing of these columns, so a replacement that they
 -- make would inherit them. The library's own replacement always gives `extras` another value.
@@ -13,8 +17,12 @@ BEGIN
     new.extras := nullif(new.extras, old.extras);
     new.undecoded_since := NULL;
     new.checkpoint_id := NULL;
+    new.kept_until := NULL;
+    new.kept_attempts := NULL;
+    new.output := NULL;
     RETURN new;
 END $$;
 CREATE TRIGGER punctual_one_shots_clear_extras BEFORE UPDATE OF payload ON punctual_one_shots
-    FOR EACH ROW WHEN (new.extras = old.extras OR old.undecoded_since IS NOT NULL OR old.checkpoint_id IS NOT NULL)
+    FOR EACH ROW WHEN (new.extras = old.extras OR old.undecoded_since IS NOT NULL
+        OR old.checkpoint_id IS NOT NULL OR old.kept_until IS NOT NULL)
     EXECUTE FUNCTION punctual_clear_extras();

@@ -4,8 +4,7 @@
 
 mod payload;
 
-use std::collections::HashMap;
-use std::mem;
+use std::collections::{HashMap, HashSet};
 use std::sync::Arc;
 use std::time::Duration;
 
@@ -24,7 +23,7 @@ use super::pooler::{backend_id, has_own_session};
 use super::settings::quote_name;
 use crate::jobs::store::purpose::CALL_DEADLINE;
 use crate::jobs::store::purpose::Purpose;
-use crate::jobs::store::subscription::{Notice, OnNotice};
+use crate::jobs::store::subscription::{News, Notice, OnNotice};
 use crate::time::Moment;
 
 /// The least time between two sends. `NOTIFY` takes a lock on the whole server.
@@ -47,9 +46,32 @@ pub(super) struct Notices {
 
 #[derive(Default)]
 struct Outbox {
-    /// The `due_at` of the notice to send for each job.
-    jobs: HashMap<Arc<str>, Option<Moment>>,
+    /// For each job, the `due_at` for [`Notice::of_work`].
+    work: HashMap<Arc<str>, Option<Moment>>,
+    ended: HashSet<Arc<str>>,
     closed: bool,
+}
+
+impl Outbox {
+    /// False if it was merged with one that was waiting already.
+    fn add(&mut self, Notice { job, news }: Notice) -> bool {
+        let due_at = match news {
+            News::Ended => return self.ended.insert(job),
+            News::Enqueued(due_at) => Some(due_at),
+            News::Changed => None,
+        };
+        let Some(waiting) = self.work.get_mut(&job) else {
+            return self.work.insert(job, due_at).is_none();
+        };
+        // `None` is the least, and a notice without a time covers every other.
+        *waiting = due_at.min(*waiting);
+        false
+    }
+
+    fn take(&mut self) -> Vec<Notice> {
+        let work = self.work.drain().map(|(job, due_at)| Notice::of_work(job, due_at));
+        work.chain(self.ended.drain().map(Notice::of_end)).collect()
+    }
 }
 
 impl Notices {
@@ -70,14 +92,9 @@ impl Notices {
         }
     }
 
-    pub fn announce(&self, Notice { job, due_at }: Notice) {
-        let mut outbox = self.outbox.lock();
-        if let Some(waiting) = outbox.jobs.get_mut(&job) {
-            // `None` is the least, and a notice without a time covers every other.
-            *waiting = due_at.min(*waiting);
-        } else {
-            outbox.jobs.insert(job, due_at);
-            drop(outbox);
+    pub fn announce(&self, notice: Notice) {
+        let is_new = self.outbox.lock().add(notice);
+        if is_new {
             self.outbox_changed.notify_one();
         }
     }
@@ -90,13 +107,13 @@ impl Notices {
 
     pub async fn send_until_closed(self: Arc<Self>) {
         loop {
-            let (jobs, closed) = {
+            let (notices, closed) = {
                 let mut outbox = self.outbox.lock();
-                (mem::take(&mut outbox.jobs), outbox.closed)
+                (outbox.take(), outbox.closed)
             };
-            let is_idle = jobs.is_empty();
+            let is_idle = notices.is_empty();
             if !is_idle {
-                self.send(jobs).await;
+                self.send(&notices).await;
             }
             match (closed, is_idle) {
                 (true, _) => return,
@@ -106,10 +123,9 @@ impl Notices {
         }
     }
 
-    async fn send(&self, jobs: HashMap<Arc<str>, Option<Moment>>) {
+    async fn send(&self, notices: &[Notice]) {
         let channel = self.channel.clone();
-        let write = |(job, due_at)| payload::write(&self.sender, &Notice { job, due_at });
-        let payloads = Vec::from_iter(jobs.into_iter().map(write));
+        let payloads = Vec::from_iter(notices.iter().map(|it| payload::write(&self.sender, it)));
         let notify = |client: Arc<Client>| async move {
             let statement = "SELECT pg_notify($1, payload) FROM unnest($2) AS payload";
             let parameters = [(&channel as _, Type::TEXT), (&payloads as _, Type::TEXT_ARRAY)];

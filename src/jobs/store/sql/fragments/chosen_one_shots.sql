@@ -3,7 +3,5 @@ SELECT (
     SELECT :row_id FROM punctual_one_shots
     WHERE job = input.job AND key = input.key
         AND :is_due_in_period AND :is_unchanged
-        AND (:state IS NULL OR :state = CASE
-            WHEN failed_at IS NOT NULL THEN 'failed' WHEN lease_until > :now THEN 'running'
-            WHEN attempts > 0 THEN 'retrying' ELSE 'waiting' END)
+        AND :is_in_state
 ) FROM :input

@@ -12,6 +12,8 @@ pub(super) fn fragment(name: &str) -> Option<&'static str> {
         "is_due_in_period" => include_str!("is_due_in_period.sql"),
         "is_failure" => include_str!("is_failure.sql"),
         "is_unchanged" => include_str!("is_unchanged.sql"),
+        "is_in_state" => include_str!("is_in_state.sql"),
+        "is_listed_as_waiting" => include_str!("is_listed_as_waiting.sql"),
         "is_of_class" => include_str!("is_of_class.sql"),
         "last_trusted_time" => include_str!("last_trusted_time.sql"),
         "leases_of_job" => include_str!("leases_of_job.sql"),

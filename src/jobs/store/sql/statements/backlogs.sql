@@ -1,10 +1,21 @@
 -- Each `ORDER BY` names the index to walk. The waiting one-shots are counted from the last, since
--- the entries of those that have been claimed gather before the first.
+-- the entries of those that have been claimed gather before the first. The kept successes lie
+-- between the usual ones and the distant ones.
 SELECT position,
-    (SELECT count(*) FROM (
-        SELECT 1 FROM punctual_one_shots WHERE job = input.job AND lease_token IS NULL AND failed_at IS NULL
-        ORDER BY priority DESC, claim_at DESC LIMIT :most
-    ) AS unleased) AS unleased,
+    (SELECT CAST(sum(
+        (SELECT count(*) FROM (
+            SELECT 1 FROM punctual_one_shots
+            WHERE job = input.job AND priority = level AND lease_token IS NULL AND failed_at IS NULL
+                AND claim_at < :kept_at
+            ORDER BY claim_at DESC, place DESC LIMIT :most
+        ) AS usual)
+        + (SELECT count(*) FROM (
+            SELECT 1 FROM punctual_one_shots
+            WHERE job = input.job AND priority = level AND lease_token IS NULL AND failed_at IS NULL
+                AND claim_at > :kept_at
+            ORDER BY claim_at DESC, place DESC LIMIT :most
+        ) AS distant)
+    ) AS bigint) FROM (SELECT -1 AS level UNION ALL SELECT 0 UNION ALL SELECT 1) AS levels) AS unleased,
     (SELECT count(*) FROM (
         SELECT 1 FROM punctual_one_shots WHERE job = input.job AND failed_at IS NOT NULL
         ORDER BY failed_at LIMIT :most
@@ -34,10 +45,12 @@ SELECT position,
      WHERE job = input.job AND lease_token IS NOT NULL AND lease_until >= :earliest
         AND lease_until <= :now) AS next_expired_at,
     (SELECT claim_at FROM punctual_one_shots AS due
-     WHERE job = input.job AND claim_at IS NOT NULL AND lease_until IS NULL
+     WHERE job = input.job AND claim_at < :kept_at AND lease_until IS NULL
         AND (SELECT true FROM punctual_detached_leases
              WHERE job = due.job AND kind = 'one-shot' AND key = due.key AND lease_until > :now LIMIT 1) IS NULL
      ORDER BY claim_at LIMIT 1) AS next_one_shot_at,
+    (SELECT claim_at FROM punctual_one_shots WHERE job = input.job AND claim_at > :kept_at
+     ORDER BY claim_at LIMIT 1) AS next_distant_at,
     (SELECT claim_at FROM punctual_triggers AS due
      WHERE job = input.job AND claim_at IS NOT NULL AND coalesce(lease_until <= :now, true)
         AND (SELECT true FROM punctual_detached_leases

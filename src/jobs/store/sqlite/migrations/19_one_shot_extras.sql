@@ -4,13 +4,18 @@ ALTER TABLE punctual_one_shots ADD COLUMN extras BLOB;
 ALTER TABLE punctual_one_shots ADD COLUMN undecoded_since INTEGER;
 -- Its row in `punctual_checkpoints`.
 ALTER TABLE punctual_one_shots ADD COLUMN checkpoint_id INTEGER;
+-- These three are set once it has succeeded, if it is kept.
+ALTER TABLE punctual_one_shots ADD COLUMN kept_until INTEGER;
+ALTER TABLE punctual_one_shots ADD COLUMN kept_attempts INTEGER;
+ALTER TABLE punctual_one_shots ADD COLUMN output BLOB;
 
 -- The documented `INSERT` and release 0.2.0 know nothing of these columns, so a replacement that they
 -- make would inherit them. The library's own replacement always gives `extras` another value.
 CREATE TRIGGER punctual_one_shots_clear_extras AFTER UPDATE OF payload ON punctual_one_shots
-WHEN new.extras = old.extras OR old.undecoded_since IS NOT NULL OR old.checkpoint_id IS NOT NULL
+WHEN new.extras = old.extras OR old.undecoded_since IS NOT NULL
+    OR old.checkpoint_id IS NOT NULL OR old.kept_until IS NOT NULL
 BEGIN
     UPDATE punctual_one_shots SET extras = nullif(new.extras, old.extras), undecoded_since = NULL,
-        checkpoint_id = NULL
+        checkpoint_id = NULL, kept_until = NULL, kept_attempts = NULL, output = NULL
     WHERE rowid = new.rowid;
 END;
