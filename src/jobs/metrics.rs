@@ -86,7 +86,7 @@ pub(super) fn recorded(ended: &Record) {
         if !matches!(ended.outcome, Outcome::Lost | Outcome::Skipped | Outcome::Abandoned) {
             histogram!(DURATION, JOB => job()).record(ended.duration);
         }
-        if ended.outcome == Outcome::Success {
+        if ended.outcome == Outcome::Success && !ended.is_backfill {
             let ended_at = duration_of(later(ended.started_at, ended.duration));
             gauge!(LAST_SUCCESS, JOB => job()).set(ended_at);
         }

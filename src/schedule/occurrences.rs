@@ -215,7 +215,7 @@ impl Schedule {
 
     /// The first occurrence at or after `earliest`. A fixed rate with no start date has its grid
     /// through `anchor`.
-    pub(super) fn first_from(&self, anchor: Moment, earliest: Moment) -> Option<Moment> {
+    pub(crate) fn first_from(&self, anchor: Moment, earliest: Moment) -> Option<Moment> {
         let limits = self.limits.as_deref();
         let earliest = self.start().map_or(earliest, |start| start.max(earliest));
         let skip_excluded = |moment| limits.map_or(Some(moment), |l| l.skip_excluded_days(moment));

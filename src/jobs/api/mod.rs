@@ -1,5 +1,6 @@
 //! [`jobs::Jobs`], with a file for each group of calls. Only `add` needs a runner.
 
+mod backfill;
 mod blocking_pool;
 mod control;
 mod declare;

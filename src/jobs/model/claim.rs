@@ -40,6 +40,7 @@ pub(crate) struct Claim {
     pub retry_window: RetryWindow,
     /// It was asked for by `run_now`.
     pub on_request: bool,
+    pub is_backfill: bool,
     /// What is wrong with its row, if that was edited to something impossible.
     pub defect: Option<String>,
 }
@@ -72,6 +73,7 @@ impl Claim {
             checkpoint: None,
             retry_window: RetryWindow::Unlimited,
             on_request: false,
+            is_backfill: false,
             defect: None,
         }
     }
@@ -107,6 +109,11 @@ impl Claim {
         }
     }
 
+    /// This attempt as the counters see it. Without an error it is a success.
+    pub fn report(&self, duration: Duration, error: Option<Arc<str>>) -> Report {
+        Report { duration, error, is_backfill: self.is_backfill }
+    }
+
     /// The history record of this attempt, with no error and no retry.
     pub fn record(
         &self,
@@ -124,6 +131,7 @@ impl Claim {
             outcome,
             error: None,
             will_retry: false,
+            is_backfill: self.is_backfill,
             instance: Arc::clone(instance),
         }
     }
@@ -230,6 +238,8 @@ pub(crate) struct Report {
     pub duration: Duration,
     /// `None` for a success.
     pub error: Option<Arc<str>>,
+    /// Its success says nothing of whether the job is up to date, so it leaves `last_success` alone.
+    pub is_backfill: bool,
 }
 
 /// The sum of a job's reports.
@@ -268,7 +278,9 @@ impl Counters {
         let Some(error) = &report.error else {
             self.successes += 1;
             self.consecutive_failures = 0;
-            self.last_success = Some(now);
+            if !report.is_backfill {
+                self.last_success = Some(now);
+            }
             return;
         };
         self.last_error = Some(Arc::clone(error));

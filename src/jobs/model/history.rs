@@ -3,6 +3,7 @@
 use std::sync::Arc;
 use std::time::{Duration, SystemTime};
 
+use super::claim::Claim;
 #[cfg(feature = "serde")]
 use super::serialize;
 use super::time::earlier;
@@ -192,6 +193,8 @@ pub(crate) struct Record {
     pub outcome: Outcome,
     pub error: Option<Arc<str>>,
     pub will_retry: bool,
+    /// The history does not keep this.
+    pub is_backfill: bool,
     pub instance: Arc<str>,
 }
 
@@ -201,25 +204,14 @@ impl Record {
 
     /// For an expired lease, after which the work has `lost` that many. `skew` turns the lease's
     /// end into a wall time.
-    pub fn lost(
-        work: &WorkId,
-        (due_at, attempt): (Moment, u32),
-        lease: &Lease,
-        lost: u32,
-        skew: Moment,
-    ) -> Self {
+    pub fn lost(claim: &Claim, lease: &Lease, lost: u32, skew: Moment) -> Self {
         let ended_at = lease.until + skew;
         let started_at = lease.claimed_at.unwrap_or(ended_at);
+        let duration = duration_of(ended_at - started_at);
         Self {
-            work: work.clone(),
-            due_at,
-            attempt,
-            started_at,
-            duration: duration_of(ended_at - started_at),
-            outcome: Outcome::Lost,
             error: Some(Self::LEASE_EXPIRED.into()),
             will_retry: lost < MOST_LOST_LEASES,
-            instance: lease.holder(),
+            ..claim.record(Outcome::Lost, started_at, duration, &lease.holder())
         }
     }
 
@@ -234,6 +226,7 @@ impl Record {
             outcome: Outcome::Skipped,
             error: None,
             will_retry: false,
+            is_backfill: false,
             instance: Arc::clone(instance),
         }
     }

@@ -34,6 +34,8 @@ pub struct JobStatus {
     pub failed: u64,
     /// The job's triggers.
     pub triggers: u64,
+    /// The occurrences of a recurring job's [backfill](crate::Jobs::backfill) that have not ended.
+    pub backfill_left: u64,
     /// When the next run or retry is due, jitter included. `None` while paused or if there is none.
     #[cfg_attr(feature = "serde", serde(serialize_with = "serialize::time"))]
     pub next_run: Option<SystemTime>,
@@ -139,6 +141,7 @@ impl JobStatus {
             waiting: backlog.waiting,
             failed: backlog.failed,
             triggers: backlog.triggers,
+            backfill_left: recurrence.backfill_left(),
             next_run: next_run.map(system_time_of),
             last_success: counters.last_success.map(system_time_of),
             last_failure: counters.last_failure.map(system_time_of),
@@ -162,6 +165,9 @@ impl fmt::Display for JobStatus {
             (None, None) => write!(f, " (on demand): {waiting} waiting, ")?,
         }
         write!(f, "{running} running, {successes} succeeded, {failures} failed")?;
+        if self.backfill_left > 0 {
+            write!(f, ", {} to backfill", self.backfill_left)?;
+        }
         if self.paused {
             f.write_str(", paused")?;
         }

@@ -94,6 +94,8 @@ pub struct TriggerStatus {
     pub payload: Vec<u8>,
     /// Whether the trigger itself is paused.
     pub paused: bool,
+    /// The occurrences of its [backfill](crate::Jobs::backfill) that have not ended.
+    pub backfill_left: u64,
     /// When its next run or retry is due, jitter included. `None` while it or its job is paused, or
     /// if there is none.
     #[cfg_attr(feature = "serde", serde(serialize_with = "serialize::time"))]
@@ -135,6 +137,7 @@ impl TriggerStatus {
             schedule: recurrence.readable_schedule().map(|schedule| Schedule::clone(schedule)),
             payload: payload.to_vec(),
             paused: recurrence.paused,
+            backfill_left: recurrence.backfill_left(),
             next_run: recurrence.next_run(now).map(system_time_of),
             last_success: last_success.map(system_time_of),
             last_error: recurrence.defect.as_deref().or(last_error).map(str::to_owned),

@@ -3,7 +3,7 @@
 use std::sync::Arc;
 use std::time::Duration;
 
-use super::claim::{Claim, Completion, Keeping, Report, Verdict};
+use super::claim::{Claim, Completion, Keeping, Verdict};
 use super::failure::NextStep;
 use super::history::{Outcome, Record};
 use super::job::Spec;
@@ -61,7 +61,7 @@ impl Started<'_> {
             return self.failed(Outcome::Timeout, &text, spec.retry.wait_after(self.claim.attempt));
         }
         let Err(BodyError { outcome, text, next_step, .. }) = result else {
-            let report = Some(Report { duration: self.duration, error: None });
+            let report = Some(self.claim.report(self.duration, None));
             let keeping = match (self.claim.work.kind, spec.keep_successes) {
                 (WorkKind::OneShot, Some(age)) => Some(Box::new(Keeping { age, output: None })),
                 _ => None,
@@ -118,7 +118,7 @@ impl Started<'_> {
             Some(wait) => Verdict::Retry { attempts, wait, is_undecoded: false },
             None => Verdict::Fail { attempts, error: Arc::clone(&error) },
         };
-        let report = Some(Report { duration: self.duration, error: Some(Arc::clone(&error)) });
+        let report = Some(self.claim.report(self.duration, Some(Arc::clone(&error))));
         Completion { report, ..self.recorded(outcome, Some(error), verdict) }
     }
 
@@ -132,7 +132,7 @@ impl Started<'_> {
 
 /// Counts the failure as soon as the timeout passes. The run keeps its lease until it ends.
 pub(crate) fn timed_out(claim: &Claim, timeout: Duration) -> Completion {
-    let report = Report { duration: timeout, error: Some(timed_out_after(timeout).into()) };
+    let report = claim.report(timeout, Some(timed_out_after(timeout).into()));
     Completion { report: Some(report), ..claim.completion(Verdict::Mark(LeasePhase::TimedOut)) }
 }
 
@@ -146,7 +146,7 @@ pub(crate) fn unfit_to_run(claim: &Claim) -> Option<Completion> {
         }
         (None, _) => return None,
     };
-    let report = Some(Report { duration: Duration::ZERO, error: Some(Arc::clone(&error)) });
+    let report = Some(claim.report(Duration::ZERO, Some(Arc::clone(&error))));
     let verdict = Verdict::Fail { attempts: claim.attempt - 1, error };
     Some(Completion { report, ..claim.completion(verdict) })
 }

@@ -22,6 +22,9 @@ impl Recurrence {
     pub fn take(&mut self, schedule: &Schedule, now: Now) -> Taken {
         self.settle_pauses(now);
         let is_ready = |current: &Current| current.ready_at <= now.monotonic;
+        if self.paused || !self.current.as_ref().is_some_and(is_ready) {
+            self.put_backfill_back();
+        }
         let owed = self.current.filter(|it| is_ready(it) && it.is_unfinished());
         let is_owed = owed.is_some();
         let is_among_requests = owed.is_some_and(|it| it.is_requested && self.requested > 0);
@@ -36,6 +39,9 @@ impl Recurrence {
             if is_due {
                 self.take_next(schedule, now);
             }
+        }
+        if !self.current.as_ref().is_some_and(is_ready) {
+            self.take_backfill(now);
         }
         taken.run = self.current.filter(is_ready);
         taken
@@ -109,6 +115,13 @@ impl Recurrence {
         }
         self.lease = None;
         let Some(current) = self.current.take() else { return };
+        self.end_attempt(current, verdict, on_request, now);
+        if current.is_backfill {
+            self.end_backfill_attempt(now);
+        }
+    }
+
+    fn end_attempt(&mut self, current: Current, verdict: &Verdict, on_request: bool, now: Now) {
         match *verdict {
             Verdict::Release | Verdict::Mark(_) | Verdict::Attach { .. } => {
                 return self.put_back(current, on_request, now);
@@ -167,7 +180,7 @@ impl Recurrence {
         };
         let time = now.on(clock_of(schedule));
         let window = match current.grid {
-            _ if self.catches_up() => None,
+            _ if self.catches_up() || current.is_backfill => None,
             Some(due) if schedule.is_fixed_delay() => {
                 schedule.next_due(due, time).map(|next| RetryWindow::Within(between(time, next)))
             }
@@ -178,7 +191,8 @@ impl Recurrence {
 
     /// Whether the waiting retry comes before the occurrence that would replace it.
     pub fn will_retry(&self, now: Now) -> bool {
-        let (Some(current), Some(schedule)) = (self.current, self.readable_schedule()) else {
+        let (Some(current), Some(schedule)) = (self.waiting_occurrence(), self.readable_schedule())
+        else {
             return false;
         };
         let next = self.next.map(|next| now.to_wall(clock_of(schedule), next.start));

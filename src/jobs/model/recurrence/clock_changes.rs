@@ -27,8 +27,12 @@ impl Recurrence {
         self.next = schedule.next_after(due, time).map(|it| Occurrence::with_jitter(&schedule, it));
         (self.abandoned_due, self.last_due) = (Some(due), None);
         self.requested_at = self.requested_at.map(|at| at.min(now.monotonic));
-        if let Some(current) = &mut self.current {
-            (current.grid, current.ready_at) = (None, current.ready_at.min(now.monotonic));
+        let of_backfill = self.backfill.as_mut().map(|backfill| &mut backfill.occurrence);
+        for it in [self.current.as_mut(), self.set_aside.as_deref_mut(), of_backfill]
+            .into_iter()
+            .flatten()
+        {
+            (it.grid, it.ready_at) = (None, it.ready_at.min(now.monotonic));
         }
         true
     }

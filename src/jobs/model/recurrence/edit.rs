@@ -34,6 +34,7 @@ impl Recurrence {
             (Some(declared), None) => {
                 if self.schedule.is_none() && !has_stayed_live {
                     (self.requested, self.last_due) = (0, None);
+                    self.cancel_backfill();
                 }
                 self.edit(declared, now);
             }

@@ -3,6 +3,7 @@
 //! A store keeps a [`state::Recurrence`] and decides nothing about it. A process loads it, applies
 //! a rule, and saves it unless another process has saved it meanwhile.
 
+pub(crate) mod backfill;
 pub(crate) mod claim;
 mod clock_changes;
 mod edit;

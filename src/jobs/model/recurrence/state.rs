@@ -2,6 +2,7 @@
 
 use std::sync::Arc;
 
+use super::backfill::Backfill;
 use super::pause::Pause;
 use crate::jobs::model::checkpoint::CheckpointId;
 use crate::jobs::model::claim::Claim;
@@ -42,6 +43,9 @@ pub(crate) struct Recurrence {
     pub current: Option<Current>,
     /// The claim on `current`.
     pub lease: Option<Lease>,
+    pub backfill: Option<Box<Backfill>>,
+    /// A regular occurrence that waits for a retry, while `current` is a backfill's.
+    pub set_aside: Option<Box<Current>>,
     /// The wall time of the first occurrence that a rule has dropped since the row was loaded.
     /// Whoever saves the row takes it, to record the gap.
     pub dropped_from: Option<Moment>,
@@ -112,6 +116,7 @@ pub(crate) struct Current {
     /// It was interrupted as a run on request. It counts as one of the requests, so that it goes on
     /// during a pause.
     pub is_requested: bool,
+    pub is_backfill: bool,
 }
 
 impl Current {
@@ -126,6 +131,7 @@ impl Current {
             checkpoint_id: None,
             is_interrupted: false,
             is_requested: false,
+            is_backfill: false,
         }
     }
 
@@ -142,6 +148,7 @@ impl Current {
             lateness: between(self.ready_at, now.monotonic),
             undecoded_for: self.undecoded_since.map(|since| between(since, now.wall)),
             checkpoint_id: self.checkpoint_id,
+            is_backfill: self.is_backfill,
             ..Claim::new(work.clone(), token, self.due_at)
         }
     }
@@ -177,18 +184,17 @@ impl Recurrence {
         }
         match &self.lease {
             Some(lease) => ReadyAt::monotonic(Some(lease.until)),
-            None => self.next_start(self.current),
+            None => self.next_start(self.current).or(ReadyAt::monotonic(self.backfill_ready_at())),
         }
     }
 
-    /// The wall time of the next run or retry.
+    /// The wall time of the next run or retry, apart from those of a backfill.
     pub fn next_run(&self, now: Now) -> Option<Moment> {
         self.schedule.as_ref()?;
         if self.outer_pauses.iter().any(|pause| pause.is_on) {
             return None;
         }
-        let waiting = if self.lease.is_none() { self.current } else { None };
-        let next_run = self.next_start(waiting).to_wall(now);
+        let next_run = self.next_start(self.waiting_occurrence()).to_wall(now);
         // A store of format 1 does not say when a run was requested.
         if self.requested > 0 && self.requested_at.is_none() { Some(now.wall) } else { next_run }
     }
@@ -210,15 +216,17 @@ impl Recurrence {
         if self.requested > 0 {
             return Some(self.requested_at.map_or(now.wall, |at| at + now.skew));
         }
-        if self.paused || self.lease.is_some() || !self.will_retry(now) {
+        if self.paused || !self.will_retry(now) {
             return None;
         }
-        self.current.map(|current| current.ready_at + now.skew)
+        self.waiting_occurrence().map(|waiting| waiting.ready_at + now.skew)
     }
 
     /// The wall time from which a run is, or will be, kept waiting.
     pub fn waiting_since(&self, now: Now) -> Option<Moment> {
-        let Some(lease) = &self.lease else { return self.next_run(now) };
+        let Some(lease) = &self.lease else {
+            return earlier(self.next_run(now), self.backfill_ready_at().map(|at| at + now.skew));
+        };
         // A fixed delay has no next time until its run has ended.
         let is_delay = self.readable_schedule().is_some_and(|schedule| schedule.is_fixed_delay());
         let next_run = if is_delay { None } else { self.next_run(now) };
@@ -227,7 +235,18 @@ impl Recurrence {
 
     /// Those that its occurrences name. Any other checkpoint of its work has ended.
     pub fn checkpoint_ids(&self) -> impl Iterator<Item = CheckpointId> {
-        self.current.iter().filter_map(|current| current.checkpoint_id)
+        let of_backfill = self.backfill.as_ref().filter(|it| !it.is_taken).map(|it| &it.occurrence);
+        let all = [self.current.as_ref(), self.set_aside.as_deref(), of_backfill];
+        all.into_iter().filter_map(|occurrence| occurrence?.checkpoint_id)
+    }
+
+    /// The regular occurrence that waits for an attempt.
+    pub(super) fn waiting_occurrence(&self) -> Option<Current> {
+        match self.current {
+            Some(current) if current.is_backfill => self.set_aside.as_deref().copied(),
+            _ if self.lease.is_some() => None,
+            current => current,
+        }
     }
 
     /// Under `catch-up` each occurrence gets all its attempts before the next starts.

@@ -132,6 +132,13 @@ impl Run {
         system_time_of(self.0.claim.due_at)
     }
 
+    /// Whether [`Jobs::backfill`](crate::Jobs::backfill) asked for this occurrence. It may have run
+    /// before with the same [`due_at`](Self::due_at), so a body that deduplicates on that must not
+    /// pass over it.
+    pub fn is_backfill(&self) -> bool {
+        self.0.claim.is_backfill
+    }
+
     /// The number of this attempt, from 1.
     pub fn attempt(&self) -> u32 {
         self.0.claim.attempt

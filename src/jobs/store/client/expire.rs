@@ -47,8 +47,7 @@ impl StoreClient {
                 expired.unfinished.insert(work.job);
             } else {
                 let lost = lease.count_as_lost(claim.lost);
-                let record =
-                    Record::lost(&work, (claim.due_at, claim.attempt), &lease, lost, now.skew);
+                let record = Record::lost(&claim, &lease, lost, now.skew);
                 let completion = claim.completion(Verdict::Expire { lost });
                 completions.push(Completion { record: Some(record), detachment, ..completion });
             }

@@ -135,9 +135,12 @@ fn apply(completion: &mut Completion, mut recurrence: Recurrence, now: Now) -> O
         return None;
     }
     let was_counted = lease.phase == LeasePhase::TimedOut;
+    let has_taken_backfill = recurrence.has_taken_backfill();
     recurrence.complete(&completion.verdict, completion.on_request, now);
-    if let (Verdict::Retry { .. }, Some(record)) = (&completion.verdict, &mut completion.record) {
-        record.will_retry = recurrence.will_retry(now);
+    match (&completion.verdict, &mut completion.record) {
+        (_, Some(record)) if record.is_backfill => record.will_retry &= has_taken_backfill,
+        (Verdict::Retry { .. }, Some(record)) => record.will_retry = recurrence.will_retry(now),
+        _ => {}
     }
     Some(Save {
         report: completion.report.clone(),

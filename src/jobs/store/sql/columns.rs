@@ -206,6 +206,7 @@ fn recurrence_input<'a>(saves: &'a [&'a Save], revision: Token) -> InputBuilder<
         .column("extras", |it| extras_of(&it.recurrence).0)
         .column("claim_at", |it| it.recurrence.ready_at().earliest())
         .column("new_successes", move |it| i64::from(it.report.is_some() && failure(it).is_none()))
+        .column("is_backfill", |it| it.report.as_ref().is_some_and(|report| report.is_backfill))
         .column("error", move |it| failure(it).or_else(|| it.defect.clone()))
 }
 
@@ -279,7 +280,9 @@ fn read_recurrence(row: Row<'_>, cache: Option<&ScheduleCache>) -> Recurrence {
         defect: defect.as_deref().map(crate::jobs::model::limits::storable_error),
         ..Recurrence::default()
     };
-    read_extras(&Extras(row.bytes("extras")), &mut recurrence);
+    read_extras(&Extras(row.bytes("extras")), &mut recurrence, |text| {
+        parse(&text).map_or(StoredSchedule::Unreadable(text), StoredSchedule::Readable)
+    });
     recurrence
 }
 
@@ -366,6 +369,7 @@ pub(super) fn read_record(row: Row<'_>) -> Record {
         outcome: outcome.unwrap_or(Outcome::Error),
         error: row.text("error"),
         will_retry: row.flag("will_retry"),
+        is_backfill: false,
         instance: row.text("instance").unwrap_or_default(),
     }
 }

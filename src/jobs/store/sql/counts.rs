@@ -56,6 +56,7 @@ pub(super) fn accept_writes(writer: &Writer<'_>, writes: &[FencedWrite<'_>]) -> 
         .column("claim_id", |it| it.claim_id)
         .column("successes", |it| i64::from(it.report.is_some() && error(it).is_none()))
         .column("failures", |it| i64::from(error(it).is_some() && !it.was_counted))
+        .column("is_backfill", |it| it.report.is_some_and(|report| report.is_backfill))
         .column("error", error)
         .column("duration_us", |it| it.report.map(|report| micros(report.duration)));
     by_writer(ACCEPT_WRITES, writer).input(input)

@@ -11,6 +11,7 @@ CREATE TABLE punctual_counts (
     successes   bigint NOT NULL,
     failures    bigint NOT NULL,
     duration_us bigint,
+    is_backfill boolean NOT NULL DEFAULT false,
     job         text COLLATE "C" NOT NULL,
     error       text,
     -- The writer's numbers for the claims, with spaces between them.

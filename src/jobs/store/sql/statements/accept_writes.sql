@@ -4,13 +4,13 @@
 -- A lease must have the writer's token, and its row must not be locked by another transaction. A
 -- job or a trigger must have the revision that this transaction has just given it.
 INSERT INTO punctual_counts (instance_id, call_number, id, folded_by, counted_at,
-    successes, failures, duration_us, job, error, claim_ids)
+    successes, failures, duration_us, is_backfill, job, error, claim_ids)
 SELECT :instance_id, :call_number, receipt,
     -- A row with no duration has nothing to count, and is only a receipt.
     CASE WHEN duration_us IS NULL THEN -1 ELSE 0 END, :now,
     -- A run that is past its timeout was counted as a failure at that time.
     successes, CASE WHEN phase = 'timed out' THEN 0 ELSE failures END,
-    duration_us, job, error, CAST(claim_id AS text)
+    duration_us, is_backfill, job, error, CAST(claim_id AS text)
 FROM (
     SELECT input.*, CASE
         WHEN is_detached THEN (

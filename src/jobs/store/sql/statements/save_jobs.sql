@@ -8,7 +8,7 @@ UPDATE punctual_jobs SET
     failures = failures + input.new_failures,
     consecutive_failures =
         CASE WHEN input.new_successes = 0 THEN consecutive_failures + input.new_failures ELSE 0 END,
-    last_success_at = CASE WHEN input.new_successes = 0 THEN last_success_at ELSE :now END,
+    last_success_at = CASE WHEN input.new_successes = 0 OR input.is_backfill THEN last_success_at ELSE :now END,
     last_failure_at = CASE WHEN input.new_failures = 0 THEN last_failure_at ELSE :now END,
     last_error = coalesce(input.error, last_error),
     last_duration_us = coalesce(input.duration_us, last_duration_us)

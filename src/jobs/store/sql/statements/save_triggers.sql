@@ -2,7 +2,7 @@ UPDATE punctual_triggers SET
     :recurrence_values,
     payload = coalesce(input.payload, punctual_triggers.payload),
     failing = input.error IS NOT NULL OR (failing AND input.new_successes = 0),
-    last_success_at = CASE WHEN input.new_successes = 0 THEN last_success_at ELSE :now END,
+    last_success_at = CASE WHEN input.new_successes = 0 OR input.is_backfill THEN last_success_at ELSE :now END,
     last_error = coalesce(input.error, last_error)
 FROM :input
 WHERE punctual_triggers.:row_id = (

@@ -11,6 +11,7 @@ CREATE TABLE punctual_counts (
     successes   INTEGER NOT NULL,
     failures    INTEGER NOT NULL,
     duration_us INTEGER,
+    is_backfill INTEGER NOT NULL DEFAULT 0,
     job         TEXT NOT NULL,
     error       TEXT,
     -- The writer's numbers for the claims, with spaces between them.
