@@ -1,6 +1,7 @@
 //! Pausing, resuming, running on request and rescheduling.
 
 use std::sync::Arc;
+use std::time::SystemTime;
 
 use super::jobs::Jobs;
 use super::route::Route;
@@ -11,7 +12,9 @@ use crate::jobs::model::time::Now;
 use crate::jobs::model::work::WorkId;
 use crate::jobs::runner::core::event::{Change, WorkSelection};
 use crate::jobs::store::queue::Save;
+use crate::jobs::store::subscription::Notice;
 use crate::schedule::Schedule;
+use crate::time::system_time_of;
 
 impl Jobs {
     /// Starts no more runs or retries of a job, in any process, until it is resumed. Another
@@ -43,6 +46,44 @@ impl Jobs {
         })?;
         route.announce(job);
         Ok(())
+    }
+
+    /// [`pause`](Self::pause) for every job, as in a maintenance window. It holds jobs that are added
+    /// later too, and leaves [`per_process`](crate::Job::per_process) jobs alone. It is apart from
+    /// each job's own pause, which outlasts it.
+    ///
+    /// # Errors
+    ///
+    /// Only those that every call has.
+    pub fn pause_all(&self) -> Result<(), Error> {
+        let route = self.if_changeable(self.main_route())?;
+        route.store().set_pause_of_all(true)?;
+        route.tell_runner_of_all(|| Change::Outdated(WorkSelection::All));
+        Ok(())
+    }
+
+    /// Ends [`pause_all`](Self::pause_all). The occurrences that it covered are treated as
+    /// [`resume`](Self::resume) treats them.
+    ///
+    /// # Errors
+    ///
+    /// Only those that every call has.
+    pub fn resume_all(&self) -> Result<(), Error> {
+        let route = self.if_changeable(self.main_route())?;
+        route.store().set_pause_of_all(false)?;
+        route.tell_runner_of_all(|| Change::Unknown);
+        route.store().announce(Notice::of_every_job());
+        Ok(())
+    }
+
+    /// When [`pause_all`](Self::pause_all) began, if it is in force.
+    ///
+    /// # Errors
+    ///
+    /// Only `Store`.
+    pub fn all_paused_since(&self) -> Result<Option<SystemTime>, Error> {
+        let pause = self.main_route().store().pause_of_all()?;
+        Ok(if pause.is_on { pause.since.map(system_time_of) } else { None })
     }
 
     /// Adds one run of a recurring job, even if it is paused, and leaves its schedule alone.

@@ -212,12 +212,20 @@ impl Jobs {
     pub(super) fn route(&self, job: &str) -> Result<&Route, Error> {
         check_name(job)?;
         let per_process = self.0.memory.as_ref().filter(|memory| memory.spec(job).is_some());
-        Ok(per_process.or_else(|| self.routes().next()).expect("there is always a store"))
+        Ok(per_process.unwrap_or_else(|| self.main_route()))
     }
 
     /// The same, for a change. What is changed in memory after shutdown would be lost.
     pub(super) fn route_to_change(&self, job: &str) -> Result<&Route, Error> {
-        let route = self.route(job)?;
+        self.if_changeable(self.route(job)?)
+    }
+
+    /// The store of the jobs that are not `per_process`.
+    pub(super) fn main_route(&self) -> &Route {
+        self.routes().next().expect("there is always a store")
+    }
+
+    pub(super) fn if_changeable<'a>(&self, route: &'a Route) -> Result<&'a Route, Error> {
         if route.is_memory() && self.is_shut_down() { Err(shut_down()) } else { Ok(route) }
     }
 

@@ -59,6 +59,14 @@ impl Route {
         }
     }
 
+    /// The same for every job but those that are `per_process`.
+    pub fn tell_runner_of_all(&self, change: impl Fn() -> Change) {
+        let specs = self.runner.iter().flat_map(|runner| runner.declared().page("", usize::MAX));
+        specs
+            .filter(|spec| !spec.per_process)
+            .for_each(|spec| self.tell_runner(&spec.name, &change));
+    }
+
     /// The same for a change to a run, which goes on even if its job has since been removed.
     pub fn tell_holder(&self, job: &str, change: Change) {
         if let Some(runner) = self.runner.clone() {

@@ -66,6 +66,7 @@ pub struct JobHealth {
 #[derive(Clone, Debug, PartialEq, Eq)]
 pub(crate) struct Symptoms {
     is_blocked: bool,
+    has_own_pause: bool,
     pub has_timed_out_run: bool,
     pub is_overdue: bool,
     pub has_failing_triggers: bool,
@@ -81,7 +82,7 @@ pub(crate) struct Symptoms {
 #[cfg_attr(feature = "serde", derive(serde::Serialize), serde(rename_all = "snake_case"))]
 #[non_exhaustive]
 pub enum Health {
-    /// It has been paused.
+    /// It has been paused, by itself or with all the others.
     Paused,
     /// It has a schedule or work, and no live process has added it. Its name may be misspelt.
     NoRunner,
@@ -101,6 +102,12 @@ impl JobHealth {
     /// Whether [`blocked_on`](Self::blocked_on) has every process that could run it.
     pub fn is_blocked(&self) -> bool {
         self.symptoms.is_blocked
+    }
+
+    /// Whether [`Jobs::pause`](crate::Jobs::pause) holds it. If not, it may still be `Paused` by
+    /// [`Jobs::pause_all`](crate::Jobs::pause_all).
+    pub fn has_own_pause(&self) -> bool {
+        self.symptoms.has_own_pause
     }
 
     /// When a recurring job will run. An on-demand job has no times of its own.
@@ -133,6 +140,7 @@ impl JobHealth {
         let has_failed_last = counters.consecutive_failures > 0;
         let symptoms = Symptoms {
             is_blocked,
+            has_own_pause: recurrence.paused,
             has_timed_out_run: backlog.is_stuck || phase == Some(LeasePhase::TimedOut),
             is_overdue: overdue > Some(OVERDUE_AFTER),
             has_failing_triggers: backlog.has_failing_triggers,
@@ -142,7 +150,7 @@ impl JobHealth {
         };
         let stuck = is_blocked || symptoms.has_timed_out_run;
         let conditions = [
-            (Health::Paused, recurrence.paused),
+            (Health::Paused, recurrence.is_held()),
             (Health::NoRunner, has_work && runners == 0),
             (Health::Stuck, stuck),
             (Health::Overdue, symptoms.is_overdue),

@@ -24,7 +24,7 @@ pub struct JobStatus {
     pub name: String,
     /// The schedule in force. `None` for an on-demand job, or if this build cannot read it.
     pub schedule: Option<Schedule>,
-    /// Whether new runs are held back.
+    /// Whether new runs are held back, by its own pause or by [`pause_all`](crate::Jobs::pause_all).
     pub paused: bool,
     /// Runs in progress. With a database, those claimed and about to start count too.
     pub running: usize,
@@ -101,7 +101,7 @@ pub(crate) struct JobSummary {
 
 impl JobSummary {
     pub fn next_run(&self, now: Now) -> Option<Moment> {
-        let backlog = if self.recurrence.paused { None } else { self.backlog.next_run() };
+        let backlog = if self.recurrence.is_held() { None } else { self.backlog.next_run() };
         self.recurrence.next_run(now).or(backlog)
     }
 
@@ -109,7 +109,7 @@ impl JobSummary {
     /// own run does not count, since a run that hangs then shows as stuck.
     pub fn overdue(&self, now: Now) -> Option<Duration> {
         let Self { recurrence, backlog, has_timeout, .. } = self;
-        if recurrence.paused {
+        if recurrence.is_held() {
             return None;
         }
         let (mut waited_until, mut backlog_since) = (now.wall, backlog.next_run());
@@ -136,7 +136,7 @@ impl JobStatus {
         Self {
             name,
             schedule: recurrence.readable_schedule().map(|schedule| Schedule::clone(schedule)),
-            paused: recurrence.paused,
+            paused: recurrence.is_held(),
             running: backlog.running as usize + usize::from(recurrence.valid_lease(now).is_some()),
             waiting: backlog.waiting,
             failed: backlog.failed,

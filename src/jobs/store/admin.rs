@@ -10,6 +10,7 @@ use crate::jobs::model::cursor::Position;
 use crate::jobs::model::history::{HistoryExtent, Record, Retention};
 use crate::jobs::model::one_shot::{NewOneShot, OneShotState, OneShotStatus, Priority};
 use crate::jobs::model::query::{Filter, KeyRange};
+use crate::jobs::model::recurrence::pause::Pause;
 use crate::jobs::model::snapshot::ChangeMark;
 use crate::jobs::model::status::{Backlog, JobSummary};
 use crate::jobs::model::time::Now;
@@ -105,6 +106,12 @@ pub(crate) trait Admin: Send + Sync {
 
     /// The first `limit` jobs in the range that have a row, in order of name, without backlogs.
     fn jobs(&self, names: &KeyRange, limit: usize) -> Result<(Now, Vec<JobSummary>), Error>;
+
+    /// The latest pause of all jobs.
+    fn pause_of_all(&self) -> Result<Pause, Error>;
+
+    /// Begins or ends that pause, unless it is so already.
+    fn set_pause_of_all(&self, is_on: bool) -> Result<(), Error>;
 
     /// The names that have one-shots or triggers, with a row of their own or not.
     fn jobs_with_work(&self) -> Result<Vec<String>, Error>;

@@ -7,6 +7,7 @@ use crate::time::Moment;
 /// Word from one process to the others that a job has changed.
 #[derive(Clone, Debug, PartialEq, Eq)]
 pub(crate) struct Notice {
+    /// It is empty if the notice is about every job.
     pub job: Arc<str>,
     pub news: News,
 }
@@ -24,6 +25,10 @@ pub(crate) enum News {
 impl Notice {
     pub fn of_change(job: impl Into<Arc<str>>) -> Self {
         Self { job: job.into(), news: News::Changed }
+    }
+
+    pub fn of_every_job() -> Self {
+        Self::of_change("")
     }
 
     /// `due_at` is when the earliest of some new one-shots is due. With `None`, anything may have

@@ -57,7 +57,7 @@ impl Recurrence {
 
     /// When a backfill's next attempt may start, on the monotonic clock.
     pub(super) fn backfill_ready_at(&self) -> Option<Moment> {
-        let backfill = self.backfill.as_ref().filter(|_| !self.paused)?;
+        let backfill = self.backfill.as_ref()?;
         Some(if backfill.is_taken { self.current? } else { backfill.occurrence }.ready_at)
     }
 

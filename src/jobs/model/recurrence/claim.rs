@@ -17,19 +17,19 @@ pub(crate) struct Taken {
 }
 
 impl Recurrence {
-    /// Chooses what is to run, once [`Recurrence::ready_at`] has come and no lease is left. The
+    /// Chooses what is to run, once [`Recurrence::claimable_at`] has come and no lease is left. The
     /// caller leases it.
     pub fn take(&mut self, schedule: &Schedule, now: Now) -> Taken {
         self.settle_pauses(now);
         let is_ready = |current: &Current| current.ready_at <= now.monotonic;
-        if self.paused || !self.current.as_ref().is_some_and(is_ready) {
+        if self.is_held() || !self.current.as_ref().is_some_and(is_ready) {
             self.put_backfill_back();
         }
         let owed = self.current.filter(|it| is_ready(it) && it.is_unfinished());
         let is_owed = owed.is_some();
         let is_among_requests = owed.is_some_and(|it| it.is_requested && self.requested > 0);
         let mut taken = Taken::default();
-        if is_owed && !self.paused && !is_among_requests {
+        if is_owed && !self.is_held() && !is_among_requests {
             // It runs as it is.
         } else if self.requested > 0 {
             self.take_request(is_owed, schedule, now);

@@ -8,6 +8,7 @@ use std::sync::Arc;
 
 use super::state::{Occurrence, Recurrence, clock_of};
 use crate::jobs::model::time::Now;
+use crate::jobs::model::work::WorkKind;
 use crate::schedule::{MissedRuns, Schedule};
 use crate::time::{Moment, SECOND};
 
@@ -26,12 +27,30 @@ pub(crate) struct Pause {
 
 impl Pause {
     /// False if there has never been one.
-    pub fn is_known(&self) -> bool {
+    fn is_known(&self) -> bool {
         self.is_on || self.until.is_some()
     }
 
     fn start(&self) -> Moment {
         self.since.unwrap_or(Moment::MIN / 2)
+    }
+}
+
+/// A pause that applies to a recurrence beside its own.
+#[derive(Clone, Copy, Debug)]
+pub(crate) struct OuterPause {
+    pub pause: Pause,
+    /// Whether even a run on request waits for it, as a trigger's does.
+    pub holds_requests: bool,
+}
+
+impl OuterPause {
+    /// Those of a job's own row or of one of its triggers.
+    pub fn all_of(kind: WorkKind, of_all_jobs: Pause, of_job: Option<Pause>) -> Vec<Self> {
+        let is_trigger = kind == WorkKind::Trigger;
+        let pauses = [Some(of_all_jobs), of_job.filter(|_| is_trigger)].into_iter().flatten();
+        let outer = |pause| Self { pause, holds_requests: is_trigger };
+        pauses.filter(Pause::is_known).map(outer).collect()
     }
 }
 
@@ -43,6 +62,10 @@ impl Recurrence {
     /// Whether its own pause or another holds it.
     pub fn is_held(&self) -> bool {
         self.pauses().any(|pause| pause.is_on)
+    }
+
+    pub(super) fn holds_requests(&self) -> bool {
+        self.outer_pauses.iter().any(|outer| outer.pause.is_on && outer.holds_requests)
     }
 
     pub fn pause(&mut self, now: Now) {
@@ -60,8 +83,8 @@ impl Recurrence {
         }
     }
 
-    /// Drops the covered occurrences that must not run, once every pause has ended. Resuming a job
-    /// does not write its triggers' rows, so this also comes before each claim and each edit.
+    /// Drops the covered occurrences that must not run, once every pause has ended. Ending an outer
+    /// pause does not write the rows that it held, so this also comes before each claim and each edit.
     pub fn settle_pauses(&mut self, now: Now) {
         // An end that is ahead of the clock was dated before the clock was corrected.
         let ends = self.pauses().filter_map(|pause| pause.until).filter(|&at| at <= now.wall);
@@ -117,6 +140,6 @@ impl Recurrence {
     }
 
     fn pauses(&self) -> impl Iterator<Item = Pause> {
-        self.outer_pauses.iter().copied().chain([self.own_pause()])
+        self.outer_pauses.iter().map(|outer| outer.pause).chain([self.own_pause()])
     }
 }

@@ -3,7 +3,7 @@
 use std::sync::Arc;
 
 use super::backfill::Backfill;
-use super::pause::Pause;
+use super::pause::OuterPause;
 use crate::jobs::model::checkpoint::CheckpointId;
 use crate::jobs::model::claim::Claim;
 use crate::jobs::model::time::{ClockKind, Now, ReadyAt, between, earlier};
@@ -27,8 +27,9 @@ pub(crate) struct Recurrence {
     pub paused_at: Option<Moment>,
     /// The wall time at which its last pause ended.
     pub resumed_at: Option<Moment>,
-    /// The latest pause of a trigger's job. It is loaded with the row, and never saved with it.
-    pub outer_pauses: Vec<Pause>,
+    /// The latest pause of all jobs, and that of a trigger's job. They are loaded with the row, and
+    /// never saved with it.
+    pub outer_pauses: Vec<OuterPause>,
     /// Calls of `run_now` whose runs have not been claimed.
     pub requested: u32,
     /// When the first of those was made, on the monotonic clock.
@@ -177,24 +178,35 @@ impl Recurrence {
         self.lease.as_ref().filter(|lease| lease.until > now.monotonic)
     }
 
-    /// When it can next be claimed. A database keeps this beside the rest, in an index.
+    /// When it can next be claimed if no outer pause holds it. A store keeps this in an index, so
+    /// that such a pause need not write the row.
     pub fn ready_at(&self) -> ReadyAt {
-        if self.schedule.is_none() || (self.paused && self.requested == 0) {
+        self.ready_at_if(self.paused)
+    }
+
+    /// When it can next be claimed.
+    pub fn claimable_at(&self) -> ReadyAt {
+        if self.holds_requests() { ReadyAt::default() } else { self.ready_at_if(self.is_held()) }
+    }
+
+    fn ready_at_if(&self, is_paused: bool) -> ReadyAt {
+        if self.schedule.is_none() || (is_paused && self.requested == 0) {
             return ReadyAt::default();
         }
-        match &self.lease {
-            Some(lease) => ReadyAt::monotonic(Some(lease.until)),
-            None => self.next_start(self.current).or(ReadyAt::monotonic(self.backfill_ready_at())),
+        if let Some(lease) = &self.lease {
+            return ReadyAt::monotonic(Some(lease.until));
         }
+        let backfill = if is_paused { None } else { self.backfill_ready_at() };
+        self.next_start(self.current, is_paused).or(ReadyAt::monotonic(backfill))
     }
 
     /// The wall time of the next run or retry, apart from those of a backfill.
     pub fn next_run(&self, now: Now) -> Option<Moment> {
         self.schedule.as_ref()?;
-        if self.outer_pauses.iter().any(|pause| pause.is_on) {
+        if self.holds_requests() {
             return None;
         }
-        let next_run = self.next_start(self.waiting_occurrence()).to_wall(now);
+        let next_run = self.next_start(self.waiting_occurrence(), self.is_held()).to_wall(now);
         // A store of format 1 does not say when a run was requested.
         if self.requested > 0 && self.requested_at.is_none() { Some(now.wall) } else { next_run }
     }
@@ -210,13 +222,13 @@ impl Recurrence {
 
     /// The wall time of a run on request, or else of a waiting attempt that will be made.
     pub fn next_extra_run(&self, now: Now) -> Option<Moment> {
-        if self.outer_pauses.iter().any(|pause| pause.is_on) {
+        if self.holds_requests() {
             return None;
         }
         if self.requested > 0 {
             return Some(self.requested_at.map_or(now.wall, |at| at + now.skew));
         }
-        if self.paused || !self.will_retry(now) {
+        if self.is_held() || !self.will_retry(now) {
             return None;
         }
         self.waiting_occurrence().map(|waiting| waiting.ready_at + now.skew)
@@ -254,9 +266,9 @@ impl Recurrence {
         self.readable_schedule().is_some_and(|it| it.missed_runs_policy() == MissedRuns::CatchUp)
     }
 
-    fn next_start(&self, waiting: Option<Current>) -> ReadyAt {
+    fn next_start(&self, waiting: Option<Current>, is_paused: bool) -> ReadyAt {
         let request = (self.requested > 0).then(|| self.requested_at.unwrap_or(0));
-        if self.paused {
+        if is_paused {
             return ReadyAt::monotonic(request);
         }
         // Unreadable text comes from a database, whose two clocks are one.

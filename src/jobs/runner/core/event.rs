@@ -56,6 +56,7 @@ impl Event {
     pub fn of_notice(Notice { job, news }: Notice) -> Option<Self> {
         match news {
             News::Enqueued(due_at) => Some(Self::Changed(job, Change::Enqueued(due_at))),
+            News::Changed if job.is_empty() => Some(Self::ChangesMissed),
             News::Changed => Some(Self::Changed(job, Change::Unknown)),
             News::Ended => None,
         }

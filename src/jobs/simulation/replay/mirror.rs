@@ -19,6 +19,7 @@ use crate::jobs::model::cursor::Position;
 use crate::jobs::model::history::{ActiveRun, HistoryExtent, Instance, Record, Retention};
 use crate::jobs::model::one_shot::{NewOneShot, OneShotState, OneShotStatus};
 use crate::jobs::model::query::{Filter, KeyRange};
+use crate::jobs::model::recurrence::pause::Pause;
 use crate::jobs::model::recurrence::state::Recurrence;
 use crate::jobs::model::snapshot::ChangeMark;
 use crate::jobs::model::status::{Backlog, JobSummary};
@@ -242,6 +243,8 @@ impl Admin for Mirror {
         fn one_shots(ids: &[WorkId]) -> Vec<OneShotStatus> = exact;
         fn one_shot_states(ids: &[WorkId]) -> Vec<Option<OneShotState>> = exact;
         fn prune_successes(jobs: &[Arc<str>], most: usize) -> usize = exact;
+        fn pause_of_all() -> Pause = exact;
+        fn set_pause_of_all(is_on: bool) -> () = exact;
         fn valid_leases(job: &Arc<str>, key: &str) -> (Now, Vec<LeasedWork>)
             = |(_, leases)| describe_leases(leases);
         fn triggers(ids: &[WorkId]) -> Vec<TriggerStatus> = exact;

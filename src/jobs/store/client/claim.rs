@@ -128,7 +128,7 @@ impl Claimer<'_> {
                     continue;
                 };
                 if claim.is_some() && leased[index] == self.wanted[index].most {
-                    self.note_ready_at(index, ready.recurrence.ready_at());
+                    self.note_ready_at(index, ready.recurrence.claimable_at());
                     unwanted.push((index, ready));
                     continue;
                 }
@@ -155,7 +155,7 @@ impl Claimer<'_> {
                     self.batch.found[index].claims.push(claim);
                 } else {
                     self.batch.found[index].skipped += 1;
-                    self.note_ready_at(index, save.recurrence.ready_at());
+                    self.note_ready_at(index, save.recurrence.claimable_at());
                 }
             }
             if is_complete {
@@ -217,8 +217,8 @@ impl Claimer<'_> {
             self.batch.found[index].leased_until = Some(lease.until);
             return None;
         }
-        if !recurrence.ready_at().has_come(now) {
-            self.note_ready_at(index, recurrence.ready_at());
+        if !recurrence.claimable_at().has_come(now) {
+            self.note_ready_at(index, recurrence.claimable_at());
             // A trigger that was listed as ready but is not has had its `claim_at` edited by hand.
             // Saving it corrects that.
             return (work.kind == WorkKind::Trigger).then_some((save, None));

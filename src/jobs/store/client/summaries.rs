@@ -7,8 +7,10 @@ use crate::error::Error;
 use crate::jobs::model::health::{JobHealth, MOST_COUNTED};
 use crate::jobs::model::limits::successor;
 use crate::jobs::model::query::KeyRange;
+use crate::jobs::model::recurrence::pause::OuterPause;
 use crate::jobs::model::status::{JobStatus, JobSummary};
 use crate::jobs::model::time::Now;
+use crate::jobs::model::work::WorkKind;
 use crate::jobs::store::fleet::BlockedJob;
 
 const JOBS_IN_A_CALL: usize = 2000;
@@ -76,6 +78,12 @@ impl StoreClient {
                     }),
                 }
             }
+        }
+        if summaries.len() > with_rows {
+            let pauses = OuterPause::all_of(WorkKind::Occurrence, self.store.pause_of_all()?, None);
+            summaries[with_rows..]
+                .iter_mut()
+                .for_each(|it| it.recurrence.outer_pauses = pauses.clone());
         }
         summaries.sort_unstable_by(|one, other| one.name.cmp(&other.name));
         Ok((now, summaries))

@@ -10,6 +10,7 @@ use crate::jobs::model::history::{HistoryExtent, Record};
 use crate::jobs::model::limits::{job_recurs, unknown_job};
 use crate::jobs::model::one_shot::{NewOneShot, OneShotState, OneShotStatus};
 use crate::jobs::model::query::{Filter, KeyRange};
+use crate::jobs::model::recurrence::pause::Pause;
 use crate::jobs::model::snapshot::ChangeMark;
 use crate::jobs::model::status::{Backlog, JobSummary};
 use crate::jobs::model::time::{Now, earlier};
@@ -188,13 +189,30 @@ impl Admin for MemoryStore {
         let rows = from.take_while(|(name, _)| names.contains(name)).take(limit);
         let summaries = rows.map(|(name, entry)| JobSummary {
             name: name.to_string(),
-            recurrence: entry.recurrence.clone(),
+            recurrence: contents
+                .with_outer_pauses(&WorkId::job(Arc::clone(name)), &entry.recurrence),
             counters: entry.counters.clone(),
             backlog: Backlog::default(),
             runners: contents.runners(name, now),
             has_timeout: contents.declared(name, now).any(|spec| spec.timeout.is_some()),
         });
         Ok((now, summaries.collect()))
+    }
+
+    fn pause_of_all(&self) -> Result<Pause, Error> {
+        Ok(self.lock().0.pause_of_all)
+    }
+
+    fn set_pause_of_all(&self, is_on: bool) -> Result<(), Error> {
+        let (mut contents, now) = self.lock();
+        let pause = &mut contents.pause_of_all;
+        match (pause.is_on, is_on) {
+            (false, true) => pause.since = Some(now.wall),
+            (true, false) => pause.until = Some(now.wall),
+            _ => {}
+        }
+        pause.is_on = is_on;
+        Ok(())
     }
 
     fn jobs_with_work(&self) -> Result<Vec<String>, Error> {

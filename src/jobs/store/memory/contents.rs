@@ -14,7 +14,7 @@ use crate::jobs::model::claim::{Claim, Counters};
 use crate::jobs::model::history::{Record, Retention};
 use crate::jobs::model::job::Spec;
 use crate::jobs::model::one_shot::NewOneShot;
-use crate::jobs::model::recurrence::pause::Pause;
+use crate::jobs::model::recurrence::pause::{OuterPause, Pause};
 use crate::jobs::model::recurrence::state::Recurrence;
 use crate::jobs::model::time::Now;
 use crate::jobs::model::work::{Detachment, Lease, Token, WorkId, WorkKind};
@@ -27,6 +27,7 @@ pub(super) struct Contents {
     pub detached: Detached,
     pub instances: BTreeMap<Token, InstanceEntry>,
     pub retention: Retention,
+    pub pause_of_all: Pause,
     /// Orders one-shots and records that have the same time.
     last_serial: i64,
     pub last_reading: Option<Now>,
@@ -76,6 +77,7 @@ impl Contents {
             detached: Detached::default(),
             instances: BTreeMap::new(),
             retention,
+            pause_of_all: Pause::default(),
             last_serial: 0,
             last_reading: None,
             was_corrected: false,
@@ -195,13 +197,23 @@ impl Contents {
 
     /// A copy of a stored recurrence, with the pauses that apply to it beside its own.
     pub fn with_outer_pauses(&self, id: &WorkId, stored: &Recurrence) -> Recurrence {
-        let mut recurrence = stored.clone();
-        if let (WorkKind::Trigger, Some(entry)) = (id.kind, self.jobs.get(&id.job)) {
-            recurrence
-                .outer_pauses
-                .extend(Some(entry.recurrence.own_pause()).filter(Pause::is_known));
-        }
-        recurrence
+        let is_trigger = id.kind == WorkKind::Trigger;
+        let entry = if is_trigger { self.jobs.get(&id.job) } else { None };
+        let of_job = entry.map(|entry| entry.recurrence.own_pause());
+        let outer_pauses = OuterPause::all_of(id.kind, self.shared_pause(&id.job), of_job);
+        Recurrence { outer_pauses, ..stored.clone() }
+    }
+
+    /// Whether a pause holds the job's one-shots and triggers.
+    pub fn is_held(&self, job: &str) -> bool {
+        self.shared_pause(job).is_on || self.jobs.get(job).is_some_and(|it| it.recurrence.paused)
+    }
+
+    /// The pause of all jobs, unless the job is exempt from it.
+    pub fn shared_pause(&self, job: &str) -> Pause {
+        let is_exempt = |it: &InstanceEntry| it.jobs.get(job).is_some_and(|spec| spec.per_process);
+        let applies = self.pause_of_all.since.is_some() && !self.instances.values().any(is_exempt);
+        if applies { self.pause_of_all } else { Pause::default() }
     }
 
     pub fn recurrence(&self, id: &WorkId) -> Option<&Recurrence> {

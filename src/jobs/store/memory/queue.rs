@@ -102,8 +102,9 @@ impl Queue for MemoryStore {
     ) -> Result<(Now, Vec<ReadyRecurrence>), Error> {
         let (job, most) = (&wanted.spec.name, wanted.most + wanted.extra_triggers);
         let (contents, now) = self.lock();
-        let is_paused = contents.jobs.get(job).is_some_and(|entry| entry.recurrence.paused);
-        let (Some(work), false) = (contents.work(job), is_paused) else { return Ok((now, vec![])) };
+        let (Some(work), false) = (contents.work(job), contents.is_held(job)) else {
+            return Ok((now, vec![]));
+        };
         let ready = work
             .triggers
             .ready(most, now, |key| contents.detached.contains(job, WorkKind::Trigger, key));
@@ -154,12 +155,12 @@ impl Queue for MemoryStore {
 impl Contents {
     fn claim(&mut self, job: &Arc<str>, most: usize, terms: &LeaseTerms, now: Now) -> Found {
         let mut found = Found { ready_at: Some(ReadyAt::default()), ..Found::default() };
-        let Some(JobEntry { recurrence, work: Some(work), .. }) = self.jobs.get_mut(job) else {
-            return found;
-        };
-        if recurrence.paused {
+        if self.is_held(job) {
             return found;
         }
+        let Some(JobEntry { work: Some(work), .. }) = self.jobs.get_mut(job) else {
+            return found;
+        };
         let is_blocked = |key: &Arc<str>| self.detached.contains(job, WorkKind::OneShot, key);
         while found.claims.len() < most
             && let Some(key) = work.one_shots.first_ready(now, is_blocked)
@@ -177,10 +178,13 @@ impl Contents {
     fn readiness(&self, job: &Arc<str>) -> Option<Readiness> {
         let JobEntry { recurrence, work, .. } = self.jobs.get(job)?;
         let mut readiness = Readiness { job: Arc::clone(job), ..Readiness::default() };
-        if !self.detached.contains(job, WorkKind::Occurrence, &Arc::default()) {
+        let is_held = self.is_held(job);
+        if (!is_held || recurrence.requested > 0)
+            && !self.detached.contains(job, WorkKind::Occurrence, &Arc::default())
+        {
             readiness.occurrence = recurrence.ready_at();
         }
-        if let (Some(work), false) = (work, recurrence.paused) {
+        if let (Some(work), false) = (work, is_held) {
             readiness.one_shots =
                 work.one_shots.ready_at(|key| self.detached.contains(job, WorkKind::OneShot, key));
             readiness.triggers =

@@ -35,6 +35,7 @@ pub(super) const STEPS: &[Step] = &[
     step!("23_recurrence_extras", oldest_release = "0.2.0"),
     step!("24_checkpoints", oldest_release = "0.2.0"),
     step!("25_index_one_shots_kept", oldest_release = "0.2.0"),
+    step!("26_pause_of_all", oldest_release = "0.2.0"),
 ];
 
 /// A store only reads these.

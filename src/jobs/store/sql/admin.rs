@@ -18,6 +18,7 @@ use crate::jobs::model::cursor::Position;
 use crate::jobs::model::history::{HistoryExtent, Record, Retention};
 use crate::jobs::model::one_shot::{NewOneShot, OneShotState, OneShotStatus, Priority};
 use crate::jobs::model::query::{Filter, KeyRange};
+use crate::jobs::model::recurrence::pause::Pause;
 use crate::jobs::model::recurrence::state::Recurrence;
 use crate::jobs::model::snapshot::ChangeMark;
 use crate::jobs::model::status::{Backlog, JobSummary};
@@ -238,16 +239,26 @@ impl<D: Database> Admin for SqlStore<D> {
 
     fn jobs(&self, names: &KeyRange, limit: usize) -> Result<(Now, Vec<JobSummary>), Error> {
         let statement = with_key_range(Statement::new(LIST_JOBS), names).bind("fold", UNFOLDED);
-        let (now, rows) = self.query(Purpose::Report, statement.bind("most", limit))?;
+        let statements = vec![statement.bind("most", limit)];
+        let (answer, pauses) = self.run_with_pauses(Purpose::Report, statements, &[])?;
+        let outer_pauses = pauses.of(&WorkId::job(""));
         let read = |row: Row<'_>| JobSummary {
             name: row.text("name").unwrap_or_default().to_string(),
-            recurrence: read_job(row, None),
+            recurrence: Recurrence { outer_pauses: outer_pauses.clone(), ..read_job(row, None) },
             counters: read_counters(row),
             backlog: Backlog::default(),
             runners: row.count("runners") as usize,
             has_timeout: row.count("runners") > 0 && row.count("runners_without_timeout") == 0,
         };
-        Ok((now, rows.iter().map(read).collect()))
+        Ok((answer.now, answer.results[0].iter().map(read).collect()))
+    }
+
+    fn pause_of_all(&self) -> Result<Pause, Error> {
+        self.read_pause_of_all()
+    }
+
+    fn set_pause_of_all(&self, is_on: bool) -> Result<(), Error> {
+        self.write_pause_of_all(is_on)
     }
 
     fn jobs_with_work(&self) -> Result<Vec<String>, Error> {

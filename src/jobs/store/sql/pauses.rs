@@ -1,4 +1,4 @@
-//! Reading the pauses that apply to recurrences beside their own.
+//! The pauses that apply to a recurrence beside its own: that of all jobs, and that of a trigger's job.
 
 use std::collections::{BTreeSet, HashMap};
 use std::sync::Arc;
@@ -8,21 +8,24 @@ use super::rows::Row;
 use super::statement::{Input, Statement};
 use super::store::SqlStore;
 use crate::error::Error;
-use crate::jobs::model::recurrence::pause::Pause;
+use crate::jobs::model::recurrence::pause::{OuterPause, Pause};
 use crate::jobs::model::work::{WorkId, WorkKind};
 use crate::jobs::store::purpose::Purpose;
 
 const LOAD_PAUSES: &str = include_str!("statements/load_pauses.sql");
+const LOAD_PAUSE_OF_ALL: &str = include_str!("statements/load_pause_of_all.sql");
+const PAUSE_ALL: &str = include_str!("statements/pause_all.sql");
+const RESUME_ALL: &str = include_str!("statements/resume_all.sql");
 
 #[derive(Default)]
 pub(super) struct OuterPauses {
+    of_all: Pause,
     by_job: HashMap<Arc<str>, Pause>,
 }
 
 impl OuterPauses {
-    pub fn of(&self, work: &WorkId) -> Vec<Pause> {
-        let of_job = if work.kind == WorkKind::Trigger { self.by_job.get(&work.job) } else { None };
-        of_job.copied().into_iter().filter(Pause::is_known).collect()
+    pub fn of(&self, work: &WorkId) -> Vec<OuterPause> {
+        OuterPause::all_of(work.kind, self.of_all, self.by_job.get(&work.job).copied())
     }
 }
 
@@ -41,10 +44,21 @@ impl<D: Database> SqlStore<D> {
         let jobs = Vec::from_iter(BTreeSet::from_iter(triggers.map(|id| &id.job)));
         let input = Input::of(&jobs).column("job", |&job| Arc::clone(job));
         statements.push(Statement::new(LOAD_PAUSES).input(input));
+        statements.push(Statement::frequent(LOAD_PAUSE_OF_ALL));
         let mut answer = self.database.run(purpose, statements)?;
+        let of_all = answer.results.pop().unwrap_or_default().first().map(read_pause);
         let of_jobs = answer.results.pop().unwrap_or_default();
         let by_job = of_jobs.iter().filter_map(|row| Some((row.text("name")?, read_pause(row))));
-        Ok((answer, OuterPauses { by_job: by_job.collect() }))
+        Ok((answer, OuterPauses { of_all: of_all.unwrap_or_default(), by_job: by_job.collect() }))
+    }
+
+    pub(super) fn read_pause_of_all(&self) -> Result<Pause, Error> {
+        Ok(self.run_with_pauses(Purpose::Report, Vec::new(), &[])?.1.of_all)
+    }
+
+    pub(super) fn write_pause_of_all(&self, is_on: bool) -> Result<(), Error> {
+        let text = if is_on { PAUSE_ALL } else { RESUME_ALL };
+        self.query(Purpose::Request, Statement::new(text)).map(drop)
     }
 }
 

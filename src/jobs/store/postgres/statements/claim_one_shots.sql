@@ -20,7 +20,7 @@ WHERE ctid = ANY (ARRAY(
                         ) ELSE false END
                 ORDER BY claim_at, place, key LIMIT input.most FOR UPDATE SKIP LOCKED
             ) AS ready
-            WHERE NOT EXISTS (SELECT FROM punctual_jobs WHERE name = input.job AND paused)
+            WHERE NOT EXISTS (SELECT FROM punctual_jobs WHERE name = input.job AND paused) AND NOT :all_paused
             LIMIT CASE WHEN :has_grant
                 THEN (SELECT greatest(runs, 0) FROM punctual_grants WHERE job = input.job ORDER BY earlier DESC LIMIT 1)
                 ELSE input.most END

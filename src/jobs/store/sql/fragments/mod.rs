@@ -4,6 +4,7 @@ mod one_shot_columns;
 
 pub(super) fn fragment(name: &str) -> Option<&'static str> {
     Some(match name {
+        "all_paused" => include_str!("all_paused.sql"),
         "chosen_one_shots" => include_str!("chosen_one_shots.sql"),
         "content_bytes" => include_str!("content_bytes.sql"),
         "count_totals" => include_str!("count_totals.sql"),

@@ -4,7 +4,7 @@ WHERE :row_id :among (:rows_of (
     WHERE job = :job AND lost >= 2 AND lease_token IS NULL AND failed_at IS NULL AND claim_at <= :now
         AND (SELECT true FROM punctual_detached_leases
              WHERE job = :job AND kind = 'one-shot' AND key = shot.key LIMIT 1) IS NULL
-        AND NOT EXISTS (SELECT 1 FROM punctual_jobs WHERE name = :job AND paused)
+        AND NOT EXISTS (SELECT 1 FROM punctual_jobs WHERE name = :job AND paused) AND NOT :all_paused
         AND (NOT :has_grant OR (SELECT runs FROM punctual_grants WHERE job = :job ORDER BY earlier DESC LIMIT 1) > 0)
     ORDER BY claim_at, place LIMIT 1 :lock_or_skip
 ))

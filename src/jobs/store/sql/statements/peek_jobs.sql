@@ -1,5 +1,6 @@
 -- Each `ORDER BY` names the index to walk.
-SELECT position, paused, CASE WHEN lease_token IS NULL THEN claim_at END AS occurrence_at,
+SELECT position, paused OR :all_paused AS paused,
+    CASE WHEN lease_token IS NULL AND (requested > 0 OR NOT :all_paused) THEN claim_at END AS occurrence_at,
     (SELECT due.claim_at FROM punctual_triggers AS due
      WHERE due.job = input.job AND due.claim_at >= input.triggers_from AND due.lease_token IS NULL
         AND coalesce(due.current_lost, 0) < 2 AND :may_be_readable

@@ -8,7 +8,7 @@ WHERE rowid IN (
             FROM punctual_one_shots AS shot INDEXED BY punctual_one_shots_waiting
             WHERE job = :job AND priority IN (-1, 0, 1) AND lease_token IS NULL AND failed_at IS NULL
                 AND claim_at <= :now AND lost < 2
-                AND NOT EXISTS (SELECT 1 FROM punctual_jobs WHERE name = :job AND paused)
+                AND NOT EXISTS (SELECT 1 FROM punctual_jobs WHERE name = :job AND paused) AND NOT :all_paused
                 AND key NOT IN (SELECT key FROM punctual_detached_leases WHERE job = :job AND kind = 'one-shot')
             ORDER BY priority, claim_at, place, key
             LIMIT CASE WHEN :has_grant
