@@ -4,18 +4,25 @@ use std::collections::BTreeSet;
 use std::time::Duration;
 
 use super::checks::ledger::ledger;
+use super::clock::store_now;
 use super::random::{chance, millis, pick, up_to};
 use super::replica::Replica;
 use super::tasks;
 use super::trace::trace;
-use super::workload::{Enqueue, KEYS, ON_DEMAND, POLL_INTERVAL, RECURRING, any_schedule};
+use super::workload::{Enqueue, KEYS, LEASE, ON_DEMAND, POLL_INTERVAL, RECURRING, any_schedule};
 use super::world::{LARGE_BURST, world};
 use crate::error::{Error, ErrorKind};
 use crate::jobs::model::work::{WorkId, WorkKind};
 use crate::jobs::{Jobs, OneShotState, Query, Trigger};
+use crate::time::system_time_of;
 
-const STATES: [OneShotState; 4] =
-    [OneShotState::Waiting, OneShotState::Running, OneShotState::Retrying, OneShotState::Failed];
+const STATES: [OneShotState; 5] = [
+    OneShotState::Waiting,
+    OneShotState::Running,
+    OneShotState::Retrying,
+    OneShotState::Failed,
+    OneShotState::Succeeded,
+];
 
 /// Makes a call and traces it. An answer that no call of the simulation should get fails the seed.
 macro_rules! call {
@@ -62,12 +69,15 @@ fn in_any_replica(request: fn(&Replica)) {
 
 fn make_any_request(replica: &Replica) {
     let jobs = &replica.jobs;
-    match fastrand::u8(..36) {
+    match fastrand::u8(..42) {
         0..12 => enqueue_some(replica),
         12..17 => repair(jobs),
         17..24 => change_trigger(jobs),
         24..31 => control_job(jobs),
         31 | 32 if world().mix.removes_jobs => remove_and_add(replica),
+        33..37 if world().mix.backfills => change_backfill(jobs),
+        37 if world().mix.pauses_all => pause_all_for_a_while(jobs),
+        38 => look_up_as_a_waiter_does(replica),
         _ => read(jobs),
     }
 }
@@ -170,6 +180,33 @@ fn control_job(jobs: &Jobs) {
         (4, _) => _ = call!(jobs.reschedule("report", any_schedule())),
         _ => _ = call!(jobs.run_now(pick(&RECURRING))),
     }
+}
+
+fn change_backfill(jobs: &Jobs) {
+    let WorkId { job, key, .. } = match ledger().any_series() {
+        Some(work) if chance(0.7) => work,
+        _ => WorkId::job(pick(&RECURRING)),
+    };
+    if chance(0.25) {
+        call!(jobs.cancel_backfill(&job, &key));
+    }
+    if chance(0.8) {
+        let end = system_time_of(store_now()) - up_to(LEASE);
+        call!(jobs.backfill(&job, &key, end - up_to(Duration::from_secs(25))..end));
+    }
+}
+
+fn pause_all_for_a_while(jobs: &Jobs) {
+    call!(jobs.pause_all());
+    tasks::sleep(up_to(2 * LEASE));
+    call!(jobs.all_paused_since());
+    call!(jobs.resume_all());
+}
+
+/// `wait` itself would need a real thread.
+fn look_up_as_a_waiter_does(replica: &Replica) {
+    let (store, job) = (&replica.runner.client.store, pick(&ON_DEMAND));
+    call!(store.one_shot_states(&KEYS.map(|key| WorkId::new(WorkKind::OneShot, job, key))));
 }
 
 pub fn resume(jobs: &Jobs, work: &WorkId) {

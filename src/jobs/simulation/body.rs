@@ -10,13 +10,15 @@ use super::replica;
 use super::tasks::{self, ProcessId, TaskId, now};
 use super::workload::{Enqueue, HOT_KEY, LEASE, ON_DEMAND, TIMEOUT};
 use super::world::{LARGE_BURST, world};
+use crate::jobs::model::checkpoint::CheckpointSeries;
 use crate::jobs::model::claim::{Claim, Completion, Verdict};
 use crate::jobs::model::failure::NextStep;
 use crate::jobs::model::history::Outcome;
 use crate::jobs::model::job::Spec;
 use crate::jobs::model::run::Stop;
 use crate::jobs::model::verdict::{BodyError, Started};
-use crate::jobs::model::work::WorkKind;
+use crate::jobs::model::work::{Fenced, WorkKind};
+use crate::jobs::store::client::StoreClient;
 use crate::time::Moment;
 
 pub struct Body {
@@ -39,6 +41,8 @@ struct Behaviour {
     /// It returns an error as soon as it is asked to stop.
     heeds_stop: bool,
     kills_process: bool,
+    /// How many it saves, evenly spread over its duration.
+    checkpoints: u32,
 }
 
 impl Body {
@@ -70,11 +74,9 @@ impl Body {
     }
 
     /// Blocks until the body ends. Gives what to write, and how long it took.
-    pub fn run(&self, instance: &Arc<str>) -> (Completion, Duration) {
+    pub fn run(&self, client: &StoreClient) -> (Completion, Duration) {
         self.task.get_or_init(tasks::current);
-        if !self.is_cut_short() {
-            tasks::sleep(self.behaviour.duration);
-        }
+        self.work(client);
         if self.behaviour.kills_process {
             replica::crash(self.process);
             // No task of a dead process wakes.
@@ -88,6 +90,7 @@ impl Body {
         let has_overrun = self.spec.timeout.is_some_and(|timeout| duration >= timeout);
         let has_failed = has_overrun || (result.is_err() && !self.is_cut_short());
         let has_succeeded = result.is_ok() && !has_overrun;
+        let instance = &client.instance_name;
         let started = Started { claim: &self.claim, at: self.started_at, duration, instance };
         let mut completion = started.ended(&self.spec, self.stop.get().copied(), result);
         let follow_ups = match completion.verdict {
@@ -102,6 +105,32 @@ impl Body {
         ledger()
             .body_ended(self.attempt, BodyEnd { at: now(), has_failed, has_succeeded, follow_ups });
         (completion, duration)
+    }
+
+    fn work(&self, client: &StoreClient) {
+        let Behaviour { duration, checkpoints, .. } = self.behaviour;
+        let mut series = CheckpointSeries::of(&self.claim);
+        for step in 0..=checkpoints {
+            if step > 0 {
+                self.save_checkpoint(client, &mut series);
+            }
+            if self.is_cut_short() {
+                return;
+            }
+            tasks::sleep(duration / (checkpoints + 1));
+        }
+    }
+
+    /// It saves even after it was asked to stop, so that holders without a lease try too.
+    fn save_checkpoint(&self, client: &StoreClient, series: &mut CheckpointSeries) {
+        let state = ledger().note_checkpoint_asked(self.attempt);
+        let checkpoint = series.next(&self.claim, state.to_le_bytes().into());
+        if let Ok(results) = client.save_checkpoints(&[&checkpoint]) {
+            ledger().check_checkpoint_result(state, results[0]);
+            if results[0] == Fenced::Applied {
+                series.note_saved(&checkpoint);
+            }
+        }
     }
 
     fn is_cut_short(&self) -> bool {
@@ -145,7 +174,13 @@ impl Behaviour {
             world.killers.push(work.clone());
         }
         let duration = up_to(millis(pick(&[1, 1, 1, 30])));
-        let healthy = Self { duration, result: Ok(()), heeds_stop: true, kills_process: false };
+        let healthy = Self {
+            duration,
+            result: Ok(()),
+            heeds_stop: true,
+            kills_process: false,
+            checkpoints: 0,
+        };
         if world.killers.contains(&work) {
             Self { duration: millis(30), kills_process: true, ..healthy }
         } else if is_of_burst && !chance(0.01) {
@@ -157,7 +192,8 @@ impl Behaviour {
                 BodyError::new(Outcome::Interrupted, "an executor that it needs has shut down");
             Self { result: Err(error), ..healthy }
         } else {
-            healthy.with_trouble(world.mix.troubled_bodies)
+            let checkpoints = if chance(world.mix.saving_bodies) { pick(&[1, 3]) } else { 0 };
+            Self { checkpoints, ..healthy }.with_trouble(world.mix.troubled_bodies)
         }
     }
 

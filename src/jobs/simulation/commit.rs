@@ -1,11 +1,13 @@
 //! What one transaction changed, read back from the tables. It is all that the checks see of a store.
 
+use std::collections::BTreeMap;
 use std::sync::Arc;
 
 use rusqlite::{Connection, OptionalExtension, Result, Row};
 
 use super::tasks::ProcessId;
 use super::workload::{Serial, parsed_schedule, serial_of};
+use crate::jobs::model::extras::{Extras, Tag};
 use crate::jobs::model::history::Outcome;
 use crate::jobs::model::work::{Token, WorkId, WorkKind};
 use crate::jobs::store::purpose::Purpose;
@@ -15,14 +17,16 @@ use crate::time::Moment;
 const ONE_SHOT: &str = "SELECT lease_token, lease_until, lease_phase, claimed_at,
     substr(payload, 1, 8), due_at, coalesce(retry_at, due_at), priority, attempts, lost,
     failed_at IS NOT NULL, error IS NOT NULL
-    FROM punctual_one_shots WHERE job = ? AND key = ?";
+    FROM punctual_one_shots WHERE job = ? AND key = ? AND kept_until IS NULL";
+const KEPT: &str = "SELECT kept_until FROM punctual_one_shots WHERE job = ? AND key = ?";
+const CHECKPOINT: &str = "SELECT state FROM punctual_checkpoints WHERE id = ?";
 
 macro_rules! select_series {
     ($rest:literal) => {
         concat!(
             "SELECT lease_token, lease_until, lease_phase, claimed_at, schedule, paused, requested,
             last_due_at, next_due_at, next_start_at, current_due_at, current_grid_at,
-            current_ready_at, current_attempts, current_lost, claim_at, ",
+            current_ready_at, current_attempts, current_lost, claim_at, extras, ",
             $rest
         )
     };
@@ -45,7 +49,13 @@ pub struct Author {
 #[derive(Default)]
 pub struct Commit {
     pub one_shots: Vec<(WorkId, Option<OneShotRow>)>,
+    /// The one-shots that count as deleted because they have succeeded, and until when they are kept.
+    pub kept: BTreeMap<WorkId, Moment>,
     pub series: Vec<(WorkId, Option<SeriesRow>)>,
+    /// The states of the checkpoints that it saved.
+    pub checkpoints: Vec<Serial>,
+    /// It is set if the pause of all jobs began or ended.
+    pub all_paused: Option<bool>,
     /// The new records of the history, with their row ids.
     pub records: Vec<(i64, RecordRow)>,
     pub deleted_records: Vec<i64>,
@@ -85,6 +95,20 @@ pub struct SeriesRow {
     pub current: Option<CurrentOccurrence>,
     pub claim_at: Option<Moment>,
     pub lease: Option<LeaseRow>,
+    /// Whether `current` is a backfill's. The regular occurrence that waits is then `set_aside`.
+    pub is_backfill: bool,
+    pub set_aside: Option<CurrentOccurrence>,
+    pub backfill: Option<BackfillRow>,
+}
+
+#[derive(Clone, Debug, PartialEq)]
+pub struct BackfillRow {
+    pub schedule: String,
+    pub left: i64,
+    /// Whether its oldest occurrence is the current one.
+    pub is_taken: bool,
+    pub due_at: Moment,
+    pub ready_at: Moment,
 }
 
 #[derive(Clone, Copy, Debug, PartialEq)]
@@ -150,7 +174,18 @@ impl SeriesRow {
                     lost: row.get(14)?,
                 }),
             };
+            let extras = Extras(row.get::<_, Option<Vec<u8>>>(16)?.map(Arc::from));
+            let set_aside = numbers(&extras, 2).map(|it| CurrentOccurrence {
+                due_at: moment(it[0]),
+                grid: None,
+                ready_at: moment(it[1]),
+                attempts: it[2] as u32,
+                lost: 0,
+            });
             Ok(Self {
+                is_backfill: numbers(&extras, 1).is_some_and(|it| it[7] != 0),
+                set_aside,
+                backfill: read_backfill(&extras),
                 lease: read_lease(row)?,
                 schedule: row.get(4)?,
                 paused: row.get(5)?,
@@ -159,11 +194,20 @@ impl SeriesRow {
                 next: next.map(|(due, start)| NextOccurrence { due, start }),
                 current,
                 claim_at: time(row, 15)?,
-                declared: row.get(16)?,
+                declared: row.get(17)?,
             })
         };
         let text = if work.kind == WorkKind::Trigger { TRIGGER } else { JOB };
         connection.prepare_cached(text)?.query_row([&*work.job, &*work.key], read).optional()
+    }
+
+    /// The row as it would be without any backfill.
+    pub fn regular(&self) -> Self {
+        let mut row = Self { is_backfill: false, set_aside: None, backfill: None, ..self.clone() };
+        if self.is_backfill {
+            (row.current, row.lease) = (self.set_aside, None);
+        }
+        row
     }
 
     pub fn parsed_schedule(&self) -> Option<Arc<Schedule>> {
@@ -186,6 +230,33 @@ impl RecordRow {
             })
         })
     }
+}
+
+pub fn read_kept_until(connection: &Connection, work: &WorkId) -> Result<Option<Moment>> {
+    let mut select = connection.prepare_cached(KEPT)?;
+    select.query_row([&*work.job, &*work.key], |row| row.get(0).map(moment)).optional()
+}
+
+pub fn read_checkpoint(connection: &Connection, id: i64) -> Result<Serial> {
+    let read = |row: &Row<'_>| Ok(serial_of(row.get_ref(0)?.as_blob()?));
+    connection.prepare_cached(CHECKPOINT)?.query_row([id], read)
+}
+
+fn read_backfill(extras: &Extras) -> Option<BackfillRow> {
+    let (progress, occurrence) = (numbers(extras, 3)?, numbers(extras, 4)?);
+    Some(BackfillRow {
+        schedule: String::from_utf8_lossy(extras.values(5).next()?).into(),
+        left: progress[0],
+        is_taken: progress[1] != 0,
+        due_at: moment(occurrence[0]),
+        ready_at: moment(occurrence[1]),
+    })
+}
+
+/// The tags and positions are those of the stored format, which `recurrence_extras` writes.
+fn numbers(extras: &Extras, tag: Tag) -> Option<Vec<i64>> {
+    let (numbers, _) = extras.values(tag).next()?.as_chunks();
+    Some(numbers.iter().copied().map(i64::from_le_bytes).collect())
 }
 
 pub fn work_of_record(job: &str, key: &str, is_trigger: bool) -> WorkId {

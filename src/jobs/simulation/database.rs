@@ -11,7 +11,9 @@ use rusqlite::config::DbConfig;
 use rusqlite::{Connection, Result};
 
 use super::checks::ledger::ledger;
-use super::commit::{Author, Commit, OneShotRow, RecordRow, SeriesRow};
+use super::commit::{
+    Author, Commit, OneShotRow, RecordRow, SeriesRow, read_checkpoint, read_kept_until,
+};
 use super::tasks::now;
 use crate::jobs::model::time::Now;
 use crate::jobs::model::work::{WorkId, WorkKind};
@@ -122,7 +124,7 @@ fn skips_locked_rows(text: &str, purpose: Purpose) -> bool {
 
 fn take_written(connection: &Connection) -> Result<Commit> {
     let (mut commit, mut seen) = (Commit::default(), BTreeSet::new());
-    let mut select = connection.prepare_cached("SELECT kind, job, key, record FROM written")?;
+    let mut select = connection.prepare_cached("SELECT kind, job, key, number FROM written")?;
     let (mut rows, mut is_empty) = (select.query([])?, true);
     while let Some(row) = rows.next()? {
         is_empty = false;
@@ -132,6 +134,14 @@ fn take_written(connection: &Connection) -> Result<Commit> {
             "job" => WorkKind::Occurrence,
             "record" => {
                 commit.records.push((row.get(3)?, RecordRow::read(connection, row.get(3)?)?));
+                continue;
+            }
+            "checkpoint" => {
+                commit.checkpoints.push(read_checkpoint(connection, row.get(3)?)?);
+                continue;
+            }
+            "pause" => {
+                commit.all_paused = Some(row.get(3)?);
                 continue;
             }
             _ => {
@@ -145,6 +155,11 @@ fn take_written(connection: &Connection) -> Result<Commit> {
         }
         if kind == WorkKind::OneShot {
             let row = OneShotRow::read(connection, &work)?;
+            if row.is_none() {
+                commit
+                    .kept
+                    .extend(read_kept_until(connection, &work)?.map(|at| (work.clone(), at)));
+            }
             commit.one_shots.push((work, row));
         } else {
             let row = SeriesRow::read(connection, &work)?;

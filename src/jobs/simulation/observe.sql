@@ -1,6 +1,6 @@
 -- What the transaction in progress has written. The simulation reads those rows back, and so
 -- depends on no statement of the store.
-CREATE TEMP TABLE written (kind TEXT NOT NULL, job TEXT, key TEXT, record INTEGER);
+CREATE TEMP TABLE written (kind TEXT NOT NULL, job TEXT, key TEXT, number INTEGER);
 
 -- The one-shots that an application's open transaction holds. A key may have no row yet.
 CREATE TEMP TABLE locked (job TEXT NOT NULL, key TEXT NOT NULL, until INTEGER NOT NULL);
@@ -41,3 +41,15 @@ BEGIN INSERT INTO written VALUES ('record', NULL, NULL, new.rowid); END;
 
 CREATE TEMP TRIGGER record_deleted AFTER DELETE ON punctual_history
 BEGIN INSERT INTO written VALUES ('deleted record', NULL, NULL, old.rowid); END;
+
+CREATE TEMP TRIGGER checkpoint_inserted AFTER INSERT ON punctual_checkpoints
+BEGIN INSERT INTO written VALUES ('checkpoint', NULL, NULL, new.id); END;
+
+CREATE TEMP TRIGGER checkpoint_updated AFTER UPDATE ON punctual_checkpoints
+BEGIN INSERT INTO written VALUES ('checkpoint', NULL, NULL, new.id); END;
+
+CREATE TEMP TRIGGER pause_inserted AFTER INSERT ON punctual_pause
+BEGIN INSERT INTO written VALUES ('pause', NULL, NULL, new.paused); END;
+
+CREATE TEMP TRIGGER pause_updated AFTER UPDATE ON punctual_pause
+BEGIN INSERT INTO written VALUES ('pause', NULL, NULL, new.paused); END;

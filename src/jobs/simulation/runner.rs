@@ -196,7 +196,7 @@ impl SimulatedRunner {
     }
 
     fn run(self: Arc<Self>, id: ClaimId, body: &Body) {
-        let (completion, took) = body.run(&self.client.instance_name);
+        let (completion, took) = body.run(&self.client);
         self.state.lock().runs.remove(&id);
         self.handle(Event::RunEnded(id, Box::new(completion), took));
     }

@@ -85,6 +85,10 @@ fn clear_obstacles(client: &Jobs) {
     if let Some(work) = paused {
         application::resume(client, &work);
     }
+    // A call that fails is made again in the next round.
+    if ledger().all_paused_since.is_some() {
+        _ = client.resume_all();
+    }
     let limited = ON_DEMAND[2];
     if ledger().backlog(limited) > LARGEST_LIMITED_BACKLOG {
         // A locked row may make it fail, and the next round tries again.

@@ -31,6 +31,7 @@ pub const KEYS: [&str; 3] = ["a", "b", "c"];
 pub const HOT_KEY: &str = KEYS[0];
 
 /// A one-shot's payload begins with a number that no other has, which tells it from its replacements.
+/// The state of a checkpoint is such a number too.
 pub type Serial = u64;
 
 /// A one-shot as the application or a body asks for it.
@@ -92,6 +93,7 @@ pub fn job(name: &str, release: usize) -> Job {
     let spec = &mut job.spec;
     spec.schedule = declared_schedule(name, release);
     spec.limits = limits(name, release);
+    spec.keep_successes = keeps_successes(name, release).then_some(LEASE);
     spec.is_async = name == "webhook";
     if matches!(name, "mail" | "sweep" | "export") {
         spec.timeout = Some(TIMEOUT);
@@ -101,6 +103,10 @@ pub fn job(name: &str, release: usize) -> Job {
         spec.concurrency = Some(1);
     }
     job
+}
+
+pub fn keeps_successes(job: &str, release: usize) -> bool {
+    job == "export" && release < 2
 }
 
 /// Only `report` changes more than its modifiers.

@@ -65,6 +65,10 @@ pub struct Mix {
     /// The chance that a body is slow, and also the chance that it fails.
     pub troubled_bodies: f64,
     pub killers: usize,
+    /// The chance that a body saves checkpoints.
+    pub saving_bodies: f64,
+    pub backfills: bool,
+    pub pauses_all: bool,
     pub faults: Vec<Fault>,
     /// PostgreSQL has notices, and SQLite has none.
     pub has_notices: bool,
@@ -112,6 +116,9 @@ impl Mix {
             slow_calls: pick(&[0.0, 0.0, 0.0, 0.005, 0.05]),
             troubled_bodies: pick(&[0.0, 0.1, 0.1, 0.4]),
             killers: pick(&[0, 0, 0, 0, 1, 2]),
+            saving_bodies: pick(&[0.0, 0.0, 0.1, 0.6]),
+            backfills: chance(0.4),
+            pauses_all: chance(0.2),
             faults,
             has_notices: chance(0.5),
             latency: millis(pick(&[1, 2, 2, 15])),

@@ -49,6 +49,7 @@ pub struct ClaimedAs {
     pub lost: u32,
     /// Only a one-shot has one.
     pub serial: Option<Serial>,
+    pub is_backfill: bool,
 }
 
 #[derive(Debug)]
@@ -94,6 +95,11 @@ impl Attempt {
     /// Whether it ended in a way that uses up one of the work's attempts.
     pub fn has_failed(&self) -> bool {
         self.outcome.is_some_and(uses_an_attempt)
+    }
+
+    /// Whether it ended in a way that may end its occurrence.
+    pub fn has_verdict(&self) -> bool {
+        self.outcome == Some(Outcome::Success) || self.has_failed() || self.gave_work_up()
     }
 
     pub fn was_abandoned(&self) -> bool {

@@ -27,6 +27,7 @@ impl Ledger {
         let is_it = |it: &Attempt| it.token == claim.token && it.work == claim.work;
         let id = self.attempts.iter().rposition(is_it).expect("a run has a claim that committed");
         self.check_start_is_leased(by, &self.attempts[id], claim);
+        self.check_starts_from_last_checkpoint(&self.attempts[id], claim);
         self.check_process_has_room(by, &self.attempts[id], spec);
         self.check_key_runs_alone(id);
         let abandoned_after =
@@ -59,8 +60,8 @@ impl Ledger {
         let row = attempt.claimed_as;
         let serial = row.serial.map(|_| serial_of(&claim.payload));
         assert_eq!(
-            (claim.due_at, claim.attempt, serial),
-            (row.due_at, row.attempts + 1, row.serial),
+            (claim.due_at, claim.attempt, serial, claim.is_backfill),
+            (row.due_at, row.attempts + 1, row.serial, row.is_backfill),
             "the run is not what its row said: {attempt:?}"
         );
     }

@@ -120,7 +120,8 @@ impl Ledger {
         let mut owed = Vec::new();
         for &(attempt, follow_up) in &all {
             let may_yield = row_of(follow_up).is_some_and(|work| {
-                let is_taken = self.one_shots.get(&work).is_some_and(|row| !row.has_failed);
+                let is_taken = self.is_kept(&work)
+                    || self.one_shots.get(&work).is_some_and(|row| !row.has_failed);
                 let was_changed = !attempt.replaced_by.is_empty() || attempt.detached.is_some();
                 let has_rival = all.iter().any(|(_, other)| {
                     other.serial != follow_up.serial && row_of(other).as_ref() == Some(&work)

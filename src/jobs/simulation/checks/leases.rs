@@ -81,7 +81,9 @@ impl Ledger {
 
     fn check_job_is_not_paused(&self, by: Author, work: &WorkId) {
         let job = self.series.get(&WorkId::job(work.job.clone()));
-        let Some(since) = job.and_then(|series| series.paused_since) else { return };
+        let pauses =
+            job.and_then(|series| series.paused_since).into_iter().chain(self.all_paused_since);
+        let Some(since) = pauses.min() else { return };
         let is_allowed = match work.kind {
             // It may run on request, which `occurrences` checks.
             WorkKind::Occurrence => true,

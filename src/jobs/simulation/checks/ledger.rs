@@ -6,6 +6,7 @@ use std::sync::Arc;
 use std::time::Duration;
 
 use super::attempts::{Attempt, AttemptId};
+use super::checkpoints::Checkpoints;
 use super::enqueues::AskedEnqueue;
 use super::history::History;
 use super::occurrences::Series;
@@ -16,6 +17,7 @@ use crate::jobs::simulation::commit::{OneShotRow, SeriesRow};
 use crate::jobs::simulation::tasks::now;
 use crate::jobs::simulation::workload::Serial;
 use crate::jobs::simulation::world::Mix;
+use crate::time::Moment;
 
 thread_local! {
     static LEDGER: &'static RefCell<Ledger> = Box::leak(Box::default());
@@ -63,6 +65,11 @@ pub struct Ledger {
     pub(super) series: BTreeMap<WorkId, Series>,
     pub(super) waiting: BTreeMap<WorkId, Waiting>,
     pub(super) enqueues: BTreeMap<Serial, AskedEnqueue>,
+    pub(super) checkpoints: Checkpoints,
+    /// Until when each success is kept.
+    pub(super) kept: BTreeMap<WorkId, Moment>,
+    pub all_paused_since: Option<Duration>,
+    pub(super) all_resumed_at: Duration,
     pub history: History,
 
     last_serial: Serial,
@@ -118,6 +125,10 @@ impl Ledger {
 
     pub fn any_paused(&self) -> Option<WorkId> {
         self.series.iter().find(|(_, series)| series.row.paused).map(|(work, _)| work.clone())
+    }
+
+    pub fn any_series(&self) -> Option<WorkId> {
+        fastrand::choice(self.series.keys()).cloned()
     }
 
     pub fn any_leased(&self) -> Option<WorkId> {

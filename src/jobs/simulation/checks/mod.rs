@@ -9,6 +9,9 @@
 //! | `one_shots` | None is early, lost or done twice, and only its own failures use its attempts |
 //! | `enqueues` | Each enqueue and each follow-up is written once, as it was asked for |
 //! | `occurrences` | No deploy, edit or clock step loses or repeats an occurrence |
+//! | `backfills` | A backfill runs each of its occurrences once, in order and after regular ones |
+//! | `checkpoints` | Only a lease's holder saves one, and only the same work resumes from it |
+//! | `kept` | A success is kept for its time, and keeps `if_absent` out |
 //! | `outcomes` | Each outcome commits soon, and no shared outage repeats a finished run |
 //! | `history` | `on_run` reports what the store took, and pruning keeps up |
 //! | `waiting` | Work that could start does, and a job's sources take turns |
@@ -18,9 +21,12 @@
 //! A `Duration` that names a time is true time, and a `Moment` is on the store's clock.
 
 pub mod attempts;
+mod backfills;
 mod bodies;
+mod checkpoints;
 mod enqueues;
 mod history;
+mod kept;
 mod leases;
 pub mod ledger;
 mod limits;

@@ -3,7 +3,7 @@
 use std::collections::{BTreeMap, BTreeSet};
 use std::time::Duration;
 
-use super::attempts::uses_an_attempt;
+use super::attempts::{Attempt, uses_an_attempt};
 use super::ledger::Ledger;
 use super::routing::LeaseChange;
 use crate::jobs::model::history::Outcome;
@@ -11,6 +11,7 @@ use crate::jobs::model::work::WorkId;
 use crate::jobs::simulation::clock::store_now;
 use crate::jobs::simulation::commit::{Author, CurrentOccurrence, RecordRow, SeriesRow};
 use crate::jobs::simulation::tasks::now;
+use crate::jobs::simulation::workload::LEASE;
 use crate::jobs::store::purpose::{CALL_DEADLINE, Purpose};
 use crate::schedule::MissedRuns;
 use crate::time::{Moment, SECOND};
@@ -48,14 +49,20 @@ impl Ledger {
         let is_edit = matches!(by.purpose, Purpose::Request | Purpose::Maintain);
         let was_slow =
             is_edit && self.was_disturbed_since(by.process, now().saturating_sub(CALL_DEADLINE));
-        let has_verdict = change.ended.map(|id| &self.attempts[id]).is_some_and(|attempt| {
-            attempt.outcome == Some(Outcome::Success)
-                || attempt.has_failed()
-                || attempt.gave_work_up()
+        // A backfill must make no difference to the regular occurrences.
+        let ended =
+            change.ended.map(|id| &self.attempts[id]).filter(|it| !it.claimed_as.is_backfill);
+        let (is_regular_end, has_verdict) =
+            (ended.is_some(), ended.is_some_and(Attempt::has_verdict));
+        let is_claimed = change.is_claimed && !after.is_backfill;
+        let (whole, after) = (after, &after.regular());
+        // A claim may have loaded the row before the pause.
+        let are_all_paused = self.all_paused_since.is_some_and(|since| {
+            now() - since > LEASE / 10 && !self.was_disturbed_since(by.process, since)
         });
         let is_new = !self.series.contains_key(work);
         let series = self.series.entry(work.clone()).or_default();
-        let before = std::mem::replace(&mut series.row, after.clone());
+        let before = std::mem::replace(&mut series.row, after.clone()).regular();
         series.follow_schedule(&before, is_new);
         series.paused_since = after.paused.then(|| series.paused_since.unwrap_or(now()));
         // Beside the two steps of a wrong date, another step or an edit hides where it had got to.
@@ -65,7 +72,7 @@ impl Ledger {
         for record in records {
             if record.outcome == Outcome::Skipped {
                 series.gaps.insert(record.due_at);
-            } else {
+            } else if is_regular_end || change.ended.is_none() {
                 *series.failures.entry(record.due_at).or_default() +=
                     u32::from(uses_an_attempt(record.outcome));
             }
@@ -73,15 +80,18 @@ impl Ledger {
         if let (Some(current), true, None) = (before.current, has_verdict, after.current) {
             series.ended.insert(current.due_at);
         }
-        if let (Some(current), true) = (after.current, change.is_claimed) {
+        let is_on_request = after.requested < before.requested;
+        assert!(!(change.is_claimed && are_all_paused) || is_on_request, "all jobs are paused");
+        if let (Some(current), true) = (after.current, is_claimed) {
             series.check_claim(work, &before, current, has_stepped);
         }
         if !self.has_had_wrong_date && after.schedule.is_some() && before.schedule.is_some() {
-            series.check_nothing_dropped(work, &before, change.is_claimed);
+            series.check_nothing_dropped(work, &before, is_claimed);
             if !was_slow {
                 series.check_next_not_dropped(work, &before, is_edit);
             }
         }
+        series.row = whole.clone();
     }
 
     /// Goes along each grid that no edit has moved.
@@ -95,7 +105,8 @@ impl Ledger {
             };
             let mut is_in_gap = false;
             for due in (first..next.due).step_by(period as usize) {
-                let is_current = series.row.current.is_some_and(|current| current.due_at == due);
+                let is_current =
+                    series.row.regular().current.is_some_and(|current| current.due_at == due);
                 let has_run = series.ended.contains(&due)
                     || (series.may_skip && series.failures.contains_key(&due));
                 is_in_gap =

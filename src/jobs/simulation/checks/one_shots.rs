@@ -37,7 +37,8 @@ impl Ledger {
                 }
             }
             (_, Some(after)) => {
-                let is_key_taken = before.is_some_and(|row| !row.has_failed) && ended.is_none();
+                let is_key_taken = self.is_kept(work)
+                    || (before.is_some_and(|row| !row.has_failed) && ended.is_none());
                 self.check_enqueue(by, work, &after, is_key_taken);
             }
         }
@@ -63,16 +64,22 @@ impl Ledger {
                 // A suspect's lost lease counts only if the store had heard of its start.
                 let least =
                     before.lost + u32::from(!attempt.is_suspect() || attempt.body.is_some());
-                let is_counted = (least..=before.lost + 1).contains(&after.lost);
+                // A checkpoint may have reset the count after the other process had read it.
+                let most = before.lost.max(attempt.claimed_as.lost) + 1;
+                let is_counted = (least..=most).contains(&after.lost);
                 assert!(is_counted, "it has lost {} leases after {attempt:?}", after.lost);
             }
             Some(_) => self.check_outcome_resets_lost_count(id, after.lost),
         }
     }
 
-    /// Without a verdict, a row changes only by a `retry` or because its job recurs.
+    /// Without a verdict, a row changes only by a `retry`, because its job recurs, or because its
+    /// holder's checkpoint resets its count of lost leases.
     fn check_edit(&mut self, by: Author, work: &WorkId, before: &OneShotRow, after: &OneShotRow) {
-        if *before == (OneShotRow { lease: before.lease, ..*after }) {
+        let is_by_holder =
+            self.leased.get(work).is_some_and(|&id| self.attempts[id].holder == by.process);
+        let lost = if is_by_holder && after.lost == 0 { before.lost } else { after.lost };
+        if *before == (OneShotRow { lease: before.lease, lost, ..*after }) {
             return;
         }
         if after.has_failed && !before.has_failed {

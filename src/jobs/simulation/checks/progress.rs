@@ -94,6 +94,9 @@ impl Ledger {
         if self.has_locks() {
             return Some("a row is locked".to_owned());
         }
+        if self.all_paused_since.is_some() {
+            return Some("all jobs are paused".to_owned());
+        }
         if self.history.has_large_excess() {
             return Some("the history is over its bound".to_owned());
         }
@@ -140,10 +143,12 @@ impl Ledger {
         let ahead = if self.has_had_wrong_date { 2 * LARGEST_STEP_BACK } else { 60 * SECOND };
         let soon = store_now()..later(store_now() + ahead, LEASE);
         let is_waiting = row.claim_at.is_some_and(|at| soon.contains(&at));
-        let is_idle = is_waiting && row.current.is_none() && row.requested == 0;
+        let is_idle =
+            is_waiting && row.current.is_none() && row.requested == 0 && row.backfill.is_none();
         let is_excused = self.may_be_blocked(work)
             || series.may_be_misdated
             || row.current.is_some_and(|current| self.is_far(current.ready_at))
+            || row.backfill.as_ref().is_some_and(|backfill| self.is_far(backfill.ready_at))
             || row.next.is_some_and(|next| self.is_far(next.start) && !self.is_far(next.due));
         !row.paused && (row.schedule.is_none() || is_idle || is_excused)
     }

@@ -30,13 +30,23 @@ impl Ledger {
                 recorded.push(self.attempt_recorded(by, record));
             }
         }
+        match commit.all_paused {
+            Some(true) => self.all_paused_since = Some(now()),
+            Some(false) => (self.all_paused_since, self.all_resumed_at) = (None, now()),
+            None => {}
+        }
+        commit.checkpoints.iter().for_each(|&state| self.checkpoint_saved(state));
         let follow_ups = self.follow_ups_owed(&recorded);
         for (work, row) in &commit.series {
             let records = records.get(work).map_or(&[][..], Vec::as_slice);
             self.series_changed(by, work, row.as_ref(), records);
         }
         for (work, row) in &commit.one_shots {
-            self.one_shot_changed(by, work, *row);
+            let before = self.one_shots.get(work).copied();
+            if before.is_some() || row.is_some() {
+                self.one_shot_changed(by, work, *row);
+            }
+            self.follow_kept(by, work, [before, *row], commit.kept.get(work).copied());
         }
         self.check_follow_ups_written(&follow_ups);
         for id in recorded {
@@ -59,7 +69,8 @@ impl Ledger {
             && change.is_claimed
         {
             self.check_one_shot_claim(work, &row);
-            let claimed_as = ClaimedAs { due_at, attempts, lost, serial: Some(row.serial) };
+            let claimed_as =
+                ClaimedAs { due_at, attempts, lost, serial: Some(row.serial), is_backfill: false };
             self.lease_taken(by, work, lease, claimed_as);
         }
         let is_new = before.map(|row| row.serial) != after.map(|row| row.serial);
@@ -85,6 +96,9 @@ impl Ledger {
         }
         let change = self.follow_lease(by, work, after.map(|row| row.lease));
         let Some(after) = after else { return self.series_deleted(by, work) };
+        let before = self.series.get(work).map(|series| series.row.clone()).unwrap_or_default();
+        self.check_backfill(by, work, &before, after, change);
+        self.follow_checkpoints_of_series(work, &before, after, change);
         self.check_occurrences(by, work, after, records, change);
         if let (Some(id), Some(current)) = (change.ended, after.current) {
             self.check_outcome_resets_lost_count(id, current.lost);
@@ -95,12 +109,9 @@ impl Ledger {
             let current = after.current.expect("a lease is on an occurrence");
             if change.is_claimed {
                 let (due_at, attempts) = (current.due_at, current.attempts);
-                self.lease_taken(
-                    by,
-                    work,
-                    lease,
-                    ClaimedAs { due_at, attempts, lost, serial: None },
-                );
+                let is_backfill = after.is_backfill;
+                let claimed_as = ClaimedAs { due_at, attempts, lost, serial: None, is_backfill };
+                self.lease_taken(by, work, lease, claimed_as);
             }
             // Under a lease the row shows when the lease ends, and not when its work was ready.
             ready_at = ready_at.and(Some(current.ready_at));
@@ -111,6 +122,7 @@ impl Ledger {
     fn series_deleted(&mut self, by: Author, work: &WorkId) {
         assert!(by.is_application(), "{by:?} deleted {work:?}");
         self.series.remove(work);
+        self.checkpoints.forget_series(work);
         self.waiting.remove(work);
         if work.kind == WorkKind::Occurrence {
             self.job(&work.job).removed_at = Some(now());

@@ -188,9 +188,13 @@ impl Ledger {
         if row.schedule.is_some() != spec.recurs() || (row.paused && !spec.recurs()) {
             return None;
         }
+        if self.all_paused_since.is_some() {
+            return None;
+        }
         // A runner's idea of the store's time may be out by a step until it has polled.
         let settled = self.clock_stepped_at.map(|at| at + LONGEST_FAULT).unwrap_or_default();
-        Some(self.connected_since(id).max(*added).max(self.jobs[job].edited_at).max(settled))
+        let edited_at = self.jobs[job].edited_at.max(self.all_resumed_at);
+        Some(self.connected_since(id).max(*added).max(edited_at).max(settled))
     }
 
     fn rows_to_claim<'a>(
