@@ -13,7 +13,7 @@ on_each_database!(only_migrate_creates_tables);
 
 fn only_migrate_creates_tables(database: &Database) {
     for command in [&["health"][..], &["enqueue", "mail"], &["dashboard"]] {
-        database.cli(command).fails(1, "punctual migrate");
+        database.cli(command).fails(3, "punctual migrate");
     }
     assert!(Store::open_existing(&database.url).is_err());
 
@@ -28,7 +28,7 @@ fn only_migrate_creates_tables(database: &Database) {
 fn a_store_from_the_first_release_is_readable_once_migrated() {
     let database = Database::sqlite();
     fs::write(database.path(), include_bytes!("../data/store-v1.sqlite")).unwrap();
-    database.cli(&["status"]).fails(1, "migrate");
+    database.cli(&["status"]).fails(3, "migrate");
     database.cli(&["migrate"]).exits(0);
     assert_eq!(column(&database.json(&["one-shots", "mail", "--failed"]), "error"), ["bounced"]);
 }
@@ -37,14 +37,14 @@ fn a_store_from_the_first_release_is_readable_once_migrated() {
 fn a_wrong_url_names_the_cause_and_creates_nothing() {
     let folder = tempfile::tempdir().unwrap();
     fs::write(folder.path().join("notes.txt"), "not a database, ".repeat(100)).unwrap();
-    for (url, cause) in [
-        ("sqlite:jbos.db", "jbos.db"),
-        ("sqlite:notes.txt", "not a database"),
-        ("jobs.db", "sqlite:PATH"),
-        ("mysql://localhost/app", "postgres://"),
-        ("memory:", "its own process"),
+    for (url, code, cause) in [
+        ("sqlite:jbos.db", 3, "jbos.db"),
+        ("sqlite:notes.txt", 3, "not a database"),
+        ("jobs.db", 1, "sqlite:PATH"),
+        ("mysql://localhost/app", 1, "postgres://"),
+        ("memory:", 1, "its own process"),
     ] {
-        run(punctual(&["health", "--store", url]).current_dir(&folder)).fails(1, cause);
+        run(punctual(&["health", "--store", url]).current_dir(&folder)).fails(code, cause);
     }
     assert_eq!(fs::read_dir(&folder).unwrap().count(), 1);
 }
@@ -54,7 +54,7 @@ fn a_database_that_is_down_is_named_without_its_password() {
     let port = Port::reserve();
     let url = format!("postgres://ops:{PASSWORD}@127.0.0.1:{}/app", port.number());
     for command in ["health", "migrate"] {
-        let printed = run(&mut punctual(&[command, "--store", &url])).fails(1, "refused");
+        let printed = run(&mut punctual(&[command, "--store", &url])).fails(3, "refused");
         assert!(!printed.stderr.contains(PASSWORD), "{printed:#?}");
     }
 }
@@ -64,9 +64,9 @@ fn a_database_that_is_down_is_named_without_its_password() {
 fn a_wrong_password_or_database_is_named() {
     let url = Cluster::shared().url();
     let health = |url: String| run(&mut punctual(&["health", "--store", &url]));
-    let printed = health(url.replace(PASSWORD, "hunter2")).fails(1, "password authentication");
+    let printed = health(url.replace(PASSWORD, "hunter2")).fails(3, "password authentication");
     assert!(!printed.stderr.contains("hunter2"), "{printed:#?}");
-    health(url + "x").fails(1, "\"postgresx\" does not exist");
+    health(url + "x").fails(3, "\"postgresx\" does not exist");
 }
 
 #[test]
@@ -85,7 +85,7 @@ fn the_binary_speaks_tls() {
         run(&mut punctual(&["migrate", "--store", &format!("{}?sslmode={mode}", cluster.url())]))
     };
 
-    migrate("disable").fails(1, "no pg_hba.conf entry");
+    migrate("disable").fails(3, "no pg_hba.conf entry");
     migrate("require").exits(0);
     assert_eq!(psql(&cluster.url(), "SELECT count(*) FROM punctual_jobs"), "0");
 }

@@ -5,6 +5,8 @@ use std::time::Duration;
 use punctual::{Failure, Job, Query, Retry, Run, Schedule, Store, Trigger};
 use serde_json::json;
 
+use crate::command::{punctual, run};
+use crate::harness::postgres::Port;
 use crate::harness::{DAY, Database, HOUR, POLL, Replica, eventually, gated};
 
 on_each_database!(
@@ -85,4 +87,11 @@ fn history_says_where_it_was_pruned(database: &Database) {
     eventually("it is pruned", || app.history(&Query::all()).unwrap().items.len() == 2);
     database.cli(&["history"]).exits(0).notes("Some runs of \"mail\" from before");
     assert!(!database.cli(&["history", "--limit=1"]).exits(0).stderr.contains("pruned"));
+}
+
+#[test]
+fn a_store_that_cannot_be_reached_has_an_exit_status_of_its_own() {
+    let port = Port::reserve();
+    let url = format!("postgres://ops@127.0.0.1:{}/app", port.number());
+    run(&mut punctual(&["health", "--store", &url])).fails(3, "refused");
 }

@@ -21,7 +21,7 @@ Examples:
   punctual running                         Which replica is stuck?
   punctual retry mail --failed             Run its dead letters again
 
-Exit status: 0 for success, 1 for a failure, 2 for wrong usage.";
+Exit status: 0 for success, 1 for a failure, 2 for wrong usage, 3 if the store cannot be used.";
 
 /// See and repair the jobs in a punctual store
 #[derive(Parser)]

@@ -9,17 +9,25 @@ pub type CliResult<T = ()> = Result<T, CliError>;
 pub struct CliError {
     pub message: String,
     pub hint: Option<String>,
-    is_usage: bool,
+    status: Status,
+}
+
+#[derive(Clone, Copy, Debug)]
+enum Status {
+    Failure = 1,
+    Usage = 2,
+    /// A monitor must be able to tell this from a verdict on the jobs.
+    StoreUnavailable = 3,
 }
 
 impl CliError {
     pub fn failure(message: impl Into<String>) -> Self {
-        Self { message: message.into(), hint: None, is_usage: false }
+        Self { message: message.into(), hint: None, status: Status::Failure }
     }
 
     /// The command was written wrongly, and would fail on any store.
     pub fn usage(message: impl Into<String>) -> Self {
-        Self { is_usage: true, ..Self::failure(message) }
+        Self { status: Status::Usage, ..Self::failure(message) }
     }
 
     pub fn hint(self, hint: impl Into<String>) -> Self {
@@ -27,14 +35,19 @@ impl CliError {
     }
 
     pub fn exit_code(&self) -> ExitCode {
-        ExitCode::from(if self.is_usage { 2 } else { 1 })
+        ExitCode::from(self.status as u8)
     }
 }
 
 impl From<punctual::Error> for CliError {
     fn from(error: punctual::Error) -> Self {
         // The library's advice is for a programmer, and this is the same step here.
-        Self::failure(error.to_string().replace("Store::migrate", "punctual migrate"))
+        let failure =
+            Self::failure(error.to_string().replace("Store::migrate", "punctual migrate"));
+        match error.kind() {
+            punctual::ErrorKind::Store => Self { status: Status::StoreUnavailable, ..failure },
+            _ => failure,
+        }
     }
 }
 
