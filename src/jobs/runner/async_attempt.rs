@@ -4,8 +4,9 @@
 //! Aborting the task would not do: a current-thread runtime gets round to that only when its thread
 //! is free, and that thread may be waiting in the executor's `Drop`.
 //!
-//! The future is user code both when it is polled and when it is dropped, and either may drop the
-//! executor. So a shutdown concludes the attempt without waiting for whoever has the future.
+//! Polling or dropping the future runs user code, which may drop the executor and so shut it down.
+//! If that shutdown waited for the thread that has the future, it would wait for itself. So a
+//! shutdown concludes the attempt without waiting.
 
 use std::pin::Pin;
 use std::sync::Arc;

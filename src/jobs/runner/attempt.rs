@@ -66,7 +66,8 @@ impl Attempt {
         {
             error.outcome = Outcome::Interrupted;
         }
-        // The memory store's work never reaches another release of the program.
+        // Work in the memory store ends with this process, so no later version of the program could
+        // decode it. It fails at once, and does not wait for one.
         if let Err(BodyError { next_step: Some(step @ NextStep::AwaitDecoder), .. }) = &mut result
             && !owner.has_database()
         {

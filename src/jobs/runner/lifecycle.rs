@@ -18,7 +18,8 @@ const TIME_TO_END_LEASES: Duration = Duration::from_secs(2);
 pub(crate) struct JobsAttachment {
     pub runners: Vec<Arc<Runner>>,
     listeners: Arc<Listeners>,
-    /// All the waits for leases share one limit, so a `Drop` after `shutdown_timeout` adds nothing.
+    /// The first wait for leases sets this deadline for them all. So dropping the executor after
+    /// `shutdown_timeout` does not start a second wait.
     wait_until: OnceLock<Instant>,
     /// It is held only to keep it alive. It starts no thread until a runner needs one.
     _watchdog: ScheduledThreadPoolExecutor,

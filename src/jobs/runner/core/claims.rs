@@ -41,8 +41,8 @@ pub(super) struct Held {
 pub(super) enum Stage {
     Unstarted,
     Running(Body),
-    /// The body still runs, but its outcome will be ignored. Either its lease was taken away, or
-    /// this process gave up on it `abandon_after` past its timeout.
+    /// The body still runs, but its outcome will be ignored. Either its lease was taken away, or it
+    /// overran its timeout by `abandon_after` and this process gave up on it.
     Abandoned(Body),
     /// It never started, and the first try at giving it back has not ended.
     Releasing,

@@ -6,7 +6,7 @@
 //! worst, and never hides work.
 //!
 //! Jobs take turns in the order in which they were offered one. Within a job, the source that has
-//! gone longest without a claim is first.
+//! gone longest without giving any work is first.
 
 use std::collections::VecDeque;
 use std::mem;
@@ -153,7 +153,8 @@ impl DueJobs {
             let state =
                 self.jobs.get_mut(&job)?.sources.iter_mut().find(|it| it.source == source)?;
             state.leave_agenda(&mut self.agenda);
-            // Either its wait is over, or this is new work, which has not been tried.
+            // This ends the back-off's wait. Either that has run out, or the source has new work
+            // that no claim has tried.
             state.back_off.until = now.own;
             if self.note_ready(job, source, ReadyAt::monotonic(Some(now.store.monotonic)), now) {
                 return Some(job);

@@ -121,8 +121,8 @@ impl Peeks {
         }
     }
 
-    /// After a failure, no peek is full until one succeeds, in case the full scan was too slow.
-    /// If two full peeks time out with no full one succeeding in between, the next is put off.
+    /// A full scan may have caused the failure, so peeks are partial until a partial one succeeds.
+    /// If two full peeks in a row time out, the next full one is put off.
     pub fn note_failure(&mut self, is_full: bool, waited: Duration, now: Deadline) {
         self.has_last_failed = true;
         let may_have_timed_out = waited > CALL_DEADLINE * 3 / 4;

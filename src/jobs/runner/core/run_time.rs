@@ -30,7 +30,7 @@ impl RunTime {
         Self { seconds: duration.as_secs_f64().min(WINDOW.as_secs_f64()), runs: 1.0 }
     }
 
-    /// The share of a worker's horizon that one run takes.
+    /// The mean time of one run, kept between `LEAST_COST` and `HORIZON`.
     pub fn cost(self) -> Duration {
         Duration::from_secs_f64(self.seconds / self.runs).clamp(LEAST_COST, HORIZON)
     }
@@ -40,7 +40,8 @@ impl RunTime {
         at_once.saturating_mul((HORIZON.as_nanos() / self.cost().as_nanos()) as usize)
     }
 
-    /// The earlier runs lose as much of their weight as the new one takes of the window.
+    /// Adds a run, and scales the weight of the earlier ones by `1 - duration / WINDOW`. So a run
+    /// that is as long as the window replaces them.
     pub fn add(self, duration: Duration) -> Self {
         let kept = 1.0 - duration.clamp(LEAST_COST, WINDOW).div_duration_f64(WINDOW);
         Self {

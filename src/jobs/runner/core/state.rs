@@ -39,8 +39,8 @@ pub(crate) struct Core {
     /// The time of the step in progress, and the actions that it has decided on so far.
     pub(super) now: Deadline,
     pub(super) actions: Vec<Action>,
-    /// Claims ahead take turns with peeks, so that neither a backlog nor a stream of news starves
-    /// the other.
+    /// Whether the claim thread's latest call, which may be under way, is a claim. If so, an expiry
+    /// or a peek goes next, so that neither a backlog nor a stream of news starves the other.
     pub(super) has_just_claimed: bool,
     /// How long each lane of calls waits after a call that failed.
     pub(super) back_offs: [Cooldown; 4],

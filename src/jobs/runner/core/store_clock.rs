@@ -34,9 +34,9 @@ impl StoreClock {
         }
     }
 
-    /// Takes the reading from a call that was sent at `sent_at`. A reading behind the estimate for
-    /// `sent_at` shows that the store's clock has gone back, so it replaces the estimate, unless
-    /// another was taken during the call. Otherwise it can only move the estimate forward.
+    /// Normally a reading only moves the estimate forward. But one that is earlier than the
+    /// estimate for `sent_at` shows that the store's clock has gone back, and replaces the
+    /// estimate. That test is skipped if a newer reading arrived during the call.
     pub fn note_reply(&mut self, reading: Now, sent_at: Deadline, now: Deadline) {
         if self.read_at <= sent_at && reading.monotonic < self.at(sent_at).monotonic {
             self.set(reading, now);

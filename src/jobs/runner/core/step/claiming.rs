@@ -140,8 +140,9 @@ impl Core {
         } else if let Some(ready_at) = found.ready_at {
             self.note_ready(job, Source::ordinary(source.kind), ready_at);
         } else if count == 0 && found.limited_until.is_some() {
-            // The rate limit refused this claim. If the source waited for a peek, the job's other
-            // sources could take the next run that the limit allows.
+            // The rate limit refused this claim. The source is marked as due again, and `limit_for`
+            // holds it back until the limit has room. That keeps its turn, which it would lose to
+            // the job's other sources by waiting for a peek.
             self.note_due_now(job, source);
         } else if count > 0 && count == wanted.most && self.settings.claims_ahead && !has_failed {
             // A claim that came back full has probably left more, so a peek would only delay it.

@@ -191,7 +191,8 @@ impl Core {
     }
 }
 
-/// While workers are slow to come, nothing is claimed ahead, and a worker claims for every job.
+/// While workers are slow to come, nothing is claimed ahead. Workers then also take the turns of
+/// the jobs that would have been claimed ahead.
 fn turns_for_worker(are_workers_slow: bool) -> &'static [Claimant] {
     if are_workers_slow { &[Claimant::Worker, Claimant::Ahead] } else { &[Claimant::Worker] }
 }

@@ -12,8 +12,8 @@ use crate::jobs::runner::core::state::Core;
 use crate::jobs::store::queue::DetachedLease;
 
 impl Core {
-    /// Gives back the selected claims that have not started. Any that a claim under way brings are
-    /// given back when they arrive.
+    /// Gives back the selected claims that have not started. If a call to claim is under way, any
+    /// selected work in its reply is given back too.
     pub(super) fn release_outdated(
         &mut self,
         job: JobId,

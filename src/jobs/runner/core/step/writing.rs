@@ -59,8 +59,9 @@ impl Core {
         batch: OutcomeBatch,
         reply: Result<Vec<Written>, Error>,
     ) {
-        // A job claims nothing while a release is being written, and a suspect takes up room until
-        // its mark is written. The job stops waiting for either after one try, even if that fails.
+        // Two kinds of write hold up their job: a release stops its claims, and a suspect cannot
+        // start before its mark. Each may do so for one try only, so the wait ends below whatever
+        // the result.
         let is_awaited = |it: &&Completion| {
             matches!(it.verdict, Verdict::Release | Verdict::Mark(LeasePhase::Started))
         };
@@ -117,8 +118,9 @@ impl Core {
         self.note_recorded(records);
     }
 
-    /// Whether it ends a one-shot whose waiters are to hear at once. A notice takes a lock on the
-    /// whole server, so only a job that keeps its successes sends these.
+    /// Whether to tell waiters in other processes that this completion ends a one-shot. A notice
+    /// takes a lock on the whole server, which is too costly for every job, so `keep_successes` is
+    /// how a job asks for them.
     fn may_be_awaited(&self, completion: &Completion) -> bool {
         let keeps_successes = |held: &Held| held.spec.keep_successes.is_some();
         completion.keeping.is_some()
