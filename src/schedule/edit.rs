@@ -7,7 +7,7 @@ use crate::time::{Moment, later, nanos_of};
 const MOST_COMPARED: usize = 1000;
 
 impl Schedule {
-    /// The next occurrence when this schedule replaces `old`, which is on the same clock.
+    /// The next occurrence when this schedule replaces `old`. All times are wall times.
     ///
     /// `old_next` is the old schedule's next occurrence, not yet due, and `last` is the last one
     /// taken, if known. After a change of period the result may be overdue.

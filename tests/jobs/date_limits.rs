@@ -141,3 +141,16 @@ fn upcoming_agrees_with_what_runs() {
         }
     }
 }
+
+#[test]
+fn removing_a_start_date_that_has_passed_keeps_the_grid() {
+    let rig = Rig::memory();
+    rig.on_demand("report");
+    let next_run_under = |text: &str| {
+        rig.set_trigger(punctual::Trigger::new("report", "acme", text.parse().unwrap())).unwrap();
+        rig.trigger("report", "acme").next_run
+    };
+    let first = next_run_under("every 1d; from 2029-06-01T09:00:00Z");
+    assert_eq!(first, Some(crate::rig::start() + 9 * crate::rig::HOUR));
+    assert_eq!(next_run_under("every 1d"), first);
+}

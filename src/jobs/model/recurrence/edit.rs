@@ -78,15 +78,16 @@ impl Recurrence {
             };
             return self.start(schedule, first);
         };
-        let old_next = |this: &Self| {
-            this.next.map(|next| now.to_clock(clock, now.to_wall(clock_of(&old), next.due)))
-        };
+        let old_next = |this: &Self| this.next.map(|next| now.to_wall(clock_of(&old), next.due));
+        // Either schedule may have dates, so the two are compared in wall times.
         let new_next = |this: &Self| {
             let claimed = this.current.filter(|it| it.grid.is_some()).map(|it| it.due_at);
-            let last = claimed.or(this.last_due).map(|last| now.to_clock(clock, last));
-            schedule.due_after_edit(&old, old_next(this), last, now.on(clock))
+            let due =
+                schedule.due_after_edit(&old, old_next(this), claimed.or(this.last_due), now.wall);
+            due.map(|due| now.to_clock(clock, due))
         };
-        let Some(unmoved) = old_next(self).filter(|&due| new_next(self) == Some(due)) else {
+        let old_next = old_next(self).map(|due| now.to_clock(clock, due));
+        let Some(unmoved) = old_next.filter(|&due| new_next(self) == Some(due)) else {
             return self.replace_schedule(schedule, now, new_next);
         };
         if clock != clock_of(&old) {
