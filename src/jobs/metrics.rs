@@ -113,7 +113,7 @@ pub(super) fn set_gauges(health: &JobHealth) {
         health.waiting as f64,
         health.failed as f64,
         health.runners as f64,
-        f64::from(health.state == Health::Stuck),
+        f64::from(health.stuck),
         f64::from(health.state == Health::Paused),
     ];
     write_gauges(&health.name, values);

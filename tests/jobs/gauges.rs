@@ -69,6 +69,8 @@ fn a_gauge_shows_a_stuck_run(rig: Rig) {
     let (job, rig, probe) = (fresh_name(), with_quick_refresh(rig), Probe::shut());
     rig.add(Job::recurring(&job, once(), probe.deaf_body()).timeout(TICK)).unwrap();
     rig.until(|| scrape(&job)[3] == 1.0);
+    rig.pause(&job).unwrap();
+    rig.until(|| scrape_these(&job, ["paused", "stuck"]) == [1.0, 1.0]);
     probe.let_go();
     rig.until(|| scrape(&job)[3] == 0.0);
 }
