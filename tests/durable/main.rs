@@ -14,6 +14,7 @@ mod bad_rows;
 #[cfg(feature = "postgres")]
 mod blocked_follow_ups;
 mod busy_replicas;
+mod checkpoints;
 mod claims;
 #[cfg(feature = "cron")]
 mod clock_changes;
@@ -30,6 +31,7 @@ mod fixtures;
 mod full_server;
 #[cfg(feature = "postgres")]
 mod job_row_contention;
+mod kept_successes;
 mod kill_records;
 #[cfg(feature = "postgres")]
 mod large_follow_ups;
@@ -39,9 +41,11 @@ mod leases;
 mod locked_leases;
 #[cfg(feature = "postgres")]
 mod locked_rows;
+mod long_runs;
 mod lost_lease_count;
 #[cfg(feature = "tokio")]
 mod lost_runtime;
+mod maintenance_windows;
 mod migrations;
 #[cfg(feature = "postgres")]
 mod migrations_under_load;

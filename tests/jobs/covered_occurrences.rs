@@ -20,6 +20,8 @@ enum Paused {
     Job,
     Trigger,
     JobOfTrigger,
+    AllWithJob,
+    AllWithTrigger,
 }
 
 struct Case {
@@ -30,11 +32,17 @@ struct Case {
 
 /// Makes a case of each kind, at midnight on 1 January 2030.
 fn each_case(schedule: &str, test: impl Fn(&Case)) {
-    for paused in [Paused::Job, Paused::Trigger, Paused::JobOfTrigger] {
+    for paused in [
+        Paused::Job,
+        Paused::Trigger,
+        Paused::JobOfTrigger,
+        Paused::AllWithJob,
+        Paused::AllWithTrigger,
+    ] {
         println!("{paused:?}");
         let rig = Rig::memory();
         let runs = match paused {
-            Paused::Job => rig.recurring("report", schedule.parse().unwrap()),
+            Paused::Job | Paused::AllWithJob => rig.recurring("report", schedule.parse().unwrap()),
             _ => rig.on_demand("report"),
         };
         let case = Case { rig, paused, runs };
@@ -47,7 +55,7 @@ impl Case {
     fn edit(&self, schedule: &str) {
         let schedule = schedule.parse().unwrap();
         match self.paused {
-            Paused::Job => self.rig.reschedule("report", schedule).unwrap(),
+            Paused::Job | Paused::AllWithJob => self.rig.reschedule("report", schedule).unwrap(),
             _ => self.rig.set_trigger(Trigger::new("report", "acme", schedule)).unwrap(),
         }
     }
@@ -55,6 +63,7 @@ impl Case {
     fn pause_for(&self, time: Duration) {
         match self.paused {
             Paused::Trigger => assert!(self.rig.pause_trigger("report", "acme").unwrap()),
+            Paused::AllWithJob | Paused::AllWithTrigger => self.rig.pause_all().unwrap(),
             _ => self.rig.pause("report").unwrap(),
         }
         self.rig.pass(time);
@@ -63,6 +72,7 @@ impl Case {
     fn resume_for(&self, time: Duration) {
         match self.paused {
             Paused::Trigger => assert!(self.rig.resume_trigger("report", "acme").unwrap()),
+            Paused::AllWithJob | Paused::AllWithTrigger => self.rig.resume_all().unwrap(),
             _ => self.rig.resume("report").unwrap(),
         }
         self.rig.pass(time);

@@ -10,11 +10,14 @@ mod abandoning;
 mod async_calls;
 #[cfg(feature = "tokio")]
 mod async_jobs;
+#[cfg(feature = "cron")]
+mod backfills;
 mod batches;
 mod bulk_actions;
 #[cfg(any(feature = "sqlite", feature = "postgres"))]
 mod busy_workers;
 mod cancelled_runs;
+mod checkpoints;
 mod checks;
 #[cfg(any(feature = "sqlite", feature = "postgres"))]
 mod clients;
@@ -35,15 +38,18 @@ mod healthy_work;
 mod history;
 mod input;
 mod instances;
+mod kept_successes;
 mod next_runs;
 mod one_shot_lists;
 mod one_shots;
 mod own_runs;
 mod paging;
+mod pause_of_all;
 #[cfg(all(unix, feature = "postgres"))]
 #[path = "../support/postgres.rs"]
 mod postgres;
 mod priorities;
+mod progress;
 mod reasons;
 mod recreated_keys;
 mod recurrence_rules;
@@ -65,3 +71,4 @@ mod telemetry;
 mod triggers;
 #[cfg(feature = "json")]
 mod typed_jobs;
+mod waiting;

@@ -68,12 +68,13 @@ fn lists_serialize_with_readable_times_and_lower_case_names() {
     let one_shot = json!({
         "job": "mail", "key": "ada", "payload": [1], "state": "failed", "priority": "high",
         "due_at": at("00:00.000"), "next_run": null, "attempts": 1, "error": "refused",
+        "checkpoint": null, "output": null,
     });
     assert_eq!(to_value(rig.one_shot("mail", "ada")).unwrap(), one_shot);
     let running = json!([{
         "job": "mail", "key": "acme", "attempt": 1, "started_at": at("00:01.000"),
         "instance": "web-1", "timed_out": false, "is_trigger": true,
-        "abandoned": false, "cancelled": false,
+        "abandoned": false, "cancelled": false, "progress": null, "expected_end": null,
     }]);
     assert_eq!(to_value(rig.running().unwrap()).unwrap(), running);
     let health = to_value(rig.health_of("mail")).unwrap();

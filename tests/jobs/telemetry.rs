@@ -171,6 +171,7 @@ fn a_status_serializes_with_readable_times() {
         "last_error": null, "last_duration": 0.5,
         "successes": 1, "failures": 0, "consecutive_failures": 0,
         "failed": 0, "triggers": 0, "last_failure": null, "unreadable_schedule": null,
+        "backfill_left": 0,
     });
     assert_eq!(serde_json::to_value(rig.status("backup").unwrap()).unwrap(), expected);
 }

@@ -101,6 +101,7 @@ fn obey(jobs: &Jobs, command: &str) -> JobResult {
     match Vec::from_iter(command.split(' '))[..] {
         ["enqueue", job, key] => _ = jobs.enqueue(OneShot::new(job).key(key))?,
         ["cancel", job, key] => assert!(jobs.cancel(job, key)?),
+        ["retry", job] => _ = jobs.retry(&Query::job(job))?,
         ["set-trigger", key] => {
             let schedule = "every 1s; missed catch-up".parse()?;
             jobs.set_trigger(Trigger::new("report", key, schedule).payload(key))?;
