@@ -44,11 +44,12 @@ macro_rules! settings {
 settings! {
     sizes {
         drain = 100_000, "due one-shots in each drain";
-        samples = 40, "one-shots whose start or cancel is timed";
+        samples = 40, "one-shots whose start, cancel or end is timed";
         batch = 100_000, "one-shots in one `enqueue_all`";
         together = 10_000, "recurring jobs or triggers that fall due together";
         future = 300_000, "future high-priority one-shots beside a drain";
         backlog = 1_000_000, "rate-limited one-shots beside a drain";
+        kept = 1_000_000, "kept successes beside a drain";
         idle_jobs = 100_000, "recurring jobs that wait";
         idle_triggers = 1_000_000, "triggers that wait";
         every_second = 5_000, "jobs that are due every second";
@@ -63,7 +64,7 @@ settings! {
         memory_waiting = 1_000_000, "the most one-shots that wait beside them";
     }
     times {
-        enqueue = 1, "how long to keep enqueueing";
+        enqueue = 1, "how long to keep enqueueing, or saving checkpoints";
         idle = 20, "how long to watch an idle process";
         overload = 4, "how long to watch an overloaded process";
         settle = 120, "the longest wait for history to be pruned";

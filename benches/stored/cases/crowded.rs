@@ -31,6 +31,25 @@ pub static CASE: Case = Case {
     },
 };
 
+pub static KEPT_CASE: Case = Case {
+    name: "kept",
+    about: "drain beside kept successes of the same job",
+    workloads: &[&KEPT],
+    baseline: Some(&DRAIN),
+    rows: |settings| {
+        let title = format!("Drain beside {} kept successes, a second", settings.kept);
+        vec![Row::new(title, &KEPT, "rate").against_own(&DRAIN, "rate")]
+    },
+};
+
+static KEPT: Workload = Workload {
+    name: "kept",
+    contenders: DATABASES,
+    fixture: |settings| Fixture::Kept { due: settings.drain, kept: settings.kept },
+    method: Method::Calls(|setup| queue::run(&mut setup.open()?, "drain", setup.settings.drain)),
+    runs: Runs::Several,
+};
+
 static FUTURE: Workload = Workload {
     name: "future",
     contenders: STORES,

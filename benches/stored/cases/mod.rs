@@ -4,6 +4,7 @@ mod async_start;
 mod bulk;
 mod burst;
 mod cancel;
+mod checkpoint;
 mod crowded;
 mod dashboard;
 mod drain;
@@ -17,6 +18,7 @@ mod overload;
 mod snapshot;
 mod soak;
 mod together;
+mod wait;
 
 use crate::case::Case;
 
@@ -26,6 +28,8 @@ pub static ALL: &[&Case] = &[
     &drain::NO_HISTORY_CASE,
     &latency::CASE,
     &cancel::CASE,
+    &wait::CASE,
+    &checkpoint::CASE,
     &enqueue::CASE,
     &enqueue::ASYNC_CASE,
     &enqueue::ALL_CASE,
@@ -34,6 +38,7 @@ pub static ALL: &[&Case] = &[
     &snapshot::LONG_CASE,
     &memory_runs::CASE,
     &crowded::CASE,
+    &crowded::KEPT_CASE,
     &overload::CASE,
     &async_start::CASE,
     &burst::CASE,
