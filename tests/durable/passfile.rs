@@ -95,6 +95,8 @@ fn a_file_that_cannot_be_used_is_named_without_its_contents() {
     };
     account.write("*:*:*:secret");
     assert_names("has no line");
+    account.write("*:*:*:*:secret \n");
+    assert_names("ends with a space");
     account.write("*:*:*:*:secret");
     fs::set_permissions(&account.file, fs::Permissions::from_mode(0o640)).unwrap();
     assert_names("chmod 600");

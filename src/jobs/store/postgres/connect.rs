@@ -81,13 +81,18 @@ impl Connector {
         };
         let server = endpoint.clone();
         let read = spawn_blocking(move || passfile.password_for(&server));
-        match read.await.map_err(|panic| panic.to_string())? {
-            Ok(password) => self.try_addresses(endpoint, config.password(password)).await,
-            // As in libpq, a file that is of no use matters only if the server asks for a password.
-            Err(flaw) => {
-                let outcome = self.try_addresses(endpoint, &config).await;
-                outcome.map_err(|cause| format!("{cause}; {flaw}"))
+        // As in libpq, a flaw in the file matters only if connecting then fails.
+        let flaw = match read.await.map_err(|panic| panic.to_string())? {
+            Ok(password) => {
+                config.password(&password);
+                let ends_in_space = password.last().is_some_and(u8::is_ascii_whitespace);
+                ends_in_space.then(|| "the password in `passfile` ends with a space".to_owned())
             }
+            Err(flaw) => Some(flaw),
+        };
+        match (self.try_addresses(endpoint, &config).await, flaw) {
+            (Err(cause), Some(flaw)) => Err(format!("{cause}; {flaw}")),
+            (outcome, _) => outcome,
         }
     }
 
