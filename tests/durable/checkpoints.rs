@@ -12,6 +12,7 @@ use crate::harness::{Database, HOUR, Replica, eventually, gated};
 on_each_database![
     a_holder_that_has_lost_its_lease_cannot_save,
     a_replacement_by_the_documented_insert_inherits_nothing,
+    a_save_that_a_later_one_has_overtaken_succeeds_and_changes_nothing,
     a_save_waits_through_an_outage,
     a_save_gives_up_with_the_lease,
     the_same_state_again_does_not_save_work_that_keeps_losing_its_lease,
@@ -61,6 +62,18 @@ fn a_replacement_by_the_documented_insert_inherits_nothing(database: &Database) 
     replica.await_status("purge", |status| status.failed == 1);
     insert();
     assert_eq!(runs.next().last_checkpoint(), None);
+}
+
+fn a_save_that_a_later_one_has_overtaken_succeeds_and_changes_nothing(database: &Database) {
+    let (replica, (body, runs, _gate)) = (Replica::start(&database.url), gated());
+    replica.add(Job::on_demand("purge", body)).unwrap();
+    replica.submit("purge", "events");
+    let run = runs.next();
+    run.checkpoint("later").unwrap();
+    database.sql("UPDATE punctual_checkpoints SET serial = 3");
+    run.checkpoint("overtaken").unwrap();
+    let stored = replica.wait("purge", "events", Duration::ZERO).unwrap().unwrap();
+    assert_eq!(stored.checkpoint.unwrap(), b"later");
 }
 
 fn a_save_waits_through_an_outage(database: &Database) {

@@ -16,6 +16,7 @@ pub(super) fn fragment(name: &str) -> Option<&'static str> {
         "is_in_state" => include_str!("is_in_state.sql"),
         "is_listed_as_waiting" => include_str!("is_listed_as_waiting.sql"),
         "is_of_class" => include_str!("is_of_class.sql"),
+        "is_superseded" => include_str!("is_superseded.sql"),
         "last_trusted_time" => include_str!("last_trusted_time.sql"),
         "leases_of_job" => include_str!("leases_of_job.sql"),
         "listed_bytes" => include_str!("listed_bytes.sql"),

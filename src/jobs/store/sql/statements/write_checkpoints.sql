@@ -9,6 +9,8 @@ WHERE CASE input.kind
         WHERE job = input.job AND key = input.key AND coalesce(lease_token, 0) = input.token :share_or_skip)
     ELSE (SELECT true FROM punctual_jobs WHERE name = input.job AND lease_token = input.token :share_or_skip)
 END
-ON CONFLICT (id) DO UPDATE SET lease_token = excluded.lease_token, serial = excluded.serial, state = excluded.state
-WHERE punctual_checkpoints.lease_token <> excluded.lease_token OR punctual_checkpoints.serial <= excluded.serial
+-- A save that arrives after a later one of the same run changes nothing, and still counts as saved.
+ON CONFLICT (id) DO UPDATE SET lease_token = excluded.lease_token,
+    serial = CASE WHEN :is_superseded THEN punctual_checkpoints.serial ELSE excluded.serial END,
+    state = CASE WHEN :is_superseded THEN punctual_checkpoints.state ELSE excluded.state END
 RETURNING id
