@@ -17,6 +17,7 @@ on_each_database![
     the_documented_statements_treat_it_as_enqueue_does,
     a_client_hears_of_the_end_in_another_process,
     those_whose_time_is_up_are_deleted,
+    one_whose_time_is_up_keeps_nothing_out_though_no_process_has_deleted_it,
 ];
 
 const KEYS: usize = 100;
@@ -105,4 +106,28 @@ fn those_whose_time_is_up_are_deleted(database: &Database) {
     database.seed("export", 0..3_000);
     replica.await_status("export", |status| status.successes == 3_000);
     eventually("all are deleted", || database.count("true") == 0);
+}
+
+fn one_whose_time_is_up_keeps_nothing_out_though_no_process_has_deleted_it(database: &Database) {
+    let replica = Replica::start(&database.url);
+    replica.add(echo(HOUR)).unwrap();
+    database.seed("export", 0..3);
+    replica.await_status("export", |status| status.successes == 3);
+    let client = replica.jobs.clone();
+    replica.stop();
+    database.sql(&format!("UPDATE punctual_one_shots SET kept_until = {}", database.long_ago()));
+
+    let if_absent =
+        format!("{} WHERE punctual_one_shots.failed_at IS NOT NULL", documented_statement());
+    assert!(Application::connect(database).insert(
+        &if_absent,
+        "export",
+        "0",
+        b"",
+        SystemTime::now()
+    ));
+    client.enqueue(OneShot::new("export").key("1").if_absent()).unwrap();
+    assert_eq!(client.status("export").unwrap().waiting, 2);
+    client.remove("export").unwrap();
+    assert_eq!(database.count("true"), 0);
 }

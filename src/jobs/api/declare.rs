@@ -84,6 +84,10 @@ impl Jobs {
     /// Leaves the leased one-shots, since deleting them one by one would cancel their runs. True if it deleted any work.
     fn delete_most_rows(&self, route: &Route, job: &str) -> Result<bool, Error> {
         let (store, everything) = (route.store(), &Filter::default());
+        // No count or scan sees the kept successes whose time is up, and there may be any number.
+        in_batches(&mut BatchSize::for_bulk_changes(), |most| {
+            store.prune_successes(&[job.into()], most)
+        })?;
         let backlogs = store.backlogs(&[job.to_owned()], LARGE)?;
         let kept = count(store, job, ScanIndex::Succeeded, everything, LARGE)?;
         let is_large =

@@ -8,7 +8,9 @@ ALTER TABLE punctual_one_shots
     -- These three are set once it has succeeded, if it is kept.
     ADD COLUMN kept_until      timestamptz,
     ADD COLUMN kept_attempts   bigint,
-    ADD COLUMN output          bytea;
+    ADD COLUMN output          bytea,
+    -- The library sets it in its own inserts, which spares them the last trigger below.
+    ADD COLUMN by_library      boolean;
 
 -- The documented `INSERT` and release 0.2.0 know nothing of these columns, so a replacement that they
 -- make would inherit them. The library's own replacement always gives `extras` another value.
@@ -26,3 +28,21 @@ CREATE TRIGGER punctual_one_shots_clear_extras BEFORE UPDATE OF payload ON punct
     FOR EACH ROW WHEN (new.extras = old.extras OR old.undecoded_since IS NOT NULL
         OR old.checkpoint_id IS NOT NULL OR old.kept_until IS NOT NULL)
     EXECUTE FUNCTION punctual_clear_extras();
+
+-- The documented `INSERT` for `if_absent` would yield to a kept success whose time is up, for as long
+-- as no process prunes it.
+CREATE OR REPLACE FUNCTION punctual_delete_expired_success() RETURNS trigger LANGUAGE plpgsql
+SET search_path = pg_catalog AS $$
+BEGIN
+    -- The application's own search path may lead to another store. `SET` above puts it back.
+    PERFORM set_config('search_path', quote_ident(tg_table_schema), true);
+    -- It looks first, so that an account needs the right to delete only if there is such a row.
+    IF EXISTS (
+        SELECT FROM punctual_one_shots WHERE job = new.job AND key = new.key AND kept_until <= clock_timestamp()
+    ) THEN
+        DELETE FROM punctual_one_shots WHERE job = new.job AND key = new.key AND kept_until <= clock_timestamp();
+    END IF;
+    RETURN new;
+END $$;
+CREATE TRIGGER punctual_one_shots_delete_expired BEFORE INSERT ON punctual_one_shots
+    FOR EACH ROW WHEN (new.by_library IS NULL) EXECUTE FUNCTION punctual_delete_expired_success();

@@ -17,9 +17,11 @@ enum Role {
     Setting,
     /// Only the body reads it, and it may be large.
     Content,
+    /// Only a trigger of the database reads it, as the row is inserted.
+    Marker,
 }
 
-const COLUMNS: [Column; 7] = [
+const COLUMNS: [Column; 8] = [
     Column { name: "job", value: "$job", role: Role::Key },
     Column { name: "key", value: "$key", role: Role::Key },
     Column { name: "due_at", value: "coalesce($due_at, :now + $delay)", role: Role::Setting },
@@ -27,6 +29,7 @@ const COLUMNS: [Column; 7] = [
     Column { name: "place", value: ":now_micros + $ordinal", role: Role::Setting },
     Column { name: "payload", value: "$payload", role: Role::Content },
     Column { name: "extras", value: "$extras", role: Role::Content },
+    Column { name: "by_library", value: "true", role: Role::Marker },
 ];
 
 pub(super) static NAMES: LazyLock<String> = LazyLock::new(|| list(|it| Some(it.name.to_owned())));
@@ -42,7 +45,7 @@ pub(super) static FROM_PARAMETERS: LazyLock<String> =
 /// The assignments with which a replacement takes the new one-shot's values.
 pub(super) static FROM_EXCLUDED: LazyLock<String> = LazyLock::new(|| {
     list(|Column { name, role, .. }| {
-        (*role != Role::Key).then(|| format!("{name} = excluded.{name}"))
+        matches!(role, Role::Setting | Role::Content).then(|| format!("{name} = excluded.{name}"))
     })
 });
 
@@ -58,6 +61,7 @@ pub(super) static CLAIMED: LazyLock<String> = LazyLock::new(|| {
             "CASE WHEN NOT :has_grant OR :content_bytes = 0 THEN {name} END AS {name}"
         )),
         Role::Key | Role::Setting => Some((*name).to_owned()),
+        Role::Marker => None,
     });
     format!(
         ":row_id AS address, retry_at, attempts, lost, undecoded_since, checkpoint_id, {columns}"
