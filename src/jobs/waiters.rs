@@ -3,7 +3,7 @@
 //! One thread looks them all up together, so any number of them need one connection. It does so when
 //! it hears that their job has changed, and otherwise once in each poll interval.
 
-use std::collections::HashMap;
+use std::collections::{HashMap, HashSet};
 use std::mem;
 use std::sync::Arc;
 use std::sync::atomic::{AtomicBool, Ordering};
@@ -47,10 +47,16 @@ pub(crate) struct WaitList {
 #[derive(Default)]
 struct Inbox {
     new: Vec<Waiter>,
-    /// The jobs that are waited for, each with whether it has changed since its last look-up.
-    jobs: HashMap<Arc<str>, bool>,
+    jobs: HashMap<Arc<str>, AwaitedJob>,
     has_news: bool,
     is_closed: bool,
+}
+
+#[derive(Default)]
+struct AwaitedJob {
+    keys: HashSet<Arc<str>>,
+    /// Any of them may have ended since their last look-up.
+    has_changed: bool,
 }
 
 struct Waiter {
@@ -105,9 +111,13 @@ impl WaitList {
         if !self.has_thread.load(Ordering::SeqCst) {
             return;
         }
-        for same_job in records.chunk_by(|one, other| one.work.job == other.work.job) {
-            if same_job.iter().any(|it| it.work.kind == WorkKind::OneShot && !it.will_retry) {
-                self.note_changed(Some(&same_job[0].work.job));
+        let inbox = &mut *self.inbox.lock();
+        for Record { work, .. } in records.iter().filter(|it| it.work.kind == WorkKind::OneShot) {
+            if let Some(job) =
+                inbox.jobs.get_mut(&work.job).filter(|it| it.keys.contains(&work.key))
+            {
+                (job.has_changed, inbox.has_news) = (true, true);
+                self.changed.notify_one();
             }
         }
     }
@@ -117,8 +127,8 @@ impl WaitList {
         let inbox = &mut *self.inbox.lock();
         match job.map(|job| inbox.jobs.get_mut(job)) {
             Some(None) => return,
-            Some(Some(has_changed)) => *has_changed = true,
-            None => inbox.jobs.values_mut().for_each(|has_changed| *has_changed = true),
+            Some(Some(job)) => job.has_changed = true,
+            None => inbox.jobs.values_mut().for_each(|job| job.has_changed = true),
         }
         inbox.has_news = true;
         self.changed.notify_one();
@@ -133,9 +143,10 @@ impl WaitList {
         let (mut waiters, mut polled_at, mut used_at) =
             (Vec::new(), Instant::now(), Instant::now());
         loop {
+            // Dropping a waiter calls its waker, which must not happen under the lock.
+            waiters.retain(|waiter: &Waiter| !waiter.responder.is_unwanted());
             let mut inbox = self.sleep(&waiters, polled_at.checked_add(poll_interval));
             waiters.append(&mut inbox.new);
-            waiters.retain(|waiter| !waiter.responder.is_unwanted());
             let now = Instant::now();
             if !waiters.is_empty() {
                 used_at = now;
@@ -148,10 +159,10 @@ impl WaitList {
             }
             let changed = mem::take(&mut inbox.jobs);
             for waiter in &mut waiters {
-                waiter.must_look |= is_poll
-                    || waiter.has_timed_out(now)
-                    || changed.get(&waiter.work.job) == Some(&true);
-                inbox.jobs.insert(Arc::clone(&waiter.work.job), false);
+                let WorkId { job, key, .. } = &waiter.work;
+                let has_changed = changed.get(job).is_some_and(|job| job.has_changed);
+                inbox.jobs.entry(Arc::clone(job)).or_default().keys.insert(Arc::clone(key));
+                waiter.must_look |= is_poll || has_changed || waiter.has_timed_out(now);
             }
             drop(inbox);
 
