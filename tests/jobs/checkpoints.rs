@@ -17,7 +17,9 @@ on_every_store!(
     a_replacement_or_a_cancel_ends_that_of_a_dead_letter,
     a_run_that_was_replaced_saves_nothing_though_its_calls_succeed,
     a_run_that_was_cancelled_or_abandoned_cannot_save,
+    a_run_whose_trigger_or_job_was_removed_goes_on,
     a_run_that_is_past_its_timeout_saves_and_stops,
+    several_threads_may_save_for_one_run,
     any_bytes_up_to_64_kib_are_kept_and_more_are_refused,
     async_saves_need_no_runtime_and_the_last_one_counts,
     in_a_shutdown_it_stops_a_run_only_if_another_process_could_go_on,
@@ -158,6 +160,39 @@ fn a_run_that_was_cancelled_or_abandoned_cannot_save(rig: Rig) {
     assert_eq!(next_run().last_checkpoint(), None);
 }
 
+fn a_run_whose_trigger_or_job_was_removed_goes_on(rig: Rig) {
+    let rig = rig.on_real_time();
+    let (next_run, end) = steered(&rig, |job| job);
+    rig.set_trigger(Trigger::new("purge", "acme", once())).unwrap();
+    let run = next_run();
+    assert!(rig.remove_trigger("purge", "acme").unwrap());
+    run.checkpoint("first").unwrap();
+    run.checkpoint("second").unwrap();
+    end.send(Ok(())).unwrap();
+    rig.await_successes("purge", 1);
+
+    rig.send("purge", "events");
+    let run = next_run();
+    run.checkpoint("first").unwrap();
+    rig.remove("purge").unwrap();
+    run.checkpoint("second").unwrap();
+    assert!(!run.is_cancelled());
+}
+
+fn several_threads_may_save_for_one_run(rig: Rig) {
+    let rig = rig.on_real_time();
+    let (next_run, _end) = steered(&rig, |job| job);
+    rig.send("purge", "events");
+    let run = next_run();
+    std::thread::scope(|scope| {
+        for thread in 0..4 {
+            let run = &run;
+            scope.spawn(move || (0..20).for_each(|step| run.checkpoint([thread, step]).unwrap()));
+        }
+    });
+    assert_eq!(rig.one_shot("purge", "events").checkpoint.unwrap()[1], 19);
+}
+
 fn a_run_that_is_past_its_timeout_saves_and_stops(rig: Rig) {
     let (probe, (refusal, refusals)) = (Probe::open(), mpsc::channel());
     let noting = probe.clone();
@@ -216,7 +251,7 @@ fn in_a_shutdown_it_stops_a_run_only_if_another_process_could_go_on(rig: Rig) {
         return saved.unwrap();
     }
     assert_eq!(saved.unwrap_err().kind(), ErrorKind::Stopped);
-    end.send(Err("an error of the body's own".into())).unwrap();
+    end.send(Err(Failure::snooze(HOUR).into())).unwrap();
 
     let rig = rig.restart(|store| store);
     assert_eq!(rig.outcomes("purge"), [Outcome::Interrupted]);

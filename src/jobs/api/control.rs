@@ -89,7 +89,8 @@ impl Jobs {
     /// Adds one run of a recurring job, even if it is paused, and leaves its schedule alone.
     ///
     /// Calls during a run queue one more between them. The run takes the place of a waiting retry,
-    /// except under `catch-up`, where that occurrence gets its attempts afterwards.
+    /// except under `catch-up`, where that occurrence gets its attempts afterwards. If such an
+    /// occurrence has a checkpoint, the run is its next attempt.
     ///
     /// # Errors
     ///

@@ -65,6 +65,9 @@ impl Attempt {
             && executor.is_shutdown()
         {
             error.outcome = Outcome::Interrupted;
+            // If `checkpoint` told the run to stop for the shutdown, another replica should resume
+            // it at once. So a `Failure` that asks for a later time, such as a snooze, is ignored.
+            error.next_step.take_if(|_| results.has_met_shutdown);
         }
         // Work in the memory store ends with this process, so no later version of the program could
         // decode it. It fails at once, and does not wait for one.

@@ -14,8 +14,8 @@ const WINDOW: Duration = HORIZON.saturating_mul(4);
 
 /// The mean time of a job's recent runs: a few if they are slow, and thousands if they are quick.
 ///
-/// An average of only the last few would overrate a quick job. The last run of a batch to end is
-/// usually its slowest, often because the system paused its thread.
+/// An average of only the last few would make a quick job look slower than it is, because the last
+/// run of a batch to end is usually its slowest. Often the system has paused its thread.
 #[derive(Clone, Copy)]
 pub(super) struct RunTime {
     seconds: f64,

@@ -57,7 +57,10 @@ impl Ledger {
     pub fn check_checkpoint_result(&self, state: Serial, result: Fenced) {
         let (id, has_committed) = self.checkpoints.asked[&state];
         let attempt = &self.attempts[id];
-        assert_eq!(result == Fenced::Applied, has_committed, "the checkpoint of {attempt:?}");
+        let is_right = (result == Fenced::Applied) == has_committed;
+        // The saves of a run whose trigger or job was removed succeed, and write nothing.
+        let may_be_removed = attempt.detached.is_some() && !has_committed;
+        assert!(is_right || may_be_removed, "the checkpoint of {attempt:?} was {result:?}");
         let is_refused_wrongly = result == Fenced::Lost && holds_its_row(attempt);
         assert!(!is_refused_wrongly, "the holder's checkpoint was refused: {attempt:?}");
     }

@@ -39,8 +39,12 @@ impl StoreClient {
             refused.iter().map(|&index| (&checkpoints[index].work, checkpoints[index].token));
         let (_, locations) = self.store.locate_leases(Purpose::Finish, &Vec::from_iter(leases))?;
         for (index, location) in refused.into_iter().zip(locations) {
-            let is_in_row = location.is_some_and(|it| it.detachment.is_none());
-            results[index] = if is_in_row { Fenced::Locked } else { Fenced::Lost };
+            results[index] = match location.map(|it| it.detachment) {
+                Some(None) => Fenced::Locked,
+                // Its trigger or job was removed. The run is left to end, and has nothing to save.
+                Some(Some(detachment)) if !detachment.is_cancelled => Fenced::Applied,
+                Some(Some(_)) | None => Fenced::Lost,
+            };
         }
         Ok(results)
     }
