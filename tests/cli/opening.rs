@@ -6,7 +6,7 @@ use punctual::Store;
 use serde_json::json;
 
 use crate::command::{column, punctual, run};
-use crate::harness::postgres::{Cluster, PASSWORD, Port, give_to_server, psql};
+use crate::harness::postgres::{Cluster, PASSWORD, Port, USER, give_to_server, psql};
 use crate::harness::{self, Database};
 
 on_each_database!(only_migrate_creates_tables);
@@ -67,6 +67,28 @@ fn a_wrong_password_or_database_is_named() {
     let printed = health(url.replace(PASSWORD, "hunter2")).fails(3, "password authentication");
     assert!(!printed.stderr.contains("hunter2"), "{printed:#?}");
     health(url + "x").fails(3, "\"postgresx\" does not exist");
+}
+
+#[test]
+#[ignore = "starts a PostgreSQL cluster"]
+fn looking_needs_only_the_right_to_read() {
+    let owner = Database::postgres();
+    owner.cli(&["migrate"]).exits(0);
+    let worker = harness::Replica::start(&owner.url);
+    worker.on_demand("mail");
+    owner.sql(&format!(
+        "CREATE ROLE onlooker LOGIN PASSWORD '{PASSWORD}';
+         GRANT SELECT ON ALL TABLES IN SCHEMA public TO onlooker"
+    ));
+    let onlooker = Database { url: owner.url.replacen(USER, "onlooker", 1), ..owner };
+    for command in ["health", "status", "running", "instances", "history"] {
+        onlooker.cli(&[command]).exits(0);
+    }
+    for command in ["status", "one-shots", "triggers"] {
+        onlooker.cli(&[command, "mail"]).exits(0);
+    }
+    let refused = onlooker.cli(&["pause", "mail"]);
+    assert!(refused.stderr.contains("GRANT SELECT, INSERT, UPDATE, DELETE"), "{refused:#?}");
 }
 
 #[test]

@@ -2,6 +2,7 @@
 
 use punctual::{JobHealth, Jobs, Store};
 
+use crate::args::Command;
 use crate::error::{CliError, CliResult};
 use crate::output::progress::while_showing;
 
@@ -19,9 +20,25 @@ pub fn required_url(url: Option<&str>) -> CliResult<&str> {
     Err(error.hint("pass --store URL or set PUNCTUAL_STORE, to sqlite:PATH or postgres://..."))
 }
 
-pub fn open(url: Option<&str>) -> CliResult<Jobs> {
+/// A store that is opened `read_only` needs only the right to read.
+pub fn open(url: Option<&str>, read_only: bool) -> CliResult<Jobs> {
     let url = required_url(url)?;
-    Ok(Jobs::client(while_showing("Connecting to the store", || Store::open_existing(url))?)?)
+    let open = if read_only { Store::open_read_only } else { Store::open_existing };
+    Ok(Jobs::client(while_showing("Connecting to the store", || open(url))?)?)
+}
+
+pub fn only_looks(command: &Command) -> bool {
+    matches!(
+        command,
+        Command::Health
+            | Command::Status { .. }
+            | Command::Running
+            | Command::Instances
+            | Command::History { .. }
+            | Command::OneShots { .. }
+            | Command::Triggers { .. }
+            | Command::Dashboard { read_only: true, .. }
+    )
 }
 
 /// A database takes work for any name and lists nothing for a wrong one, which would hide a typo.

@@ -26,7 +26,8 @@ use crate::output::progress::while_showing;
 
 pub fn run(Cli { command, store, json, yes }: Cli) -> CliResult<ExitCode> {
     let format = if json { Format::Json } else { Format::Text };
-    let open = || client::open(store.as_deref());
+    let only_looks = client::only_looks(&command);
+    let open = || client::open(store.as_deref(), only_looks);
     match command {
         Command::Health => return health::health(&open()?, format),
         Command::Status { job: None } => status::all(&open()?, format),
