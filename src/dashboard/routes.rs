@@ -5,7 +5,10 @@
 
 use http::{Method, StatusCode};
 
-use super::actions::{abandon, confirm, job, one_shots, reschedule, trigger, trigger_form};
+use super::actions::{
+    abandon, backfill, cancel_backfill, confirm, job, one_shots, pause_all, reschedule, trigger,
+    trigger_form,
+};
 use super::pages;
 use super::web::problem::{Handled, Problem};
 use super::web::visit::Visit;
@@ -39,6 +42,12 @@ fn route(page: &str) -> Option<Endpoint> {
         "reschedule" => Endpoint::Form(reschedule::show, reschedule::submit),
         "abandon" => Endpoint::Form(confirm::abandon, abandon::act),
         "remove" => Endpoint::Form(confirm::remove_job, job::remove),
+
+        "pause-all" => Endpoint::Form(pause_all::ask_to_pause, pause_all::pause),
+        "resume-all" => Endpoint::Form(pause_all::ask_to_resume, pause_all::resume),
+
+        "backfill" => Endpoint::Form(backfill::show, backfill::start),
+        "cancel-backfill" => Endpoint::Form(cancel_backfill::ask, cancel_backfill::act),
 
         "retry" => Endpoint::Action(one_shots::retry),
         "retry-all" => Endpoint::Form(confirm::retry_all, one_shots::retry_all),

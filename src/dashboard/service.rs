@@ -98,6 +98,7 @@ impl Dashboard {
             visit.is_signed_in = true;
         }
         visit.form_id = self.forms.fresh_id();
+        visit.all_paused_since = self.jobs.call_async(Jobs::all_paused_since).await?;
 
         let handler = routes::find(visit)?;
         if visit.is_read() && visit.query.is_untidy() {

@@ -8,14 +8,17 @@
 #[path = "../durable/harness/mod.rs"]
 mod harness;
 
+mod backfill;
 mod bulk;
 mod command;
 mod control;
 mod create;
 mod dashboard;
 mod inspect;
+mod long_runs;
 mod opening;
 mod output;
+mod pause_of_all;
 mod reasons;
 mod terminal;
 mod usage;

@@ -4,11 +4,12 @@ use std::fs::File;
 use std::io::{Read, Write};
 use std::process::Command;
 
+use punctual::Job;
 use rustix::pty::{OpenptFlags, grantpt, openpt, ptsname, unlockpt};
 use rustix::termios::{Winsize, tcsetwinsize};
 
 use crate::command::{Running, add_dead_letters, enqueue_for_later, stored_keys};
-use crate::harness::{Database, Replica};
+use crate::harness::{Database, HOUR, Replica};
 
 /// A command that runs on a pseudo-terminal.
 struct Terminal {
@@ -95,7 +96,11 @@ fn the_answer_takes_only_what_the_question_counted(database: &Database) {
     assert_eq!(stored_keys(&app, "mail"), ["d", "e"]);
 }
 
-on_each_database!(deleting_several_asks_first, the_answer_takes_only_what_the_question_counted);
+on_each_database!(
+    an_output_stays_text,
+    deleting_several_asks_first,
+    the_answer_takes_only_what_the_question_counted
+);
 
 #[test]
 fn colour_is_only_for_a_terminal_that_wants_it() {
@@ -146,4 +151,13 @@ fn a_slow_action_shows_that_it_is_working() {
     link.mend();
     let (code, screen) = terminal.finish();
     assert!(code == 0 && screen.contains("\nCancelled 2 one-shots"), "{screen}");
+}
+
+fn an_output_stays_text(database: &Database) {
+    let app = Replica::start(&database.url);
+    let export = Job::on_demand("export", |run| Ok(run.set_output("one\n\u{1b}[2Jtwo")?));
+    app.add(export.keep_successes(HOUR)).unwrap();
+    app.submit("export", "acme");
+    let screen = screen_of(database.punctual(&["wait", "export", "acme"]), 80);
+    assert!(screen.contains("one\n") && screen.contains(r"\u{1b}[2Jtwo"), "{screen}");
 }

@@ -15,6 +15,9 @@ fn wrong_usage_exits_2() {
     cli(&[]).fails(2, "Usage: punctual");
     cli(&["helth"]).fails(2, "'health'");
     cli(&["pause"]).fails(2, "<JOB>");
+    cli(&["resume", "mail", "--all"]).fails(2, "cannot be used with");
+    cli(&["backfill", "report"]).fails(2, "--since");
+    cli(&["backfill", "report", "--cancel", "--until", "1d"]).fails(2, "cannot be used with");
     cli(&["history", "--limit", "0"]).fails(2, "--limit");
     cli(&["retry", "mail", "user-7", "--key", "user-8"]).fails(2, "cannot be used with");
     cli(&["cancel", "mail", "--state", "dead"]).fails(2, "waiting, running, retrying, failed");
@@ -31,7 +34,7 @@ fn the_manual_has_every_command_in_the_help() {
     let (_, commands) = help.split_once("Commands:\n").unwrap();
     let names = commands.lines().map_while(|line| line.split_whitespace().next());
     let names = Vec::from_iter(names.filter(|&name| name != "help"));
-    assert_eq!(names.len(), 21, "{names:?}");
+    assert_eq!(names.len(), 23, "{names:?}");
     for name in names {
         cli(&[name, "--help"]).says(&format!("Usage: punctual {name}"));
         assert!(include_str!("../../docs/cli.md").contains(&format!("`{name}")), "{name}");

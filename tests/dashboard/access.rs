@@ -29,7 +29,11 @@ const ACTIONS: [&str; 7] = [
     "run-trigger?job=mail&key=tenant",
 ];
 /// These have a page too.
-const FORMS: [&str; 9] = [
+const FORMS: [&str; 13] = [
+    "pause-all",
+    "resume-all",
+    "backfill?job=backup&since=2020-01-01T00:00Z&until=2020-01-01T00:00Z",
+    "cancel-backfill?job=backup",
     "reschedule?job=backup",
     "abandon?job=export&key=file",
     "retry-all?job=mail",
@@ -309,7 +313,8 @@ fn each_action_is_logged_and_the_token_never_is() {
 
     let log = String::from_utf8(log.0.lock().unwrap().clone()).unwrap();
     for action in changes().map(|it| it.split('?').next().unwrap()) {
-        assert_has(&log, &[&format!("dashboard action action=\"{action}\" job=")]);
+        let subject = if matches!(action, "pause-all" | "resume-all") { "" } else { "job=" };
+        assert_has(&log, &[&format!("dashboard action action=\"{action}\" {subject}")]);
     }
     assert_has(&log, &["refused a wrong token", r#"action failed action="pause" job="no\nsuch""#]);
     assert_has(&log, &[r#"action="new-trigger" job="mail" key="typed""#]);

@@ -5,13 +5,16 @@ mod backing;
 
 mod access;
 mod actions;
+mod backfills;
 #[cfg(unix)]
 mod browser;
 mod causes;
 mod forms;
 mod lists;
+mod long_runs;
 mod next_runs;
 mod pages;
+mod pause_of_all;
 #[cfg(unix)]
 #[path = "../support/postgres.rs"]
 mod postgres;

@@ -57,7 +57,7 @@ fn crawl(site: &Site) -> (BTreeSet<String>, BTreeSet<String>) {
 fn stored_text_stays_text(store: Store) {
     let site = fill(store);
     let (routes, actions) = crawl(&site);
-    assert_eq!(routes.len(), 16, "every route that has a page: {routes:?}");
+    assert_eq!(routes.len(), 18, "every route that has a page: {routes:?}");
     assert_has(
         &site.read("instances"),
         &[r#"<x-ss a="b" c='d'>&amp;"#, r"\r\n\t\u{1b}[31m\u{202e}é"],
@@ -73,7 +73,8 @@ fn stored_text_stays_text(store: Store) {
 
     // Each action finds its subject, so those that delete go last.
     let order = [
-        "pause",
+        "pause?",
+        "pause-trigger",
         "run",
         "reschedule",
         "edit",

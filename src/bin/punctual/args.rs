@@ -53,7 +53,7 @@ pub enum Command {
         /// The job's name
         job: Option<String>,
     },
-    /// List the runs in progress, and the process that has each
+    /// List the runs in progress, with the process and the progress of each
     Running,
     /// List the live processes that run jobs
     Instances,
@@ -64,7 +64,7 @@ pub enum Command {
         #[command(flatten)]
         list: ListOptions,
     },
-    /// List a job's waiting, running and failed one-shots
+    /// List a job's waiting, running and failed one-shots, or its kept successes
     OneShots {
         /// The job's name
         job: String,
@@ -81,12 +81,16 @@ pub enum Command {
         #[command(flatten)]
         list: ListOptions,
     },
-    /// Start no more runs of a job or a trigger until it is resumed
-    Pause(Target),
-    /// End the pause of a job or a trigger
-    Resume(Target),
+    /// Start no more runs of a job, a trigger or all jobs until resumed
+    Pause(PauseTarget),
+    /// End the pause of a job, a trigger or all jobs
+    Resume(PauseTarget),
     /// Run a recurring job or a trigger once now, and leave its schedule alone
     Run(Target),
+    /// Run a recurring job or a trigger for each of its times in a past range
+    #[command(after_help = "They run oldest first and one at a time, whether or not they ran \
+                            before. Regular runs go first, and the schedule does not move.")]
+    Backfill(BackfillOptions),
     /// Give up a stuck run
     #[command(
         after_help = "The attempt counts as failed. Its code is not killed and may still be \
@@ -115,6 +119,19 @@ pub enum Command {
     Cancel(Selection),
     /// Add a one-shot: one run of an on-demand job
     Enqueue(EnqueueOptions),
+    /// Wait for a one-shot to end, and print its output
+    #[command(after_help = "Exit status: 0 if it succeeded, 1 if it failed for good, 4 if the \
+                            timeout passed, and 5 if there is no such one-shot. A success leaves \
+                            none unless its job keeps successes.")]
+    Wait {
+        /// The job's name
+        job: String,
+        /// The one-shot's key
+        key: String,
+        /// Give up after this long: 90s, 10m or 2d [default: never]
+        #[arg(long, value_name = "DURATION", value_parser = time::parse_duration)]
+        timeout: Option<Duration>,
+    },
     /// Create or change a trigger: a stored schedule for an on-demand job
     #[command(after_help = "An existing trigger keeps its pause, and its payload unless you give \
                             another.")]
@@ -156,6 +173,46 @@ pub struct Target {
     /// A trigger's key, to act on that trigger and not on the whole job
     pub key: Option<String>,
 }
+
+#[derive(Args)]
+pub struct PauseTarget {
+    /// The job's name
+    #[arg(required_unless_present = "all")]
+    job: Option<String>,
+    /// A trigger's key, to act on that trigger and not on the whole job
+    key: Option<String>,
+    /// The pause of all jobs, which is apart from each job's own and covers those added later
+    #[arg(long, conflicts_with = "job")]
+    all: bool,
+}
+
+impl PauseTarget {
+    /// `None` under `--all`.
+    pub fn one(self) -> Option<Target> {
+        Some(Target { job: self.job?, key: self.key })
+    }
+}
+
+#[derive(Args)]
+pub struct BackfillOptions {
+    #[command(flatten)]
+    pub target: Target,
+    /// The start of the range: 12h, 3d or 2027-03-01T09:00Z
+    #[arg(long, value_name = "WHEN", value_parser = time::parse_time_or_age)]
+    #[arg(required_unless_present = "cancel")]
+    pub since: Option<SystemTime>,
+    /// Its end, which is left out. A duration is that long ago
+    #[arg(long, value_name = "WHEN", default_value = "now")]
+    #[arg(value_parser = |text: &str| time::parse_end(text).map(RangeEnd))]
+    pub until: RangeEnd,
+    /// End the backfill that is under way
+    #[arg(long, conflicts_with_all = ["since", "until"])]
+    pub cancel: bool,
+}
+
+/// `None` stands for the present.
+#[derive(Clone, Copy)]
+pub struct RangeEnd(pub Option<SystemTime>);
 
 #[derive(Args)]
 pub struct ScheduleText {
@@ -212,6 +269,7 @@ pub enum State {
     Running,
     Retrying,
     Failed,
+    Succeeded,
 }
 
 #[derive(Clone, Copy, ValueEnum)]

@@ -18,6 +18,8 @@ enum Status {
     Usage = 2,
     /// A monitor must be able to tell this from a verdict on the jobs.
     StoreUnavailable = 3,
+    TimedOut = 4,
+    Gone = 5,
 }
 
 impl CliError {
@@ -28,6 +30,16 @@ impl CliError {
     /// The command was written wrongly, and would fail on any store.
     pub fn usage(message: impl Into<String>) -> Self {
         Self { status: Status::Usage, ..Self::failure(message) }
+    }
+
+    /// A wait ended before its one-shot did.
+    pub fn timed_out(message: impl Into<String>) -> Self {
+        Self { status: Status::TimedOut, ..Self::failure(message) }
+    }
+
+    /// A wait found no one-shot, and so cannot say whether it succeeded.
+    pub fn gone(message: impl Into<String>) -> Self {
+        Self { status: Status::Gone, ..Self::failure(message) }
     }
 
     pub fn hint(self, hint: impl Into<String>) -> Self {

@@ -1,86 +1,32 @@
 //! The question before each action that deletes, or that touches many things.
 
-use askama::Template;
-use http::StatusCode;
-
 use super::abandon::{consequence, find_run};
+use super::question::Question;
 use super::selection::Selection;
 use super::trigger;
-use crate::dashboard::pages::filter::Scope;
+use crate::dashboard::pages::filter::{Scope, chosen_state};
 use crate::dashboard::pages::lookup::{find_job, find_trigger};
 use crate::dashboard::view::format::{MOST_COUNTED, counted_up_to, name, quoted};
 use crate::dashboard::view::hold::Hold;
 use crate::dashboard::view::runs::run_id;
 use crate::dashboard::view::time::{age, rough};
-use crate::dashboard::web::link::Link;
 use crate::dashboard::web::problem::{Handled, job_and_key, required};
-use crate::dashboard::web::response::html;
 use crate::dashboard::web::visit::Visit;
-use crate::jobs::{Jobs, Query};
+use crate::jobs::{Jobs, OneShotState, Query};
 
 const CANCEL_EFFECT: &str = "Cancelling deletes a one-shot with its payload, and asks it to stop \
     if it is running. It cannot be undone.";
+const CANCEL_SUCCESS_EFFECT: &str = "Cancelling deletes a kept success with its payload and output, \
+    so its key no longer counts as done. It cannot be undone.";
 const LATER_ONES: &str = "It leaves any that are enqueued, or fail for good, from now on.";
-
-#[derive(Template)]
-#[template(path = "confirm.html", config = "src/dashboard/askama.toml")]
-struct ConfirmPage<'a> {
-    visit: &'a Visit,
-    question: Question,
-    back: Link,
-}
-
-struct Question {
-    title: String,
-    /// What it touches.
-    subject: String,
-    effect: &'static str,
-    /// The label of the button. `None` if there is nothing to do.
-    answer: Option<String>,
-    is_destructive: bool,
-    /// Something about the outcome that the visitor may not expect.
-    warning: Option<String>,
-    /// Hidden fields that hold the answer to what the question showed.
-    fields: Vec<(String, String)>,
-}
-
-impl Question {
-    fn destructive(answer: String, subject: String, effect: &'static str) -> Self {
-        let title = format!("{answer}?");
-        Self {
-            effect,
-            answer: Some(answer),
-            is_destructive: true,
-            ..Self::needless(&title, subject)
-        }
-    }
-
-    fn needless(title: &str, subject: String) -> Self {
-        Self {
-            title: title.to_owned(),
-            subject,
-            effect: "",
-            answer: None,
-            is_destructive: false,
-            warning: None,
-            fields: Vec::new(),
-        }
-    }
-
-    fn with_field(mut self, name: &str, value: String) -> Self {
-        self.fields.push((name.to_owned(), value));
-        self
-    }
-
-    fn ask(self, visit: &Visit) -> Handled {
-        let back = visit.back().unwrap_or_else(Link::overview);
-        Ok(html(StatusCode::OK, &ConfirmPage { visit, question: self, back }))
-    }
-}
+const LATER_ONES_AND_SUCCESSES: &str =
+    "It leaves kept successes, and any that are enqueued, or fail for good, from now on.";
 
 pub(crate) fn remove_job(jobs: &Jobs, visit: &Visit) -> Handled {
     let job = find_job(jobs, required(visit, "job")?)?.name;
-    let one_shots = jobs.count_one_shots(&Query::job(&job), MOST_COUNTED)?;
+    let successes = Query::job(&job).state(OneShotState::Succeeded);
+    let one_shots = jobs.count_one_shots(&Query::job(&job), MOST_COUNTED)?
+        + jobs.count_one_shots(&successes, MOST_COUNTED)?;
     let triggers = jobs.triggers(&Query::job(&job).limit(MOST_COUNTED as usize))?;
     let read = triggers.items.len() as u64;
     let subject = format!(
@@ -132,7 +78,10 @@ pub(crate) fn cancel(jobs: &Jobs, visit: &Visit) -> Handled {
         return Question::needless("Nothing to cancel", subject).ask(visit);
     }
     let subject = format!("This cancels {work}.");
-    let question = Question::destructive("Cancel 1 one-shot".to_owned(), subject, CANCEL_EFFECT);
+    let success = Query::job(job).key(key).state(OneShotState::Succeeded);
+    let has_succeeded = jobs.count_one_shots(&success, 1)? > 0;
+    let effect = if has_succeeded { CANCEL_SUCCESS_EFFECT } else { CANCEL_EFFECT };
+    let question = Question::destructive("Cancel 1 one-shot".to_owned(), subject, effect);
     Question { fields: shown.fields(), ..question }.ask(visit)
 }
 
@@ -143,10 +92,15 @@ pub(crate) fn cancel_all(jobs: &Jobs, visit: &Visit) -> Handled {
         let subject = format!("There are no {matches}.");
         return Question::needless("Nothing to cancel", subject).ask(visit);
     }
+    let (left_out, effect) = match chosen_state(visit)? {
+        Some(OneShotState::Succeeded) => ("", CANCEL_SUCCESS_EFFECT),
+        Some(_) => (LATER_ONES, CANCEL_EFFECT),
+        None => (LATER_ONES_AND_SUCCESSES, CANCEL_EFFECT),
+    };
     let question = Question::destructive(
         format!("Cancel {}", counted_up_to(shown.count(), MOST_COUNTED, "one-shot")),
-        format!("This cancels all {matches}, on every page. {LATER_ONES}"),
-        CANCEL_EFFECT,
+        format!("This cancels all {matches}, on every page. {left_out}"),
+        effect,
     );
     Question { fields: shown.fields(), ..question }.ask(visit)
 }
@@ -158,13 +112,13 @@ pub(crate) fn retry_all(jobs: &Jobs, visit: &Visit) -> Handled {
         return Question::needless("Nothing to retry", subject).ask(visit);
     }
     let matches = matches_in_words(visit, "failed or retrying");
-    let question = Question::destructive(
+    let question = Question::harmless(
         format!("Retry {}", counted_up_to(shown.count(), MOST_COUNTED, "one-shot")),
         format!("This retries all {matches}, on every page. {LATER_ONES}"),
         "Each becomes due now, with a fresh set of attempts.",
     );
     let warning = Hold::on_work(&shown.job).map(|hold| hold.sentence);
-    Question { is_destructive: false, warning, fields: shown.fields(), ..question }.ask(visit)
+    Question { warning, fields: shown.fields(), ..question }.ask(visit)
 }
 
 /// "failed one-shots of “mail”", with `any_state` if the address names none.

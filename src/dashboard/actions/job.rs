@@ -11,15 +11,36 @@ use crate::jobs::{Health, Jobs};
 
 pub(crate) fn pause(jobs: &Jobs, visit: &Visit) -> Handled {
     let job = required(visit, "job")?;
-    let done = format!("Paused {}. Runs in progress will finish.", quoted(job));
+    let effect = match visit.all_paused_since {
+        Some(_) => "It stays paused when all jobs are resumed.",
+        None => "Runs in progress will finish.",
+    };
+    let done = format!("Paused {}. {effect}", quoted(job));
     report(visit, jobs.pause(job).map(|()| Notice::Done(done)))
 }
 
 pub(crate) fn resume(jobs: &Jobs, visit: &Visit) -> Handled {
     let job = find_job(jobs, required(visit, "job")?)?;
-    let done = format!("Resumed {}.", quoted(&job.name));
-    let notice = done_unless_held(done, Hold::on_requested_run(&job));
-    report(visit, jobs.resume(&job.name).map(|()| notice))
+    let name = quoted(&job.name);
+    if job.state == Health::Paused && !job.has_own_pause() {
+        let text = format!("{name} has no pause of its own. It waits until all jobs are resumed.");
+        return report(visit, Ok(Notice::Unchanged(text)));
+    }
+    if let Err(error) = jobs.resume(&job.name) {
+        return report(visit, Err(error));
+    }
+    // Only now can its health show whether the pause of all jobs holds it too.
+    let job = if visit.all_paused_since.is_some() {
+        find_job(jobs, &job.name).unwrap_or(job)
+    } else {
+        job
+    };
+    let notice = if job.state == Health::Paused && !job.has_own_pause() {
+        done_unless_held(format!("Ended the pause of {name} itself."), Hold::on_work(&job))
+    } else {
+        done_unless_held(format!("Resumed {name}."), Hold::on_requested_run(&job))
+    };
+    report(visit, Ok(notice))
 }
 
 pub(crate) fn run_now(jobs: &Jobs, visit: &Visit) -> Handled {
@@ -28,7 +49,8 @@ pub(crate) fn run_now(jobs: &Jobs, visit: &Visit) -> Handled {
     let notice = match Hold::on_requested_run(&job) {
         None if job.stuck => Notice::HeldBack(format!("{done} It waits for the stuck run to end.")),
         None if job.state == Health::Paused => {
-            Notice::Done(format!("{done} The job is paused, so it runs only this once."))
+            let paused = if job.has_own_pause() { "The job is" } else { "All jobs are" };
+            Notice::Done(format!("{done} {paused} paused, so it runs only this once."))
         }
         hold => done_unless_held(done, hold),
     };

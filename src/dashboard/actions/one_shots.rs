@@ -7,7 +7,7 @@ use crate::dashboard::view::format::{MOST_COUNTED, counted, number, quoted};
 use crate::dashboard::view::hold::{Hold, done_unless_held};
 use crate::dashboard::web::problem::{Handled, job_and_key};
 use crate::dashboard::web::visit::{Notice, Visit};
-use crate::jobs::{Jobs, Query};
+use crate::jobs::{Jobs, OneShotState, Query};
 
 pub(crate) fn retry(jobs: &Jobs, visit: &Visit) -> Handled {
     let (job, key) = job_and_key(visit)?;
@@ -26,9 +26,13 @@ pub(crate) fn cancel(jobs: &Jobs, visit: &Visit) -> Handled {
         if count > 0 {
             return Ok(Notice::Done(format!("Cancelled {}.", quoted(key))));
         }
-        let fate = match jobs.count_one_shots(&Query::job(job).key(key), 1)? {
-            0 => "has already run or been cancelled",
-            _ => "has been replaced, retried or failed since you were asked, and is still there",
+        let found = jobs.one_shots(&Query::job(job).key(key))?.items.pop();
+        let fate = match found.map(|one_shot| one_shot.state) {
+            None => "has already run or been cancelled",
+            Some(OneShotState::Succeeded) => "has succeeded since you were asked, and is kept",
+            Some(_) => {
+                "has been replaced, retried or failed since you were asked, and is still there"
+            }
         };
         Ok(Notice::Unchanged(format!("{} {fate}.", quoted(key))))
     });

@@ -20,6 +20,7 @@ pub(super) fn report_on(page: &Link, visit: &Visit, result: Result<Notice, Error
         _ => (job, key),
     };
     let schedule = visit.form.get("schedule");
+    let [since, until] = ["since", "until"].map(|it| visit.form.get(it).or(visit.query.get(it)));
     match result {
         Ok(notice) => {
             tracing::info!(
@@ -29,6 +30,8 @@ pub(super) fn report_on(page: &Link, visit: &Visit, result: Result<Notice, Error
                 prefix,
                 state,
                 schedule,
+                since,
+                until,
                 result = notice.text(),
                 "dashboard action"
             );
@@ -43,6 +46,8 @@ pub(super) fn report_on(page: &Link, visit: &Visit, result: Result<Notice, Error
                 prefix,
                 state,
                 schedule,
+                since,
+                until,
                 error = cause,
                 "dashboard action failed"
             );

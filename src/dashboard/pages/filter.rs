@@ -7,11 +7,12 @@ use crate::dashboard::web::problem::Problem;
 use crate::dashboard::web::visit::Visit;
 use crate::jobs::{JobHealth, OneShotState, Query};
 
-pub(crate) const STATES: [(&str, OneShotState); 4] = [
+pub(crate) const STATES: [(&str, OneShotState); 5] = [
     ("failed", OneShotState::Failed),
     ("retrying", OneShotState::Retrying),
     ("running", OneShotState::Running),
     ("waiting", OneShotState::Waiting),
+    ("succeeded", OneShotState::Succeeded),
 ];
 
 /// Which job and which keys. Empty text matches all.
@@ -85,7 +86,7 @@ pub(crate) fn chosen_state(visit: &Visit) -> Result<Option<OneShotState>, Proble
     match STATES.into_iter().find(|&(name, _)| name == text) {
         Some((_, state)) => Ok(Some(state)),
         None => Err(Problem::bad_request(format!(
-            "a one-shot is failed, retrying, running or waiting, not {}",
+            "a one-shot is failed, retrying, running, waiting or succeeded, not {}",
             quoted(text),
         ))),
     }

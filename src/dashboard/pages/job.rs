@@ -6,19 +6,20 @@ use http::StatusCode;
 use super::filter::Scope;
 use super::history::{Chart, History};
 use super::lookup::find_job;
+use crate::dashboard::view::backfill::{BackfillNote, BackfillTarget};
 use crate::dashboard::view::button::{Button, job_controls, offer};
 use crate::dashboard::view::diagnosis::Diagnosis;
 use crate::dashboard::view::format::{Excerpt, capped, name};
 use crate::dashboard::view::hold::{Hold, cannot_run};
 use crate::dashboard::view::runs::ActiveRows;
 use crate::dashboard::view::schedule::{SchedulePreview, is_on_demand};
-use crate::dashboard::view::status::{Badge, shown_state};
+use crate::dashboard::view::status::Badge;
 use crate::dashboard::view::time::When;
 use crate::dashboard::web::link::Link;
 use crate::dashboard::web::problem::{Handled, required};
 use crate::dashboard::web::response::html;
 use crate::dashboard::web::visit::Visit;
-use crate::jobs::{Health, Jobs};
+use crate::jobs::Jobs;
 
 #[derive(Template)]
 #[template(path = "job.html", config = "src/dashboard/askama.toml")]
@@ -26,8 +27,9 @@ struct JobPage<'a> {
     visit: &'a Visit,
     name: String,
     badge: Badge,
-    /// It is paused, and `badge` says something worse.
-    is_also_paused: bool,
+    /// Its pause, if `badge` says something worse.
+    pause: Option<Badge>,
+    backfill: Option<BackfillNote>,
     is_on_demand: bool,
     schedule: Option<SchedulePreview>,
     unreadable_schedule: Option<String>,
@@ -65,6 +67,8 @@ pub(crate) fn show(jobs: &Jobs, visit: &Visit) -> Handled {
     } else {
         buttons.push(Button::open("Reschedule", link("reschedule")));
     }
+    let backfill = BackfillTarget::of_job(jobs, &job)?;
+    buttons.extend(backfill.button());
     buttons.push(Button::open("Remove", link("remove")).danger());
 
     let now = visit.now;
@@ -79,8 +83,9 @@ pub(crate) fn show(jobs: &Jobs, visit: &Visit) -> Handled {
     let page = JobPage {
         visit,
         name: name(&job.name),
-        badge: Badge::of_health(shown_state(&job)),
-        is_also_paused: job.state == Health::Paused && job.stuck,
+        badge: Badge::of_job(&job),
+        pause: Badge::of_hidden_pause(&job),
+        backfill: backfill.note(visit),
         is_on_demand: is_on_demand(&job),
         schedule: job.schedule.as_ref().map(preview),
         unreadable_schedule: job.unreadable_schedule.clone(),

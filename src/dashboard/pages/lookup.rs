@@ -1,7 +1,9 @@
 //! Finding the job or trigger that an address names.
 
+use crate::dashboard::view::backfill::BackfillTarget;
 use crate::dashboard::view::format::quoted;
-use crate::dashboard::web::problem::Problem;
+use crate::dashboard::web::problem::{Problem, required};
+use crate::dashboard::web::visit::Visit;
 use crate::jobs::{JobHealth, Jobs, Query, TriggerStatus};
 
 /// From `health`, because `status` counts every one-shot.
@@ -19,5 +21,14 @@ pub(crate) fn find_trigger(jobs: &Jobs, job: &str, key: &str) -> Result<TriggerS
         let detail =
             format!("{} has no trigger {}. It may have been removed.", quoted(job), quoted(key));
         Problem::not_found("There is no such trigger", detail)
+    })
+}
+
+/// The trigger if the address has a key, and otherwise the job.
+pub(crate) fn find_backfill_target(jobs: &Jobs, visit: &Visit) -> Result<BackfillTarget, Problem> {
+    let job = find_job(jobs, required(visit, "job")?)?;
+    Ok(match visit.query.get("key") {
+        Some(key) => BackfillTarget::of_trigger(&find_trigger(jobs, &job.name, key)?, Some(&job)),
+        None => BackfillTarget::of_job(jobs, &job)?,
     })
 }

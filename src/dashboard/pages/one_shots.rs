@@ -10,6 +10,7 @@ use super::paging::{Pager, one_page, page_before};
 use crate::dashboard::view::button::{Button, offer, offer_in_row};
 use crate::dashboard::view::format::{Excerpt, MOST_COUNTED, capped, name};
 use crate::dashboard::view::hold::Hold;
+use crate::dashboard::view::progress::ProgressBar;
 use crate::dashboard::view::runs::NameLink;
 use crate::dashboard::view::schedule::is_on_demand;
 use crate::dashboard::view::status::Badge;
@@ -19,7 +20,7 @@ use crate::dashboard::web::problem::Handled;
 use crate::dashboard::web::response::{html, redirect};
 use crate::dashboard::web::visit::Visit;
 use crate::error::Error;
-use crate::jobs::{JobHealth, Jobs, OneShotState, OneShotStatus, Priority};
+use crate::jobs::{ActiveRun, JobHealth, Jobs, OneShotState, OneShotStatus, Priority};
 
 /// Counting one state under a prefix reads every key with that prefix, so it stops at this many.
 const MOST_KEYS_READ: u64 = 5000;
@@ -45,7 +46,7 @@ struct KeyPage<'a> {
     visit: &'a Visit,
     key: String,
     job: NameLink,
-    /// `None` once it has succeeded or been cancelled.
+    /// `None` once it has been cancelled, or has succeeded and is not kept.
     one_shot: Option<OneShotView>,
     history: History<'a>,
 }
@@ -58,6 +59,13 @@ struct Tab {
 }
 
 impl ListPage<'_> {
+    /// Whether an empty list of all states leaves out kept successes.
+    fn has_only_successes(&self) -> bool {
+        let has_successes =
+            |tab: &Tab| tab.state == Some(OneShotState::Succeeded) && tab.count > Some(0);
+        self.chosen.is_none() && self.tabs.iter().any(has_successes)
+    }
+
     fn has_uncounted_tabs(&self) -> bool {
         self.tabs.iter().any(|tab| tab.count.is_none())
     }
@@ -78,7 +86,11 @@ struct OneShotView {
     next_run: Option<When>,
     hold: Option<Hold>,
     attempts: u32,
+    has_succeeded: bool,
+    progress: Option<ProgressBar>,
     payload: Option<Excerpt>,
+    checkpoint: Option<Excerpt>,
+    output: Option<Excerpt>,
     error: Option<Excerpt>,
     buttons: Vec<Button>,
 }
@@ -110,7 +122,10 @@ pub(crate) fn show(jobs: &Jobs, visit: &Visit) -> Handled {
         });
     }
     // A state is left uncounted only where there are more one-shots than any count shows.
-    let total: Option<u64> = tabs[1..].iter().map(|tab| tab.count).sum();
+    // A list with no state has kept successes only under an exact key.
+    let is_in_all =
+        |tab: &&Tab| tab.state != Some(OneShotState::Succeeded) || !scope.key.is_empty();
+    let total: Option<u64> = tabs[1..].iter().filter(is_in_all).map(|tab| tab.count).sum();
     tabs[0].count = Some(total.unwrap_or(MOST_COUNTED));
     let mut listed = tabs.iter().filter(|tab| state.is_none() || tab.state == state);
     let may_retry = listed.any(|tab| tab.state.is_some_and(can_retry) && tab.count > Some(0))
@@ -124,9 +139,11 @@ pub(crate) fn show(jobs: &Jobs, visit: &Visit) -> Handled {
         bulk.extend(may_retry.then(|| open("Retry all", "retry-all")));
         bulk.push(open("Cancel all", "cancel-all").danger());
     }
+    let running = runs_of(jobs, &list.items)?;
     let row = |(index, one_shot): (usize, &OneShotStatus)| {
         let job = health.iter().find(|job| job.name == one_shot.job);
-        OneShotView::new(one_shot, job, offer_in_row(visit, index, controls(one_shot)), visit)
+        let buttons = offer_in_row(visit, index, controls(one_shot));
+        OneShotView::new(one_shot, job, &running, buttons, visit)
     };
     let page = ListPage {
         visit,
@@ -154,6 +171,7 @@ fn count_states(jobs: &Jobs, scope: Scope<'_>) -> Result<Vec<(OneShotState, u64)
         (OneShotState::Failed, count(OneShotState::Failed)?),
         (OneShotState::Retrying, retrying),
         (OneShotState::Running, count(OneShotState::Running)?),
+        (OneShotState::Succeeded, count(OneShotState::Succeeded)?),
     ];
     // The waiting share an index with the retrying, so counting them may read all the retrying.
     if has_prefix || retrying < MOST_COUNTED {
@@ -165,7 +183,8 @@ fn count_states(jobs: &Jobs, scope: Scope<'_>) -> Result<Vec<(OneShotState, u64)
 fn show_key(jobs: &Jobs, visit: &Visit, scope: Scope<'_>) -> Handled {
     let job = find_job(jobs, scope.job)?;
     let found = jobs.one_shots(&scope.query())?;
-    let view = |it| OneShotView::new(it, Some(&job), offer(visit, controls(it)), visit);
+    let running = runs_of(jobs, &found.items)?;
+    let view = |it| OneShotView::new(it, Some(&job), &running, offer(visit, controls(it)), visit);
     let page = KeyPage {
         visit,
         key: name(scope.key),
@@ -174,6 +193,16 @@ fn show_key(jobs: &Jobs, visit: &Visit, scope: Scope<'_>) -> Handled {
         history: History::load(jobs, visit, scope.query().of_triggers(false))?,
     };
     Ok(html(StatusCode::OK, &page))
+}
+
+/// The runs in progress that may be those of these one-shots.
+fn runs_of(jobs: &Jobs, one_shots: &[OneShotStatus]) -> Result<Vec<ActiveRun>, Error> {
+    if !one_shots.iter().any(|one_shot| one_shot.state == OneShotState::Running) {
+        return Ok(Vec::new());
+    }
+    let mut runs = jobs.running()?;
+    runs.retain(|run| !run.is_trigger && !run.abandoned && !run.cancelled);
+    Ok(runs)
 }
 
 pub(crate) fn can_retry(state: OneShotState) -> bool {
@@ -193,10 +222,15 @@ impl OneShotView {
     fn new(
         one_shot: &OneShotStatus,
         health: Option<&JobHealth>,
+        running: &[ActiveRun],
         buttons: Vec<Button>,
         visit: &Visit,
     ) -> Self {
         let OneShotStatus { job, key, state, .. } = one_shot;
+        let run = match state {
+            OneShotState::Running => running.iter().find(|run| run.job == *job && run.key == *key),
+            _ => None,
+        };
         Self {
             job: NameLink::job(job),
             key: NameLink::one_shot(job, key),
@@ -211,6 +245,10 @@ impl OneShotView {
             hold: if one_shot.next_run.is_some() { health.and_then(Hold::on_work) } else { None },
             attempts: one_shot.attempts,
             payload: Excerpt::of_payload(&one_shot.payload),
+            has_succeeded: *state == OneShotState::Succeeded,
+            progress: run.and_then(|run| ProgressBar::of(run, visit.now)),
+            checkpoint: one_shot.checkpoint.as_deref().and_then(Excerpt::of_payload),
+            output: one_shot.output.as_deref().and_then(Excerpt::of_payload),
             error: one_shot.error.as_deref().map(Excerpt::of),
             buttons,
         }

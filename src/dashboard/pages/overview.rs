@@ -37,6 +37,7 @@ struct OverviewPage<'a> {
     alerts: Vec<Alert>,
     more_alerts: usize,
     search: &'a str,
+    buttons: Vec<Button>,
     rows: Vec<JobRow>,
     pager: Pager,
     upcoming: Upcoming,
@@ -51,7 +52,7 @@ struct Total {
 struct Alert {
     job: NameLink,
     badge: Badge,
-    is_paused: bool,
+    pause: Option<Badge>,
     diagnoses: Vec<Diagnosis>,
     /// Where to look next.
     details: (&'static str, Link),
@@ -89,21 +90,30 @@ pub(crate) fn show(jobs: &Jobs, visit: &Visit) -> Handled {
         let has_alert = with_alerts.iter().any(|other| other.name == job.name);
         JobRow::load(jobs, job, index, needs_attention(job) && !has_alert, visit)
     });
+    let is_all_paused = visit.all_paused_since.is_some();
+    let pause_all = Button::open("Pause all", Link::to("pause-all"));
     let page = OverviewPage {
         visit,
         is_empty: all.is_empty(),
         headline: match troubled {
             0 if all.is_empty() => "No jobs yet".to_owned(),
+            // A pause hides most problems, so this is no time to say that there are none.
+            0 if is_all_paused => "All jobs are paused".to_owned(),
             0 => "Nothing needs attention".to_owned(),
             1 => "1 job needs attention".to_owned(),
             _ => format!("{} jobs need attention", number(troubled as u64)),
         },
-        tone: if troubled == 0 { Tone::Good } else { Tone::Bad },
+        tone: match troubled {
+            0 if is_all_paused => Tone::Warning,
+            0 => Tone::Good,
+            _ => Tone::Bad,
+        },
         breakdown: breakdown(&all),
         totals: totals(&all, jobs.running()?.len(), jobs.instances()?.len()),
         alerts: alerts.collect::<Result<_, _>>()?,
         more_alerts: troubled.saturating_sub(MOST_ALERTS),
         search,
+        buttons: offer(visit, (!is_all_paused).then_some(pause_all)),
         rows: rows.collect::<Result<_, _>>()?,
         pager,
         upcoming: Upcoming::load(jobs, shown, visit.now)?,
@@ -166,8 +176,8 @@ impl Alert {
         });
         Ok(Self {
             job: NameLink::job(&job.name),
-            badge: Badge::of_health(shown_state(job)),
-            is_paused: job.state == Health::Paused,
+            badge: Badge::of_job(job),
+            pause: Badge::of_hidden_pause(job),
             diagnoses: Diagnosis::all(job, &reasons, visit.now),
             details,
             buttons: offer(visit, abandon),
@@ -192,7 +202,7 @@ impl JobRow {
                 (None, Some(_)) => UNREADABLE.to_owned(),
                 (None, None) => "On demand".to_owned(),
             },
-            badge: Badge::of_health(shown_state(job)),
+            badge: Badge::of_job(job),
             diagnoses: Diagnosis::all(job, &reasons, visit.now),
             strip: Strip::new(&recent_runs(jobs, &job.name)?, visit.now),
             next_run: When::next_run(job.next_run, visit.now),

@@ -7,8 +7,10 @@ use super::filter::Scope;
 use super::history::{Chart, History};
 use super::lookup::find_trigger;
 use super::triggers::TriggerView;
+use crate::dashboard::view::backfill::{BackfillNote, BackfillTarget};
 use crate::dashboard::view::button::{offer, trigger_controls};
 use crate::dashboard::view::format::Excerpt;
+use crate::dashboard::view::runs::ActiveRows;
 use crate::dashboard::view::schedule::SchedulePreview;
 use crate::dashboard::web::problem::{Handled, job_and_key};
 use crate::dashboard::web::response::html;
@@ -25,6 +27,8 @@ struct TriggerPage<'a> {
     /// Of an earlier run, while the trigger is not failing.
     past_error: Option<Excerpt>,
     payload: Option<Excerpt>,
+    backfill: Option<BackfillNote>,
+    running: ActiveRows,
     chart: Chart,
     history: History<'a>,
 }
@@ -33,8 +37,15 @@ pub(crate) fn show(jobs: &Jobs, visit: &Visit) -> Handled {
     let (job, key) = job_and_key(visit)?;
     let trigger = find_trigger(jobs, job, key)?;
     let history = History::load(jobs, visit, Scope::of(visit).query().of_triggers(true))?;
-    let buttons = offer(visit, trigger_controls(&trigger));
-    let view = TriggerView::load(jobs, &trigger, &jobs.health()?, buttons, visit)?;
+    let (health, mut running) = (jobs.health()?, jobs.running()?);
+    running.retain(|run| run.is_trigger && run.job == job && run.key == key);
+    let backfill = BackfillTarget::of_trigger(&trigger, health.iter().find(|it| it.name == job));
+    let mut buttons = trigger_controls(&trigger);
+    if let Some(button) = backfill.button() {
+        // Remove stays last.
+        buttons.insert(buttons.len() - 1, button);
+    }
+    let view = TriggerView::load(jobs, &trigger, &health, offer(visit, buttons), visit)?;
     let preview = |schedule| {
         let warning = view.hold.as_ref().map(|hold| hold.sentence.clone());
         SchedulePreview::new(schedule, trigger.next_runs(), visit.now).with_warning(warning)
@@ -47,6 +58,8 @@ pub(crate) fn show(jobs: &Jobs, visit: &Visit) -> Handled {
         unreadable_schedule: trigger.unreadable_schedule.clone(),
         past_error: past_error.map(Excerpt::of),
         payload: Excerpt::of_payload(&trigger.payload),
+        backfill: backfill.note(visit),
+        running: ActiveRows::new(running.iter(), visit),
         chart: history.chart(jobs, visit.now)?,
         history,
     };

@@ -6,7 +6,7 @@ use http::StatusCode;
 use super::filter::{Choice, Scope};
 use super::paging::{Pager, one_page, page_before};
 use crate::dashboard::view::button::{Button, offer, offer_in_row, trigger_controls};
-use crate::dashboard::view::format::Excerpt;
+use crate::dashboard::view::format::{Excerpt, number};
 use crate::dashboard::view::hold::Hold;
 use crate::dashboard::view::runs::NameLink;
 use crate::dashboard::view::schedule::{UNREADABLE, is_on_demand};
@@ -39,6 +39,8 @@ pub(super) struct TriggerView {
     pub last_success: Option<When>,
     pub next_run: Option<When>,
     pub hold: Option<Hold>,
+    /// How many runs its backfill has left, if one is under way.
+    pub backfill_left: Option<String>,
     /// Only while it is failing.
     pub error: Option<Excerpt>,
     pub buttons: Vec<Button>,
@@ -87,11 +89,12 @@ impl TriggerView {
             || (trigger.last_error.is_some() && !jobs.triggers(&query.failed())?.items.is_empty());
 
         let job = health.iter().find(|job| job.name == trigger.job);
-        let badge = match job.map(|job| job.state) {
+        let badge = match job {
             _ if trigger.paused => Badge::of_health(Health::Paused),
-            Some(Health::Paused) => Badge { label: "Job paused", tone: Tone::Quiet },
-            Some(Health::NoRunner) => Badge::of_health(Health::NoRunner),
-            _ if job.is_some_and(JobHealth::is_blocked) => Badge::of_health(Health::Stuck),
+            Some(job) if job.has_own_pause() => Badge { label: "Job paused", tone: Tone::Quiet },
+            Some(job) if job.state == Health::Paused => Badge::of_pause(job),
+            Some(job) if job.state == Health::NoRunner => Badge::of_health(Health::NoRunner),
+            Some(job) if job.is_blocked() => Badge::of_health(Health::Stuck),
             _ if is_failing => Badge::of_health(Health::Failing),
             _ if trigger.next_run.is_none() => Badge { label: "Ended", tone: Tone::Quiet },
             _ => Badge::of_health(Health::Healthy),
@@ -105,6 +108,7 @@ impl TriggerView {
             last_success: When::maybe(trigger.last_success, visit.now),
             next_run: When::next_run(trigger.next_run, visit.now),
             hold: hold_on(trigger, job),
+            backfill_left: (trigger.backfill_left > 0).then(|| number(trigger.backfill_left)),
             error: trigger.last_error.as_deref().filter(|_| is_failing).map(Excerpt::of),
             buttons,
         })

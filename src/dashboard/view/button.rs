@@ -3,7 +3,7 @@
 use super::format::name;
 use crate::dashboard::web::link::Link;
 use crate::dashboard::web::visit::Visit;
-use crate::jobs::{Health, JobHealth, TriggerStatus};
+use crate::jobs::{JobHealth, TriggerStatus};
 
 pub(crate) struct Button {
     pub label: &'static str,
@@ -65,13 +65,17 @@ pub(crate) fn offer_in_row(
     buttons
 }
 
+/// For the banner. It leads back only to a page that a `GET` can show again.
+pub(crate) fn resume_all_link(visit: &Visit) -> Link {
+    let back = if visit.is_read() { visit.here() } else { Link::overview() };
+    Link::to("resume-all").with("back", back)
+}
+
 pub(crate) fn job_controls(job: &JobHealth) -> Vec<Button> {
     let post = |label, page| Button::post(label, Link::for_job(page, &job.name));
     let run_now = job.schedule.is_some().then(|| post("Run now", "run"));
-    let pause = match job.state {
-        Health::Paused => post("Resume", "resume"),
-        _ => post("Pause", "pause"),
-    };
+    // These act on the job's own pause, and cannot end the pause of all jobs.
+    let pause = if job.has_own_pause() { post("Resume", "resume") } else { post("Pause", "pause") };
     run_now.into_iter().chain([pause]).collect()
 }
 

@@ -1,12 +1,14 @@
 //! Why work that is due will not run yet.
 
 use super::format::{name, quoted};
+use super::status::Badge;
 use crate::dashboard::web::visit::Notice;
 use crate::jobs::{Health, JobHealth};
 
 /// A notice travels in a cookie, which has room for only a few long names.
 const MOST_INSTANCES_NAMED: usize = 2;
 
+#[derive(Clone)]
 pub(crate) struct Hold {
     /// Shown in place of a next run's time.
     pub label: &'static str,
@@ -19,12 +21,16 @@ impl Hold {
         if job.state != Health::Paused {
             return Self::on_requested_run(job);
         }
-        let mut sentence =
-            format!("{} is paused, so nothing runs until it is resumed.", quoted(&job.name));
+        let name = quoted(&job.name);
+        let mut sentence = if job.has_own_pause() {
+            format!("{name} is paused, so nothing runs until it is resumed.")
+        } else {
+            format!("All jobs are paused, so {name} waits until all are resumed.")
+        };
         if let Some(other) = Self::on_requested_run(job) {
             sentence = format!("{sentence} {}", other.sentence);
         }
-        Some(Self { label: "Paused", sentence })
+        Some(Self { label: Badge::of_pause(job).label, sentence })
     }
 
     /// What holds back a recurring job's "Run now", which a pause does not.
@@ -48,6 +54,11 @@ impl Hold {
             return Some(Self::unreadable());
         }
         Self::on_requested_run(job)
+    }
+
+    pub fn paused_trigger() -> Self {
+        let sentence = "The trigger is paused, so nothing runs until it is resumed.".to_owned();
+        Self { label: "Paused", sentence }
     }
 
     /// For a schedule that this process cannot read. Another may have the zone that it lacks.

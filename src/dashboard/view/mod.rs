@@ -1,12 +1,16 @@
 //! What templates show, as plain values.
 
+pub(super) mod backfill;
 pub(super) mod button;
 pub(super) mod diagnosis;
 pub(super) mod escape;
 pub(super) mod format;
 pub(super) mod hold;
+pub(super) mod progress;
+mod progress_format;
 pub(super) mod runs;
 pub(super) mod schedule;
 pub(super) mod status;
 pub(super) mod time;
 mod time_format;
+pub(super) mod typed_time;

@@ -4,6 +4,7 @@ use std::time::UNIX_EPOCH;
 
 use super::button::{Button, offer};
 use super::format::{Excerpt, name};
+use super::progress::ProgressBar;
 use super::status::Badge;
 use super::time::{When, age, in_utc, precise, rough};
 use crate::dashboard::web::link::Link;
@@ -82,6 +83,7 @@ pub(crate) struct ActiveRow {
     pub badge: Badge,
     pub started: When,
     pub running_for: String,
+    pub progress: Option<ProgressBar>,
     pub attempt: u32,
     pub instance: String,
     pub buttons: Vec<Button>,
@@ -104,6 +106,7 @@ impl ActiveRows {
             badge: Badge::of_run(run),
             started: When::new(run.started_at, visit.now),
             running_for: rough(age(run.started_at, visit.now)),
+            progress: ProgressBar::of(run, visit.now),
             attempt: run.attempt,
             instance: name(&run.instance),
             buttons: offer(visit, (!run.abandoned).then(|| abandon_button(run))),

@@ -45,6 +45,24 @@ impl Badge {
         Self { label, tone }
     }
 
+    pub fn of_job(job: &JobHealth) -> Self {
+        match shown_state(job) {
+            Health::Paused => Self::of_pause(job),
+            state => Self::of_health(state),
+        }
+    }
+
+    /// Says which pause holds a paused job, since each is ended in its own way.
+    pub fn of_pause(job: &JobHealth) -> Self {
+        let label = if job.has_own_pause() { "Paused" } else { "All paused" };
+        Self { label, tone: Tone::Quiet }
+    }
+
+    /// The pause that [`Self::of_job`] leaves out in favour of something worse.
+    pub fn of_hidden_pause(job: &JobHealth) -> Option<Self> {
+        (job.state == Health::Paused && job.stuck).then(|| Self::of_pause(job))
+    }
+
     pub fn of_outcome(outcome: Outcome) -> Self {
         let (label, tone) = match outcome {
             Outcome::Success => ("Succeeded", Tone::Good),

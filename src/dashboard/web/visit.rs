@@ -30,6 +30,8 @@ pub(crate) struct Visit {
     pub read_only: bool,
     /// With a token, as opposed to let in by the application.
     pub is_signed_in: bool,
+    /// When the pause of all jobs began, if it is in force. Only a visitor who is let in sees it.
+    pub all_paused_since: Option<SystemTime>,
     pub now: SystemTime,
 }
 
@@ -59,6 +61,7 @@ impl Visit {
             headers: head.headers,
             read_only,
             is_signed_in: false,
+            all_paused_since: None,
             now: SystemTime::now(),
         }
     }

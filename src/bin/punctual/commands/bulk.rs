@@ -4,7 +4,7 @@ use punctual::{Jobs, Query};
 use serde_json::json;
 
 use super::health::warn_if_held_back;
-use super::query::{filtered, in_state, is_filtered};
+use super::query::{count_successes, filtered, in_state, is_filtered};
 use crate::args::Selection;
 use crate::client::find_on_demand_job;
 use crate::error::{CliError, CliResult};
@@ -52,7 +52,13 @@ fn agree_on(jobs: &Jobs, selection: &Selection, query: Query) -> CliResult<Query
     if snapshot.count() > 1 {
         let at_least = if matches == MOST_COUNTED { "at least " } else { "" };
         let is_all = !is_filtered(&selection.filters) && selection.state.is_none();
-        let scope = if is_all { " (all that it has)" } else { "" };
+        let scope = if !is_all {
+            ""
+        } else if count_successes(jobs, &selection.job, 1)? > 0 {
+            " (all but its kept successes)"
+        } else {
+            " (all that it has)"
+        };
         let (matches, job) = (count(matches, "one-shot"), &selection.job);
         confirm::deletion_of(&format!("{at_least}{matches} of {job:?}{scope}"))?;
     }

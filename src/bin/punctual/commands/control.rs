@@ -2,10 +2,14 @@
 
 use std::time::SystemTime;
 
-use punctual::{Error, Health, JobHealth, Jobs, Query, Schedule};
+use punctual::{Error, JobHealth, Jobs, Query, Schedule};
 use serde_json::json;
 
-use super::health::{warn_if_held_back, warn_if_no_process_can_run, warn_of_block};
+use super::health::{
+    is_held_only_with_all, warn_if_held_back, warn_if_no_process_can_run, warn_of_block,
+};
+use super::pause_all;
+use super::query::count_successes;
 use crate::args::Target;
 use crate::client::find_job;
 use crate::error::{CliError, CliResult};
@@ -22,14 +26,23 @@ pub fn pause(jobs: &Jobs, format: Format, target: &Target) -> CliResult {
 }
 
 pub fn resume(jobs: &Jobs, format: Format, target: &Target) -> CliResult {
-    let job = find_job(jobs, &target.job)?;
+    let before = find_job(jobs, &target.job)?;
+    if target.key.is_none() && is_held_only_with_all(&before) {
+        let message = format!("all jobs are paused, and {:?} has no pause of its own", target.job);
+        return Err(CliError::failure(message).hint("`punctual resume --all` resumes them"));
+    }
     let name = apply(jobs, target, Jobs::resume, Jobs::resume_trigger)?;
-    let sentence = match (&target.key, job.state) {
-        (Some(_), _) | (None, Health::Paused) => format!("Resumed {name}."),
-        (None, _) => format!("Nothing to resume: {name} was not paused."),
+    // Only now can its health show whether the pause of all jobs holds it too.
+    let after = find_job(jobs, &target.job)?;
+    let sentence = if target.key.is_none() && !before.has_own_pause() {
+        format!("Nothing to resume: {name} was not paused.")
+    } else if is_held_only_with_all(&after) {
+        format!("Ended the pause of {name} itself.")
+    } else {
+        format!("Resumed {name}.")
     };
     done(format, target, "resumed", &sentence)?;
-    warn_if_it_will_wait(&job, target);
+    warn_if_held_back(&after);
     Ok(())
 }
 
@@ -69,7 +82,8 @@ pub fn remove(jobs: &Jobs, format: Format, target: &Target, yes: bool) -> CliRes
 
 /// What would be deleted along with a job.
 fn contents(jobs: &Jobs, job: &str) -> CliResult<Option<String>> {
-    let one_shots = jobs.count_one_shots(&Query::job(job), u64::MAX)?;
+    let one_shots =
+        jobs.count_one_shots(&Query::job(job), u64::MAX)? + count_successes(jobs, job, u64::MAX)?;
     let counts = [(one_shots, "one-shot"), (jobs.status(job)?.triggers, "trigger")];
     let counted = counts.into_iter().filter(|&(number, _)| number > 0);
     let mut parts = Vec::from_iter(counted.map(|(number, noun)| count(number, noun)));
@@ -85,22 +99,32 @@ fn contents(jobs: &Jobs, job: &str) -> CliResult<Option<String>> {
 /// Makes the call that suits the target, and names the target for a sentence.
 fn apply(
     jobs: &Jobs,
-    Target { job, key }: &Target,
+    target: &Target,
     on_job: fn(&Jobs, &str) -> Result<(), Error>,
     on_trigger: fn(&Jobs, &str, &str) -> Result<bool, Error>,
 ) -> CliResult<String> {
-    let Some(key) = key else {
-        on_job(jobs, job)?;
-        return Ok(format!("the job {job:?}"));
-    };
-    if on_trigger(jobs, job, key)? {
-        return Ok(format!("the trigger {key:?} of {job:?}"));
+    let Target { job, key } = target;
+    match key {
+        None => on_job(jobs, job)?,
+        Some(key) if on_trigger(jobs, job, key)? => {}
+        Some(key) => return Err(no_such_trigger(jobs, job, key)?),
     }
+    Ok(in_words(target))
+}
+
+pub fn in_words(Target { job, key }: &Target) -> String {
+    match key {
+        Some(key) => format!("the trigger {key:?} of {job:?}"),
+        None => format!("the job {job:?}"),
+    }
+}
+
+pub fn no_such_trigger(jobs: &Jobs, job: &str, key: &str) -> CliResult<CliError> {
     let hint = match jobs.count_one_shots(&Query::job(job).key(key), 1)? {
         0 => "`punctual triggers JOB` lists them",
         _ => "a one-shot has that key: use `retry JOB KEY` or `cancel JOB KEY`",
     };
-    Err(CliError::failure(format!("{job:?} has no trigger with the key {key:?}")).hint(hint))
+    Ok(CliError::failure(format!("{job:?} has no trigger with the key {key:?}")).hint(hint))
 }
 
 fn done(format: Format, Target { job, key }: &Target, action: &str, sentence: &str) -> CliResult {
@@ -141,7 +165,7 @@ pub fn reschedule(jobs: &Jobs, format: Format, name: &str, schedule: Schedule) -
     // The old text is what it takes to undo this.
     format.done(&status, &format!("Rescheduled {name:?} from '{previous}' to: {words}. {next}"))?;
     warn_if_no_process_can_run(&before);
-    Ok(())
+    pause_all::warn_if_in_force(jobs)
 }
 
 /// Cron text without a zone is in UTC, which is easily missed when changing only the hour.
@@ -162,7 +186,7 @@ pub fn next_run(time: Option<SystemTime>, is_paused: bool) -> String {
 }
 
 /// Gives the text of its schedule, whether or not that can be read.
-fn check_recurs(job: &JobHealth, hint: &str) -> CliResult<String> {
+pub fn check_recurs(job: &JobHealth, hint: &str) -> CliResult<String> {
     let text = job.schedule.as_ref().map(Schedule::to_string).or(job.unreadable_schedule.clone());
     text.ok_or_else(|| {
         let message = format!("{:?} is an on-demand job, with no schedule of its own", job.name);

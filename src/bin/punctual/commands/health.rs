@@ -5,6 +5,7 @@ use std::process::ExitCode;
 use punctual::{Error, Health, JobHealth, Jobs, Reason};
 use serde::Serialize;
 
+use super::pause_all;
 use crate::error::CliResult;
 use crate::output::style::{BAD, DIM, GOOD, PLAIN, WARNING};
 use crate::output::table::{Field, Table};
@@ -19,13 +20,15 @@ const MOST_COUNTED: u64 = 1000;
 struct Report {
     #[serde(flatten)]
     job: JobHealth,
+    has_own_pause: bool,
     reasons: Vec<Reason>,
 }
 
 pub fn health(jobs: &Jobs, format: Format) -> CliResult<ExitCode> {
     let mut all = jobs.health()?;
     all.sort_by_key(|job| rank(shown_state(job)));
-    let report = |job| Ok(Report { reasons: jobs.reasons(&job)?, job });
+    let report =
+        |job| Ok(Report { reasons: jobs.reasons(&job)?, has_own_pause: job.has_own_pause(), job });
     let all: Vec<_> = all.into_iter().map(report).collect::<Result<_, Error>>()?;
     format.list(&all, "This store has no jobs.", |all| {
         let headings =
@@ -34,7 +37,7 @@ pub fn health(jobs: &Jobs, format: Format) -> CliResult<ExitCode> {
             field if number >= MOST_COUNTED => field.or_more(),
             field => field,
         };
-        let row = |Report { job, reasons }: &Report| {
+        let row = |Report { job, reasons, .. }: &Report| {
             [
                 (&job.name).into(),
                 state_of(job),
@@ -47,6 +50,7 @@ pub fn health(jobs: &Jobs, format: Format) -> CliResult<ExitCode> {
         };
         Table::new(headings, all.iter().map(row))
     })?;
+    pause_all::warn_if_in_force(jobs)?;
 
     let is_fine = |it: &&Report| matches!(shown_state(&it.job), Health::Healthy | Health::Paused);
     let problems = all.len() - all.iter().filter(is_fine).count();
@@ -64,11 +68,20 @@ pub fn shown_state(job: &JobHealth) -> Health {
 }
 
 pub fn state_of(job: &JobHealth) -> Field {
-    if shown_state(job) == job.state {
-        state(job.state)
-    } else {
-        Field::styled("stuck, paused", BAD)
+    if job.state != Health::Paused {
+        return state(job.state);
     }
+    let pause = if job.has_own_pause() { "paused" } else { "all paused" };
+    if job.stuck {
+        Field::styled(format!("stuck, {pause}"), BAD)
+    } else {
+        Field::styled(pause, DIM)
+    }
+}
+
+/// Whether the pause of all jobs holds it, and it has none of its own.
+pub fn is_held_only_with_all(job: &JobHealth) -> bool {
+    job.state == Health::Paused && !job.has_own_pause()
 }
 
 /// Worst first. A job that cannot run at all is worse than one that runs and fails.
@@ -124,8 +137,10 @@ pub fn in_words(reason: &Reason) -> String {
 
 /// For a command that makes work due, or shows it: says so if nothing will pick it up.
 pub fn warn_if_held_back(job: &JobHealth) {
-    if job.state == Health::Paused {
+    if job.has_own_pause() {
         warn(&format!("{:?} is paused, so nothing runs until `punctual resume`", job.name));
+    } else if job.state == Health::Paused {
+        warn(&format!("all jobs are paused, so {:?} waits for `punctual resume --all`", job.name));
     }
     warn_if_no_process_can_run(job);
 }

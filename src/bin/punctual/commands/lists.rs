@@ -11,12 +11,12 @@ use punctual::{
 use serde::Serialize;
 
 use super::health::{state, warn_if_held_back};
-use super::query::{filtered, in_state, is_filtered};
-use super::status::{key_of_run, schedule_in_words};
+use super::query::{count_successes, filtered, in_state, is_filtered};
+use super::status::{backfill_detail, key_of_run, schedule_in_words, with_backfill};
 use crate::args::{ListOptions, State};
 use crate::client::{find_job, find_on_demand_job};
 use crate::error::CliResult;
-use crate::output::json::WithPayloadText;
+use crate::output::json::{OneShotWithText, WithPayloadText};
 use crate::output::progress::while_showing;
 use crate::output::style::{BAD, DIM, GOOD, PLAIN, WARNING};
 use crate::output::table::{Field, Table, details};
@@ -170,10 +170,10 @@ pub fn one_shots(
     if listing.items.iter().any(|one_shot| one_shot.next_run.is_some()) {
         warn_if_held_back(&health);
     }
-    let json = Vec::from_iter(listing.items.iter().map(|it| WithPayloadText::new(it, &it.payload)));
+    let json = Vec::from_iter(listing.items.iter().map(OneShotWithText::new));
     if let Some(one_shot) = listing.chosen() {
         return format.show(&json, || {
-            details([
+            let mut fields = vec![
                 ("Job", (&one_shot.job).into()),
                 ("Key", (&one_shot.key).into()),
                 ("State", one_shot_state(one_shot.state)),
@@ -183,8 +183,17 @@ pub fn one_shots(
                 ("Failures", Field::count(one_shot.attempts.into(), PLAIN)),
                 ("Last error", one_shot.error.as_ref().into()),
                 ("Payload", payload(&one_shot.payload).into()),
-            ])
+            ];
+            for (label, bytes) in
+                [("Checkpoint", &one_shot.checkpoint), ("Output", &one_shot.output)]
+            {
+                fields.extend(bytes.as_ref().map(|bytes| (label, payload(bytes).into())));
+            }
+            details(fields)
         });
+    }
+    if matches!(state, Some(State::Succeeded)) {
+        return listing.show("one-shots", &json, table_of_successes);
     }
     listing.show("one-shots", &json, |one_shots| {
         let headings = &["KEY", "STATE", "DUE", "NEXT RUN", "FAILURES", "PAYLOAD", "LAST ERROR"];
@@ -200,12 +209,30 @@ pub fn one_shots(
             ]
         };
         Table::new(headings, one_shots.iter().map(row))
-    })
+    })?;
+    if !listing.is_filtered && count_successes(jobs, job, 1)? > 0 {
+        note("This leaves out its kept successes. `--state succeeded` lists them.");
+    }
+    Ok(())
+}
+
+fn table_of_successes(one_shots: &[OneShotStatus]) -> Table {
+    let row = |one_shot: &OneShotStatus| {
+        [
+            (&one_shot.key).into(),
+            one_shot_state(one_shot.state),
+            relative(one_shot.due_at).into(),
+            Field::count(one_shot.attempts.into(), PLAIN),
+            payload_preview(&one_shot.payload).into(),
+            one_shot.output.as_deref().map(payload_preview).into(),
+        ]
+    };
+    Table::new(&["KEY", "STATE", "DUE", "FAILURES", "PAYLOAD", "OUTPUT"], one_shots.iter().map(row))
 }
 
 fn one_shot_state(state: OneShotState) -> Field {
     let style = match state {
-        OneShotState::Running => GOOD,
+        OneShotState::Running | OneShotState::Succeeded => GOOD,
         OneShotState::Retrying => WARNING,
         OneShotState::Failed => BAD,
         _ => PLAIN,
@@ -226,7 +253,7 @@ pub fn triggers(jobs: &Jobs, format: Format, job: &str, options: &ListOptions) -
     };
     if let Some(trigger) = listing.chosen() {
         return format.show(&json, || {
-            details([
+            let fields = [
                 ("Job", (&trigger.job).into()),
                 ("Key", (&trigger.key).into()),
                 ("Schedule", schedule_in_words(&trigger.schedule, &trigger.unreadable_schedule)),
@@ -235,7 +262,8 @@ pub fn triggers(jobs: &Jobs, format: Format, job: &str, options: &ListOptions) -
                 ("Last success", trigger.last_success.map(relative_and_exact).into()),
                 ("Last error", trigger.last_error.as_ref().into()),
                 ("Payload", payload(&trigger.payload).into()),
-            ])
+            ];
+            details(fields.into_iter().chain(backfill_detail(trigger.backfill_left)))
         });
     }
     listing.show("triggers", &json, |triggers| {
@@ -244,7 +272,10 @@ pub fn triggers(jobs: &Jobs, format: Format, job: &str, options: &ListOptions) -
                 (&trigger.key).into(),
                 next_run(trigger, relative),
                 trigger.last_success.map(relative).into(),
-                schedule_in_words(&trigger.schedule, &trigger.unreadable_schedule),
+                with_backfill(
+                    schedule_in_words(&trigger.schedule, &trigger.unreadable_schedule),
+                    trigger.backfill_left,
+                ),
                 trigger.last_error.as_ref().into(),
             ]
         };
@@ -254,6 +285,6 @@ pub fn triggers(jobs: &Jobs, format: Format, job: &str, options: &ListOptions) -
 }
 
 /// The name of an enum's variant, as JSON has it.
-fn lower_case(variant: impl std::fmt::Debug) -> String {
+pub fn lower_case(variant: impl std::fmt::Debug) -> String {
     format!("{variant:?}").to_lowercase()
 }

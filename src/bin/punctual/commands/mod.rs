@@ -1,5 +1,6 @@
 //! Sends each command to its function.
 
+mod backfill;
 mod bulk;
 mod control;
 mod create;
@@ -7,8 +8,13 @@ mod dashboard;
 mod explain;
 mod health;
 mod lists;
+mod pause_all;
 mod query;
 mod status;
+// Compiling the dashboard's file again shares it without making it part of the public API.
+#[path = "../../../dashboard/actions/store_clock.rs"]
+mod store_clock;
+mod wait;
 
 use std::process::ExitCode;
 
@@ -39,9 +45,19 @@ pub fn run(Cli { command, store, json, yes }: Cli) -> CliResult<ExitCode> {
             lists::one_shots(&open()?, format, &job, &list, state)
         }
         Command::Triggers { job, list } => lists::triggers(&open()?, format, &job, &list),
-        Command::Pause(target) => control::pause(&open()?, format, &target),
-        Command::Resume(target) => control::resume(&open()?, format, &target),
+        Command::Pause(target) => match target.one() {
+            Some(target) => control::pause(&open()?, format, &target),
+            None => pause_all::pause(&open()?, format),
+        },
+        Command::Resume(target) => match target.one() {
+            Some(target) => control::resume(&open()?, format, &target),
+            None => pause_all::resume(&open()?, format),
+        },
         Command::Run(target) => control::run(&open()?, format, &target),
+        Command::Backfill(options) => match options.since {
+            Some(since) => backfill::start(&open()?, format, &options.target, since, options.until),
+            None => backfill::cancel(&open()?, format, &options.target),
+        },
         Command::Abandon { job, key } => control::abandon(&open()?, format, &job, key.as_deref()),
         Command::Reschedule { job, schedule } => {
             let schedule = parse(&schedule.words)?;
@@ -51,6 +67,7 @@ pub fn run(Cli { command, store, json, yes }: Cli) -> CliResult<ExitCode> {
         Command::Retry(selection) => bulk::retry(&open()?, format, &selection),
         Command::Cancel(selection) => bulk::cancel(&open()?, format, &selection, yes),
         Command::Enqueue(options) => create::enqueue(&open()?, format, options),
+        Command::Wait { job, key, timeout } => wait::wait(&open()?, format, &job, &key, timeout),
         Command::SetTrigger { job, key, schedule, payload } => {
             let schedule = parse(&schedule.words)?;
             create::set_trigger(&open()?, format, &job, &key, schedule, payload)

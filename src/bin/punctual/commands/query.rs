@@ -33,9 +33,15 @@ pub fn in_state(query: Query, state: Option<State>) -> Query {
         Some(State::Running) => query.state(OneShotState::Running),
         Some(State::Retrying) => query.state(OneShotState::Retrying),
         Some(State::Failed) => query.state(OneShotState::Failed),
+        Some(State::Succeeded) => query.state(OneShotState::Succeeded),
     }
 }
 
 pub fn trigger(jobs: &Jobs, job: &str, key: &str) -> CliResult<Option<TriggerStatus>> {
     Ok(jobs.triggers(&Query::job(job).key(key))?.items.pop())
+}
+
+/// Counts a job's kept successes, which a query with no state leaves out.
+pub fn count_successes(jobs: &Jobs, job: &str, limit: u64) -> CliResult<u64> {
+    Ok(jobs.count_one_shots(&Query::job(job).state(OneShotState::Succeeded), limit)?)
 }

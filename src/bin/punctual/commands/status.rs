@@ -1,16 +1,20 @@
 //! `status`, `running` and `instances`: what is going on now.
 
+use std::time::SystemTime;
+
 use punctual::{ActiveRun, Health, Instance, JobHealth, JobStatus, Jobs, Reason, Schedule};
 
 use super::health::{in_words, state, state_of};
+use super::pause_all;
 use crate::client::find_job;
 use crate::error::CliResult;
 use crate::output::Format;
 use crate::output::progress::while_showing;
+use crate::output::progress_format::Progress;
 use crate::output::style::{BAD, DIM, PLAIN};
 use crate::output::table::{Field, Table, details};
-use crate::output::text::number;
-use crate::output::time::{duration, elapsed, relative, relative_and_exact};
+use crate::output::text::{count, number};
+use crate::output::time::{duration, elapsed, relative, relative_and_exact, rough};
 
 pub fn all(jobs: &Jobs, format: Format) -> CliResult {
     let statuses = while_showing("Counting", || jobs.statuses())?;
@@ -34,11 +38,15 @@ pub fn all(jobs: &Jobs, format: Format) -> CliResult {
                 Field::count(job.failed, BAD),
                 Field::count(job.successes, PLAIN),
                 Field::count(job.failures, if job.consecutive_failures > 0 { BAD } else { PLAIN }),
-                schedule_in_words(&job.schedule, &job.unreadable_schedule),
+                with_backfill(
+                    schedule_in_words(&job.schedule, &job.unreadable_schedule),
+                    job.backfill_left,
+                ),
             ]
         };
         Table::new(headings, statuses.iter().map(row))
-    })
+    })?;
+    pause_all::warn_if_in_force(jobs)
 }
 
 pub fn one(jobs: &Jobs, format: Format, name: &str) -> CliResult {
@@ -66,6 +74,7 @@ pub fn one(jobs: &Jobs, format: Format, name: &str) -> CliResult {
             ("Runners", Field::count(health.runners as u64, PLAIN)),
             ("Running", Field::count(job.running as u64, PLAIN)),
         ]);
+        fields.extend(backfill_detail(job.backfill_left));
         if job.schedule.is_none() && job.unreadable_schedule.is_none() {
             let (waiting, failed) = (number(job.waiting), number(job.failed));
             fields
@@ -83,7 +92,8 @@ pub fn one(jobs: &Jobs, format: Format, name: &str) -> CliResult {
             next_step(&health, reasons.first()).map(|step| ("Next step", step.to_owned().into())),
         );
         details(fields)
-    })
+    })?;
+    pause_all::warn_if_in_force(jobs)
 }
 
 pub fn schedule_in_words(schedule: &Option<Schedule>, unreadable: &Option<String>) -> Field {
@@ -92,6 +102,19 @@ pub fn schedule_in_words(schedule: &Option<Schedule>, unreadable: &Option<String
         (None, Some(text)) => Field::styled(format!("cannot be read: {text}"), BAD),
         (None, None) => Field::styled("on demand", DIM),
     }
+}
+
+/// Adds what is left of a backfill to a table's cell, if one is under way.
+pub fn with_backfill(schedule: Field, left: u64) -> Field {
+    if left == 0 {
+        schedule
+    } else {
+        schedule.followed_by(&format!(" ({} to backfill)", number(left)))
+    }
+}
+
+pub fn backfill_detail(left: u64) -> Option<(&'static str, Field)> {
+    (left > 0).then(|| ("Backfill", format!("{} left", count(left, "run")).into()))
 }
 
 fn attempts(job: &JobStatus) -> String {
@@ -104,7 +127,10 @@ fn attempts(job: &JobStatus) -> String {
 
 fn next_step(job: &JobHealth, worst: Option<&Reason>) -> Option<&'static str> {
     if job.state == Health::Paused && !job.stuck {
-        return Some("`punctual resume JOB` ends the pause");
+        return Some(match job.has_own_pause() {
+            true => "`punctual resume JOB` ends the pause",
+            false => "`punctual resume --all` ends the pause of all jobs",
+        });
     }
     Some(match worst? {
         Reason::NoRunner => "`punctual instances` lists the live processes and their jobs",
@@ -133,10 +159,23 @@ pub fn running(jobs: &Jobs, format: Format) -> CliResult {
                 (&run.instance).into(),
                 elapsed(run.started_at).into(),
                 Field::count(run.attempt.into(), PLAIN),
+                progress_of(run).into(),
                 note_on_run(run).into(),
             ]
         };
-        Table::new(&["JOB", "KEY", "INSTANCE", "FOR", "ATTEMPT", "NOTE"], runs.iter().map(row))
+        let headings = &["JOB", "KEY", "INSTANCE", "FOR", "ATTEMPT", "PROGRESS", "NOTE"];
+        Table::new(headings, runs.iter().map(row))
+    })
+}
+
+/// `40% (400 of 1,000), about 3m left`
+fn progress_of(run: &ActiveRun) -> Option<String> {
+    let (done, total) = run.progress?;
+    let progress = Progress { done, total, expected_end: run.expected_end };
+    let amount = progress.amount(number);
+    Some(match progress.time_left(SystemTime::now(), rough) {
+        Some(time_left) => format!("{amount}, {time_left}"),
+        None => amount,
     })
 }
 

@@ -2,6 +2,9 @@
 
 pub mod json;
 pub mod progress;
+// Compiling the dashboard's file again shares it without making it part of the public API.
+#[path = "../../../dashboard/view/progress_format.rs"]
+pub mod progress_format;
 pub mod style;
 pub mod table;
 pub mod text;
@@ -36,13 +39,7 @@ impl Format {
                     .map_err(|error| CliError::failure(format!("cannot make JSON: {error}")))?,
             ),
         };
-        match writeln!(anstream::stdout().lock(), "{}", text.trim_end()) {
-            // The reader has all that it wants, as `head` does.
-            Err(error) if error.kind() != ErrorKind::BrokenPipe => {
-                Err(CliError::failure(format!("cannot write the output: {error}")))
-            }
-            _ => Ok(()),
-        }
+        check_written(writeln!(anstream::stdout().lock(), "{}", text.trim_end()))
     }
 
     /// Prints what a command did.
@@ -66,6 +63,28 @@ impl Format {
 
     pub fn is_read_on_screen(self) -> bool {
         self == Self::Text && io::stdout().is_terminal()
+    }
+}
+
+/// Prints stored bytes: as lines of escaped text on a terminal, and otherwise exactly.
+pub fn print_bytes(bytes: &[u8]) -> CliResult {
+    let mut stdout = io::stdout().lock();
+    if !stdout.is_terminal() {
+        return check_written(stdout.write_all(bytes).and_then(|()| stdout.flush()));
+    }
+    for line in text::payload(bytes).split_terminator('\n') {
+        check_written(writeln!(stdout, "{}", escape(line)))?;
+    }
+    Ok(())
+}
+
+fn check_written(result: io::Result<()>) -> CliResult {
+    match result {
+        // The reader has all that it wants, as `head` does.
+        Err(error) if error.kind() != ErrorKind::BrokenPipe => {
+            Err(CliError::failure(format!("cannot write the output: {error}")))
+        }
+        _ => Ok(()),
     }
 }
 

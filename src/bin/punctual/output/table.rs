@@ -34,6 +34,10 @@ impl Field {
         Self { text: self.text + "+", ..self }
     }
 
+    pub fn followed_by(self, text: &str) -> Self {
+        Self { text: self.text + text, ..self }
+    }
+
     fn shown(&self) -> (String, Style) {
         if self.text.is_empty() { ("-".into(), DIM) } else { (escape(&self.text), self.style) }
     }

@@ -19,6 +19,11 @@ pub fn duration(duration: Duration) -> String {
     FORMAT.precise(duration)
 }
 
+/// `45s`, `2h 10m`
+pub fn rough(duration: Duration) -> String {
+    FORMAT.rough(duration)
+}
+
 /// How long ago `time` was.
 pub fn elapsed(time: SystemTime) -> String {
     FORMAT.rough(time.elapsed().unwrap_or_default())
@@ -31,7 +36,12 @@ pub fn relative(time: SystemTime) -> String {
 
 /// `in 5m (2027-03-01 09:00:00 UTC)`
 pub fn relative_and_exact(time: SystemTime) -> String {
-    format!("{} ({})", relative(time), formatted(time, TimeZone::UTC, EXACT_UTC))
+    format!("{} ({})", relative(time), exact(time))
+}
+
+/// `2027-03-01 09:00:00 UTC`
+pub fn exact(time: SystemTime) -> String {
+    formatted(time, TimeZone::UTC, EXACT_UTC)
 }
 
 /// By a `strftime` pattern.
