@@ -346,7 +346,6 @@ pub(crate) struct Save {
     /// The report's failure was counted when its timeout passed.
     pub was_counted: bool,
     /// What is wrong with a trigger's row. It becomes the trigger's error, and marks it as failing.
-    #[cfg_attr(not(any(feature = "sqlite", feature = "postgres")), expect(dead_code))]
     pub defect: Option<Arc<str>>,
     pub records: Vec<Record>,
     pub follow_ups: Vec<NewOneShot>,
