@@ -37,6 +37,7 @@ pub fn only_looks(command: &Command) -> bool {
             | Command::History { .. }
             | Command::OneShots { .. }
             | Command::Triggers { .. }
+            | Command::Wait { .. }
             | Command::Dashboard { read_only: true, .. }
     )
 }
