@@ -51,7 +51,7 @@ pub(super) fn describe() {
         describe_gauge!(WAITING, "One-shots that wait, counted up to 1,000");
         describe_gauge!(FAILED, "One-shots that have failed for good, counted up to 1,000");
         describe_gauge!(RUNNERS, "Live processes that have added the job");
-        describe_gauge!(STUCK, "1 while the job's health is Stuck");
+        describe_gauge!(STUCK, "1 while the job is stuck");
         describe_gauge!(PAUSED, "1 while the job is paused");
         describe_gauge!(THREADS, "The executor's threads when a run last ended");
         describe_gauge!(QUEUED, "The executor's waiting tasks when a run last ended");
@@ -78,19 +78,30 @@ pub(super) fn started(claim: &Claim, lateness: Duration) {
     }
 }
 
-pub(super) fn recorded(ended: &Record) {
-    record(|| {
-        let job = || Arc::clone(&ended.work.job);
-        counter!(RUNS, JOB => job(), "outcome" => ended.outcome.label()).increment(1);
-        // No body's end was seen for these, so their durations say nothing about the job.
-        if !matches!(ended.outcome, Outcome::Lost | Outcome::Skipped | Outcome::Abandoned) {
-            histogram!(DURATION, JOB => job()).record(ended.duration);
-        }
-        if ended.outcome == Outcome::Success && !ended.is_backfill {
-            let ended_at = duration_of(later(ended.started_at, ended.duration));
-            gauge!(LAST_SUCCESS, JOB => job()).set(ended_at);
-        }
-    });
+/// Finding a series costs more than writing to it, so alike records share the look-ups.
+pub(super) fn recorded(records: &[Record]) {
+    let are_alike = |one: &Record, other: &Record| {
+        one.outcome == other.outcome && one.work.job == other.work.job
+    };
+    for alike in records.chunk_by(are_alike) {
+        record(|| recorded_alike(&alike[0].work.job, alike[0].outcome, alike));
+    }
+}
+
+fn recorded_alike(job: &Arc<str>, outcome: Outcome, records: &[Record]) {
+    counter!(RUNS, JOB => Arc::clone(job), "outcome" => outcome.label())
+        .increment(records.len() as u64);
+    // No body's end was seen for these, so their durations say nothing about the job.
+    if !matches!(outcome, Outcome::Lost | Outcome::Skipped | Outcome::Abandoned) {
+        let durations = histogram!(DURATION, JOB => Arc::clone(job));
+        records.iter().for_each(|ended| durations.record(ended.duration));
+    }
+    if outcome == Outcome::Success
+        && let Some(last) = records.iter().rfind(|ended| !ended.is_backfill)
+    {
+        let ended_at = duration_of(later(last.started_at, last.duration));
+        gauge!(LAST_SUCCESS, JOB => Arc::clone(job)).set(ended_at);
+    }
 }
 
 pub(super) fn store_failed() {

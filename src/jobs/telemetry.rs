@@ -75,14 +75,14 @@ pub(super) fn ended(
     contain("a tracing subscriber", || drop(span));
 }
 
-/// The store has taken this record. Counting it any earlier could count what never happened there.
-pub(super) fn recorded(record: &Record) {
-    if record.outcome == Outcome::Lost {
+/// The store has taken these records. Counting them any earlier could count what never happened there.
+pub(super) fn recorded(records: &[Record]) {
+    for record in records.iter().filter(|record| record.outcome == Outcome::Lost) {
         let (job, key, instance) = (&*record.work.job, &*record.work.key, &*record.instance);
         log!(warn, job, key, instance, "a lease expired, so the run is due again");
     }
     #[cfg(feature = "metrics")]
-    metrics::recorded(record);
+    metrics::recorded(records);
 }
 
 pub(super) fn incident(incident: Incident) {

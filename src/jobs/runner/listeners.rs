@@ -31,12 +31,12 @@ impl Listeners {
     /// lock.
     pub fn tell(&self, records: &[Record]) {
         self.waiters.read().iter().for_each(|waiters| waiters.note_recorded(records));
+        telemetry::recorded(records);
         let listeners = self.listeners.lock().clone();
+        if listeners.is_empty() {
+            return;
+        }
         for record in records {
-            telemetry::recorded(record);
-            if listeners.is_empty() {
-                continue;
-            }
             let record = record.to_public();
             for listener in &listeners {
                 contain("a run listener", || listener(&record));
