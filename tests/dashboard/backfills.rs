@@ -1,10 +1,8 @@
 //! Starting, showing and cancelling a backfill.
 
-use std::time::SystemTime;
+use punctual::Trigger;
 
-use punctual::{Access, Dashboard, Job, Jobs, ManualClock, ScheduledThreadPoolExecutor, Trigger};
-
-use crate::site::{Answer, DAY, Site, TOKEN, assert_has, assert_lacks, encode, mount};
+use crate::site::{Answer, Site, assert_has, assert_lacks, encode};
 
 /// Fills in the form, and gives the page that follows it.
 fn review(site: &Site, work: &str, since: &str, until: &str) -> Answer {
@@ -56,16 +54,4 @@ fn a_refusal_names_its_cause_and_keeps_what_was_typed() {
     assert_has(&agree(&site, &question).text(), &["The schedule has been changed"]);
     let status = site.jobs.status("backup").unwrap();
     assert_eq!((status.backfill_left, status.successes), (0, 0));
-}
-
-#[test]
-fn until_now_works_when_the_stores_clock_is_behind() {
-    let clock = ManualClock::starting_at(SystemTime::now() - DAY / 2);
-    let executor = ScheduledThreadPoolExecutor::builder().clock(clock).build().unwrap();
-    let jobs = Jobs::new(&executor);
-    jobs.add(Job::recurring("report", "every 5h".parse().unwrap(), |_| Ok(()))).unwrap();
-    let mut site = Site::empty();
-    site.app = mount(Dashboard::new(&jobs, Access::token(TOKEN).unwrap()));
-    // The store's clock stands still on an occurrence, so only the two before it are in the range.
-    assert_has(&agree(&site, &review(&site, "job=report", "1d", "")).body, &["Backfilling 2 runs"]);
 }

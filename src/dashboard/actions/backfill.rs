@@ -8,7 +8,6 @@ use http::StatusCode;
 
 use super::question::Question;
 use super::report::report_on;
-use super::store_clock::until_now;
 use crate::dashboard::pages::lookup::find_backfill_target;
 use crate::dashboard::view::backfill::BackfillTarget;
 use crate::dashboard::view::format::{MOST_COUNTED, counted, number};
@@ -35,25 +34,15 @@ struct BackfillPage<'a> {
     refusal: Option<String>,
 }
 
-struct TypedRange {
-    times: Range<SystemTime>,
-    /// The end is the present by this machine's clock, which may be ahead of the store's.
-    ends_now: bool,
-}
-
-impl TypedRange {
-    /// The address has what was typed. A question's answer also has the exact times that the
-    /// question showed, since "3d" and "now" have moved by then.
-    fn read(visit: &Visit) -> Result<Self, Problem> {
-        let bad = |field, cause| Problem::bad_request(format!("{field}: {cause}"));
-        let text = |name| visit.form.typed(name).or(visit.query.typed(name));
-        let since =
-            text("since").ok_or_else(|| Problem::bad_request("say when the range starts"))?;
-        let start = parse_time_or_age(since).map_err(|cause| bad("Since", cause))?;
-        let end = parse_end(text("until").unwrap_or("now")).map_err(|cause| bad("Until", cause))?;
-        let ends_now = end.is_none() || visit.form.get("ends_now").is_some();
-        Ok(Self { times: start..end.unwrap_or(visit.now), ends_now })
-    }
+/// The address has what was typed. A question's answer also has the exact times that the question
+/// showed, since "3d" and "now" have moved by then.
+fn typed_range(visit: &Visit) -> Result<Range<SystemTime>, Problem> {
+    let bad = |field, cause| Problem::bad_request(format!("{field}: {cause}"));
+    let text = |name| visit.form.typed(name).or(visit.query.typed(name));
+    let since = text("since").ok_or_else(|| Problem::bad_request("say when the range starts"))?;
+    let start = parse_time_or_age(since).map_err(|cause| bad("Since", cause))?;
+    let end = parse_end(text("until").unwrap_or("now")).map_err(|cause| bad("Until", cause))?;
+    Ok(start..end.unwrap_or(visit.now))
 }
 
 /// The form, or the question once the form has been filled in.
@@ -63,7 +52,7 @@ pub(crate) fn show(jobs: &Jobs, visit: &Visit) -> Handled {
     if visit.query.get("review").is_none() {
         return form(visit, &target, None);
     }
-    let TypedRange { times, ends_now } = match TypedRange::read(visit) {
+    let times = match typed_range(visit) {
         Ok(range) => range,
         Err(problem) => return form(visit, &target, Some(problem)),
     };
@@ -79,7 +68,6 @@ pub(crate) fn show(jobs: &Jobs, visit: &Visit) -> Handled {
     let question = Question::harmless("Start the backfill".to_owned(), subject, EFFECT)
         .with_field("since", exact(times.start))
         .with_field("until", exact(times.end))
-        .with_field("ends_now", if ends_now { "1" } else { "" }.to_owned())
         .with_field("version", version_of(schedule.to_string()));
     let warning = target.hold.as_ref().map(|hold| hold.sentence.clone());
     Question { warning, ..question }.ask_after(visit.here().without("review"), visit)
@@ -95,15 +83,14 @@ pub(crate) fn start(jobs: &Jobs, visit: &Visit) -> Handled {
 }
 
 fn try_to_start(jobs: &Jobs, visit: &Visit, target: &BackfillTarget) -> Handled {
-    let TypedRange { times, ends_now } = TypedRange::read(visit)?;
+    let times = typed_range(visit)?;
     if let Some(shown) = visit.form.get("version")
         && shown != version_of(schedule_of(target)?.to_string())
     {
         let detail = "The schedule has been changed since you were asked, so nothing was started.";
         return Err(Problem::conflict(detail));
     }
-    let backfill = |end| jobs.backfill(&target.job, &target.key, times.start..end);
-    let count = if ends_now { until_now(times.end, backfill) } else { backfill(times.end) };
+    let count = jobs.backfill(&target.job, &target.key, times);
     let notice = |count| match count {
         0 => Notice::Unchanged("The schedule has no run in that range.".to_owned()),
         _ => {

@@ -14,6 +14,5 @@ mod report;
 pub(super) mod reschedule;
 mod schedule_field;
 mod selection;
-mod store_clock;
 pub(super) mod trigger;
 pub(super) mod trigger_form;

@@ -9,12 +9,12 @@ use super::route::Route;
 use crate::error::Error;
 use crate::jobs::model::limits::{check_key, invalid, unknown_job};
 use crate::jobs::model::recurrence::state::Recurrence;
-use crate::jobs::model::time::{Now, printable};
 use crate::jobs::model::work::{WorkId, WorkKind};
 use crate::jobs::runner::core::event::{Change, WorkSelection};
 use crate::jobs::store::queue::Save;
+use crate::jobs::system;
 use crate::schedule::Schedule;
-use crate::time::{Moment, moment_of, system_time_of};
+use crate::time::{Moment, moment_of};
 
 const MOST_OCCURRENCES: u32 = 100_000;
 
@@ -53,7 +53,11 @@ impl Jobs {
         let mut counted: Option<(Arc<Schedule>, u32)> = None;
         let saved = route.client.update_one(&id, |stored, now| {
             let Some(mut recurrence) = stored else { return Err(why_missing(route, &id)?) };
-            let schedule = schedule_to_backfill(&id, &recurrence, &times, now)?;
+            // The caller's present is not in the future, even if its clock is ahead of a database's.
+            let own_time =
+                if route.is_memory() { now.wall } else { moment_of(system::wall_time()) };
+            let schedule = schedule_to_backfill(&id, &recurrence, &times, own_time.max(now.wall))?;
+            let times = times.start..times.end.min(now.wall);
             let first = schedule.first_from(recurrence.point_on_grid(&schedule, now), times.start);
             let Some(first) = first.filter(|&first| first < times.end) else { return Ok(None) };
             let count = match &counted {
@@ -118,7 +122,7 @@ fn schedule_to_backfill(
     id: &WorkId,
     recurrence: &Recurrence,
     times: &Range<Moment>,
-    now: Now,
+    present: Moment,
 ) -> Result<Arc<Schedule>, Error> {
     let Some(schedule) = recurrence.readable_schedule() else {
         return Err(match &recurrence.defect {
@@ -131,9 +135,8 @@ fn schedule_to_backfill(
             .into()
     } else if times.end < times.start {
         "the range ends before it starts".into()
-    } else if times.end > now.wall {
-        let now = humantime::format_rfc3339_millis(printable(system_time_of(now.wall)));
-        format!("the range ends in the future; end it by the store's present time, {now}")
+    } else if times.end > present {
+        "the range ends in the future; end it now or earlier".into()
     } else if let left @ 1.. = recurrence.backfill_left() {
         format!("a backfill is under way, with {left} left; wait for it to end, or cancel it")
     } else {
@@ -152,4 +155,33 @@ fn count_occurrences(schedule: &Schedule, times: Range<Moment>) -> Result<u32, E
         (count, next) = (count + 1, schedule.next_after(due, due));
     }
     Ok(count)
+}
+
+#[cfg(all(test, unix, feature = "postgres"))]
+mod tests {
+    use std::time::{Duration, Instant, SystemTime};
+
+    use crate::jobs::store::postgres::test_server::Cluster;
+    use crate::jobs::system::{self, System};
+    use crate::{Jobs, Store, Trigger};
+
+    const HOUR: Duration = Duration::from_secs(3600);
+
+    #[test]
+    #[ignore = "starts a PostgreSQL cluster"]
+    fn a_range_may_end_at_the_callers_present_though_the_servers_clock_is_behind() {
+        let cluster = Cluster::start();
+        let jobs = Jobs::client(Store::open(&cluster.fresh_database()).unwrap()).unwrap();
+        jobs.set_trigger(Trigger::new("report", "acme", "every 1h".parse().unwrap())).unwrap();
+        system::SUBSTITUTE.set(Some(System {
+            instant: Instant::now,
+            wall_time: || SystemTime::now() + 10 * HOUR,
+            sleep: std::thread::sleep,
+            random_bits: || fastrand::u64(..),
+        }));
+        let (start, present) = (SystemTime::now() - 3 * HOUR, system::wall_time());
+        assert!(jobs.backfill("report", "acme", start..present + HOUR).is_err());
+        // The ten occurrences that the server has not reached are left to the schedule.
+        assert_eq!(jobs.backfill("report", "acme", start..present).unwrap(), 3);
+    }
 }

@@ -8,7 +8,6 @@ use serde_json::json;
 use super::control::{check_recurs, in_words, no_such_trigger};
 use super::health::warn_if_held_back;
 use super::query;
-use super::store_clock::until_now;
 use crate::args::{RangeEnd, Target};
 use crate::client::find_job;
 use crate::error::CliResult;
@@ -29,11 +28,9 @@ pub fn start(
         Some(key) => find_trigger(jobs, job, key)?.paused,
         None => false,
     };
-    let backfill = |end| jobs.backfill(job, key.as_deref().unwrap_or_default(), since..end);
-    let runs = while_showing("Counting", || match until {
-        RangeEnd(Some(end)) => backfill(end),
-        RangeEnd(None) => until_now(SystemTime::now(), backfill),
-    })?;
+    let times = since..until.0.unwrap_or_else(SystemTime::now);
+    let backfill = || jobs.backfill(job, key.as_deref().unwrap_or_default(), times);
+    let runs = while_showing("Counting", backfill)?;
 
     let name = in_words(target);
     let sentence = match runs {

@@ -12,8 +12,6 @@ mod pause_all;
 mod query;
 mod status;
 // Compiling the dashboard's file again shares it without making it part of the public API.
-#[path = "../../../dashboard/actions/store_clock.rs"]
-mod store_clock;
 mod wait;
 
 use std::process::ExitCode;
