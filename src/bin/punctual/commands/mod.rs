@@ -11,7 +11,6 @@ mod lists;
 mod pause_all;
 mod query;
 mod status;
-// Compiling the dashboard's file again shares it without making it part of the public API.
 mod wait;
 
 use std::process::ExitCode;
