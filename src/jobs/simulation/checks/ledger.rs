@@ -85,6 +85,8 @@ pub struct SeenJob {
     /// When it was last created, removed, paused, resumed or given another schedule.
     pub edited_at: Duration,
     pub removed_at: Option<Duration>,
+    /// When it got a row again after that.
+    pub added_again_at: Option<Duration>,
     pub turns: BTreeMap<Source, Turns>,
     /// How many of its one-shots became dead letters because it recurs.
     pub stranded: u64,

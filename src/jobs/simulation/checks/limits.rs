@@ -63,9 +63,13 @@ impl Ledger {
         let (Some((runs, per)), None) = (limits.rate, self.clock_stepped_at) else { return };
         let seen = &self.jobs[job];
         let latest_first = seen.attempts.iter().rev().map(|&id| &self.attempts[id]);
-        // Removing a job forgets its claims.
+        // Removing a job forgets its claims. Until it has a row again, another removal leaves no trace.
+        if seen.added_again_at < seen.removed_at {
+            return;
+        }
         let in_window = latest_first.take_while(|attempt| {
-            later(attempt.claimed_at, per) > store_now() && Some(attempt.claimed) > seen.removed_at
+            later(attempt.claimed_at, per) > store_now()
+                && Some(attempt.claimed) > seen.added_again_at
         });
         let claims = in_window.filter(|attempt| attempt.limits.rate == limits.rate).count();
         if claims > runs as usize {

@@ -92,7 +92,11 @@ impl Ledger {
         let settings = |row: &SeriesRow| (row.paused, row.schedule.clone());
         let before = self.series.get(work).map(|series| settings(&series.row));
         if work.kind == WorkKind::Occurrence && before != after.map(settings) {
-            self.job(&work.job).edited_at = now();
+            let job = self.job(&work.job);
+            job.edited_at = now();
+            if before.is_none() && job.removed_at.is_some() {
+                job.added_again_at = Some(now());
+            }
         }
         let change = self.follow_lease(by, work, after.map(|row| row.lease));
         let Some(after) = after else { return self.series_deleted(by, work) };
