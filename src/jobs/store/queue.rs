@@ -376,9 +376,9 @@ impl Save {
         }
     }
 
-    /// Adds a `Skipped` record if a rule has dropped any of its occurrences.
-    pub fn record_gap(&mut self, instance: &Arc<str>, now: Now) {
-        if let Some(due_at) = self.recurrence.dropped_from.take() {
+    /// Adds a `Skipped` record for each run of occurrences that a rule has dropped.
+    pub fn record_gaps(&mut self, instance: &Arc<str>, now: Now) {
+        for due_at in self.recurrence.gaps.take_starts() {
             self.records.push(Record::skipped(&self.work, due_at, now.wall, instance));
         }
     }

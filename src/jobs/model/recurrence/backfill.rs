@@ -101,7 +101,7 @@ impl Recurrence {
         }
         let ended = backfill.occurrence.due_at;
         let StoredSchedule::Readable(schedule) = &backfill.schedule else {
-            return self.note_dropped(ended);
+            return self.gaps.note_dropped(ended);
         };
         let Some(due_at) = schedule.next_after(ended, ended) else { return };
         backfill.left -= 1;

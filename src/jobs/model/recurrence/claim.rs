@@ -93,13 +93,11 @@ impl Recurrence {
         self.next = following.map(|due| Occurrence::with_jitter(schedule, due));
         self.forget_displaced_time();
         if ran != Some(next.due) {
-            self.note_dropped(now.to_wall(clock, next.due));
+            self.gaps.note_dropped(now.to_wall(clock, next.due));
         }
-    }
-
-    /// `due_at` is a wall time.
-    pub(super) fn note_dropped(&mut self, due_at: Moment) {
-        self.dropped_from.get_or_insert(due_at);
+        if ran.is_some() {
+            self.gaps.note_kept();
+        }
     }
 
     /// Once an occurrence has left the schedule or gone back on it, returning to the time at which

@@ -125,7 +125,7 @@ impl Recurrence {
             let covered = now.to_wall(clock_of(&old), covered);
             first = earlier(first, schedule.first_shared_with(&old, covered, now.wall));
             if first.is_none_or(|first| now.to_wall(clock_of(schedule), first) > covered) {
-                self.note_dropped(covered);
+                self.gaps.note_dropped(covered);
             }
         }
         self.start(schedule, first);
@@ -140,18 +140,28 @@ impl Recurrence {
         (self.abandoned_due, self.defect) = (None, None);
     }
 
+    /// False while an occurrence is running or is owed a run.
+    pub(super) fn can_replace_current(&self) -> bool {
+        let is_waiting_to_run = |current: Current| current.is_unfinished() || self.catches_up();
+        self.lease.is_none() && !self.current.is_some_and(is_waiting_to_run)
+    }
+
     /// Takes the next occurrence off the schedule if it is due, even in its jitter.
     pub(super) fn keep_due_occurrence(&mut self, now: Now) {
         let Some(schedule) = self.readable_schedule().map(Arc::clone) else { return };
         let clock = clock_of(&schedule);
         let Some(next) = self.next.filter(|next| next.due <= now.on(clock)) else { return };
-        let is_waiting_to_run = |current: Current| current.is_unfinished() || self.catches_up();
-        if self.lease.is_none() && !self.current.is_some_and(is_waiting_to_run) {
+        if self.can_replace_current() {
             self.take_next(&schedule, now);
         } else if !self.is_held() && !schedule.is_fixed_delay() {
             // Only one occurrence can be current, so this one waits as a request does. That cannot
             // be done during a pause, which requests ignore.
-            let due_at = now.to_wall(clock, schedule.latest_due(next.due, now.on(clock)));
+            let latest = schedule.latest_due(next.due, now.on(clock));
+            if latest != next.due {
+                self.gaps.note_dropped(now.to_wall(clock, next.due));
+            }
+            self.gaps.note_kept();
+            let due_at = now.to_wall(clock, latest);
             self.add_request(due_at - now.skew);
             self.last_due = Some(due_at);
             let following = schedule.next_after(next.due, now.on(clock));

@@ -109,7 +109,7 @@ impl Recurrence {
         }
         self.keep_occurrence_from_before_pause(&schedule, now);
         let Some(first) = self.first_covered(&schedule, until) else { return };
-        self.note_dropped(now.to_wall(clock, first));
+        self.gaps.note_dropped(now.to_wall(clock, first));
         self.last_due = Some(now.to_wall(clock, schedule.latest_due(first, until)));
         let next = schedule.next_after(first, until);
         self.next = next.map(|due| Occurrence::with_jitter(&schedule, due));
@@ -118,6 +118,10 @@ impl Recurrence {
 
     /// Takes the next occurrence off the schedule if it was due before any pause that covers it.
     pub(super) fn keep_occurrence_from_before_pause(&mut self, schedule: &Schedule, now: Now) {
+        // It has waited for an earlier run throughout the pause, so `skip` counts it as missed.
+        if schedule.missed_runs_policy() == MissedRuns::Skip && !self.can_replace_current() {
+            return;
+        }
         let clock = clock_of(schedule);
         let Some(next) = self.next.filter(|it| !schedule.is_too_late(it.due, now.on(clock))) else {
             return;

@@ -47,13 +47,39 @@ pub(crate) struct Recurrence {
     pub backfill: Option<Box<Backfill>>,
     /// A regular occurrence that waits for a retry, while `current` is a backfill's.
     pub set_aside: Option<Box<Current>>,
-    /// The wall time of the first occurrence that a rule has dropped since the row was loaded.
-    /// Whoever saves the row takes it, to record the gap.
-    pub dropped_from: Option<Moment>,
+    /// What the rules have dropped since the row was loaded. Whoever saves the row records it.
+    pub gaps: Gaps,
     /// Why this build cannot use the row as it was loaded.
     pub defect: Option<Arc<str>>,
     /// Whether a database has the trigger marked as failing.
     pub is_failing: bool,
+}
+
+/// The runs of consecutive occurrences that were dropped.
+#[derive(Clone, Debug, Default)]
+pub(crate) struct Gaps {
+    /// The wall time of the first occurrence of each.
+    starts: Vec<Moment>,
+    /// Whether no occurrence has been kept since the last one was dropped.
+    is_open: bool,
+}
+
+impl Gaps {
+    /// `due_at` is a wall time.
+    pub(super) fn note_dropped(&mut self, due_at: Moment) {
+        if !self.is_open {
+            self.starts.push(due_at);
+            self.is_open = true;
+        }
+    }
+
+    pub(super) fn note_kept(&mut self) {
+        self.is_open = false;
+    }
+
+    pub fn take_starts(&mut self) -> Vec<Moment> {
+        std::mem::take(self).starts
+    }
 }
 
 #[derive(Clone, Debug)]

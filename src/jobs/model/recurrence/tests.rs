@@ -49,6 +49,40 @@ fn a_request_does_not_replace_an_occurrence_that_an_edit_kept() {
 }
 
 #[test]
+fn skip_records_an_occurrence_that_waited_for_a_run_throughout_a_pause() {
+    let mut job = declared("every 10s; missed skip");
+    assert_eq!(claim(&mut job, 10), Some(10));
+    job.pause(at(35));
+    job.resume(at(55));
+    job.complete(&Verdict::Done, false, at(56));
+
+    assert_eq!(run(&mut job, 56), None);
+    assert_eq!(job.gaps.take_starts(), [20 * SECOND]);
+}
+
+#[test]
+fn an_edit_during_a_run_records_the_occurrences_before_the_one_that_it_keeps() {
+    let mut job = declared("every 10s");
+    assert_eq!(claim(&mut job, 10), Some(10));
+    job.reschedule(&schedule("every 1h"), at(35)).unwrap();
+    job.complete(&Verdict::Done, false, at(36));
+
+    assert_eq!(run(&mut job, 36), Some(30));
+    assert_eq!(job.gaps.take_starts(), [20 * SECOND]);
+}
+
+#[test]
+fn there_is_a_gap_on_each_side_of_the_occurrence_that_an_edit_in_a_pause_keeps() {
+    let mut job = declared("every 10s");
+    job.pause(at(25));
+    job.reschedule(&schedule("every 1h"), at(45)).unwrap();
+    job.resume(at(46));
+
+    assert_eq!(run(&mut job, 46), Some(20));
+    assert_eq!(job.gaps.take_starts(), [10 * SECOND, 30 * SECOND]);
+}
+
+#[test]
 fn a_returning_declaration_does_not_repeat_an_occurrence_that_waited_for_a_run() {
     let mut job = declared("every 10s");
     assert_eq!(claim(&mut job, 10), Some(10));

@@ -225,7 +225,7 @@ impl Claimer<'_> {
         }
         let schedule = Arc::clone(recurrence.readable_schedule()?);
         let taken = recurrence.take(&schedule, now);
-        save.record_gap(&self.client.instance_name, now);
+        save.record_gaps(&self.client.instance_name, now);
 
         let Some(current) = taken.run else { return Some((save, None)) };
         let claim = current.claim(work, token, now);

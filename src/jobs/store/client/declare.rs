@@ -70,7 +70,7 @@ impl StoreClient {
             }
             let ready_at = recurrence.ready_at();
             let mut saves = Vec::from_iter(has_changed.then(|| Save::new(id.clone(), recurrence)));
-            saves.iter_mut().for_each(|save| save.record_gap(&self.instance_name, now));
+            saves.iter_mut().for_each(|save| save.record_gaps(&self.instance_name, now));
             let batch = SaveBatch { registration: Some(&registration), ..self.batch_of(&saves) };
             if !self
                 .store

@@ -42,7 +42,7 @@ impl StoreClient {
                 {
                     on_done(index, Fenced::Locked, save, now);
                 } else if let Some(mut save) = edit(index, stored, now) {
-                    save.record_gap(&self.instance_name, now);
+                    save.record_gaps(&self.instance_name, now);
                     indexes.push(index);
                     saves.push(save);
                 }
