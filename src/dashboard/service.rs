@@ -98,7 +98,12 @@ impl Dashboard {
             visit.is_signed_in = true;
         }
         visit.form_id = self.forms.fresh_id();
-        visit.all_paused_since = self.jobs.call_async(Jobs::all_paused_since).await?;
+        match self.jobs.call_async(Jobs::all_paused_since).await {
+            Ok(since) => visit.all_paused_since = since,
+            Err(error) if visit.is_read() => return Err(error.into()),
+            // A form's own handler reports a store that is down, and keeps what was typed.
+            Err(_) => {}
+        }
 
         let handler = routes::find(visit)?;
         if visit.is_read() && visit.query.is_untidy() {

@@ -47,7 +47,7 @@ pub(crate) fn ask_to_resume(jobs: &Jobs, visit: &Visit) -> Handled {
 }
 
 pub(crate) fn resume(jobs: &Jobs, visit: &Visit) -> Handled {
-    let Some(since) = visit.all_paused_since else {
+    let Some(since) = jobs.all_paused_since()? else {
         return report(visit, Ok(Notice::Unchanged(NOT_PAUSED.to_owned())));
     };
     if visit.form.get("pause").is_some_and(|shown| shown != pause_id(since)) {
