@@ -138,7 +138,10 @@ fn read_payload(row: Row<'_>, claim: &mut Claim) -> bool {
 
 /// Sorts one job's rows, since `RETURNING` promises no order.
 fn in_order(mut rows: Vec<ClaimedRow>) -> Found {
-    rows.sort_by_cached_key(|row| (row.priority as u8, row.order));
+    // One call of `retry` gives all its rows the same `order`.
+    rows.sort_by_cached_key(|row| {
+        (row.priority as u8, row.order, row.claim.due_at, row.claim.work.key.clone())
+    });
     let mut found = Found { claims: Vec::with_capacity(rows.len()), ..Found::default() };
     for ClaimedRow { claim, priority, order, has_payload } in rows {
         found.reached.get_or_insert(ScanStart::BEGINNING).set(priority, order);
