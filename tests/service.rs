@@ -225,8 +225,10 @@ fn the_dashboard_is_mounted_behind_its_token() {
     let service = Service::start("memory:");
     assert_eq!(service.request("GET", "/dashboard", "").0, 401);
 
-    let agent = ureq::Agent::config_builder().proxy(None).build().new_agent();
-    let request = agent.get(service.address.clone() + "/dashboard");
+    // The prefix redirects to the overview, and a browser would send its credentials there too.
+    let same_host = ureq::config::RedirectAuthHeaders::SameHost;
+    let config = ureq::Agent::config_builder().proxy(None).redirect_auth_headers(same_host);
+    let request = config.build().new_agent().get(service.address.clone() + "/dashboard");
     let mut page = request.header("Authorization", format!("Bearer {TOKEN}")).call().unwrap();
     assert!(page.body_mut().read_to_string().unwrap().contains("nightly-report"));
 }
