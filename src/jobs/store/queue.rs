@@ -327,6 +327,7 @@ pub(crate) fn renewal_margin(lease: Duration) -> Duration {
     lease / 6
 }
 
+#[derive(Clone)]
 pub(crate) struct ReadyRecurrence {
     pub work: WorkId,
     pub recurrence: Recurrence,

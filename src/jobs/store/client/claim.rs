@@ -124,10 +124,12 @@ impl Claimer<'_> {
             let mut saves = Vec::with_capacity(candidates.len());
             let (mut outcomes, mut unwanted) = (Vec::with_capacity(candidates.len()), Vec::new());
             for (index, ready) in candidates {
-                let Some((mut save, claim)) = self.take(index, &ready, token, now) else {
+                let is_full = leased[index] == self.wanted[index].most;
+                let unchanged = if is_full { Some(ready.clone()) } else { None };
+                let Some((mut save, claim)) = self.take(index, ready, token, now) else {
                     continue;
                 };
-                if claim.is_some() && leased[index] == self.wanted[index].most {
+                if let (Some(_), Some(ready)) = (&claim, unchanged) {
                     self.note_ready_at(index, ready.recurrence.claimable_at());
                     unwanted.push((index, ready));
                     continue;
@@ -199,19 +201,19 @@ impl Claimer<'_> {
     fn take(
         &mut self,
         index: usize,
-        ReadyRecurrence { work, recurrence, payload }: &ReadyRecurrence,
+        ReadyRecurrence { work, recurrence, payload }: ReadyRecurrence,
         token: Token,
         now: Now,
     ) -> Option<(Save, Option<Claim>)> {
-        let mut save = Save::new(work.clone(), recurrence.clone());
-        let recurrence = &mut save.recurrence;
+        let mut save = Save::new(work, recurrence);
+        let Save { work, recurrence, .. } = &mut save;
         if let Some(defect) = &recurrence.defect {
             self.batch.defects.push((work.clone(), Arc::clone(defect)));
             // Saving mends a count that is out of range. A schedule that this build cannot read is
             // left as it is, for a process that can read it.
             let is_mended = recurrence.readable_schedule().is_some();
             save.defect = Some(Arc::clone(defect));
-            return (work.kind == WorkKind::Trigger && is_mended).then_some((save, None));
+            return (save.work.kind == WorkKind::Trigger && is_mended).then_some((save, None));
         }
         if let Some(lease) = &recurrence.lease {
             self.batch.found[index].leased_until = Some(lease.until);
@@ -228,14 +230,14 @@ impl Claimer<'_> {
         save.record_gaps(&self.client.instance_name, now);
 
         let Some(current) = taken.run else { return Some((save, None)) };
-        let claim = current.claim(work, token, now);
+        let claim = current.claim(&save.work, token, now);
         if claim.is_suspect() && !self.wanted[index].source.holds_suspects {
             self.batch.found[index].has_suspect = true;
             return None;
         }
         save.recurrence.lease = Some(self.terms(token).lease(now));
         let claim = Claim {
-            payload: Arc::clone(payload),
+            payload,
             retry_window: save.recurrence.retry_window(now),
             on_request: taken.on_request,
             ..claim

@@ -200,8 +200,9 @@ impl Contents {
         let is_trigger = id.kind == WorkKind::Trigger;
         let entry = if is_trigger { self.jobs.get(&id.job) } else { None };
         let of_job = entry.map(|entry| entry.recurrence.own_pause());
-        let outer_pauses = OuterPause::all_of(id.kind, self.shared_pause(&id.job), of_job);
-        Recurrence { outer_pauses, ..stored.clone() }
+        let mut recurrence = stored.clone();
+        recurrence.outer_pauses = OuterPause::all_of(id.kind, self.shared_pause(&id.job), of_job);
+        recurrence
     }
 
     /// Whether a pause holds the job's one-shots and triggers.

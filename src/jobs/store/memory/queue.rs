@@ -3,6 +3,7 @@
 use std::sync::Arc;
 use std::time::Duration;
 
+use super::checkpoints::States;
 use super::contents::{Contents, JobEntry};
 use super::store::MemoryStore;
 use crate::error::Error;
@@ -238,8 +239,12 @@ impl Contents {
     /// A trigger of a job that has just been removed is dropped with it.
     fn apply(&mut self, save: &Save, revision: Token, now: Now) {
         let Save { work, payload, report, was_counted, .. } = save;
-        let recurrence =
-            Recurrence { revision, outer_pauses: Vec::new(), ..save.recurrence.clone() };
+        let store_in = |stored: &mut Recurrence, states: &mut States| {
+            *stored = save.recurrence.clone();
+            stored.revision = revision;
+            stored.outer_pauses.clear();
+            states.forget_ended(stored);
+        };
         let serial = self.next_serial();
         if work.kind == WorkKind::Occurrence && save.expected.is_none() {
             self.jobs.insert_empty(&work.job);
@@ -247,13 +252,11 @@ impl Contents {
         let Some(entry) = self.jobs.get_mut(&work.job) else { return };
         report.iter().for_each(|report| entry.counters.add(report, *was_counted, now.wall));
         if work.kind == WorkKind::Occurrence {
-            entry.states.forget_ended(&recurrence);
-            entry.recurrence = recurrence;
+            store_in(&mut entry.recurrence, &mut entry.states);
             return entry.fail_stranded(now);
         }
         entry.work.get_or_insert_default().triggers.edit(&work.key, serial, |row| {
-            row.states.forget_ended(&recurrence);
-            row.recurrence = recurrence;
+            store_in(&mut row.recurrence, &mut row.states);
             payload.iter().for_each(|payload| row.payload = Arc::clone(payload));
             report.iter().for_each(|report| row.counters.add(report, *was_counted, now.wall));
         });

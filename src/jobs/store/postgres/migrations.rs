@@ -36,6 +36,7 @@ pub(super) const STEPS: &[Step] = &[
     step!("24_checkpoints", oldest_release = "0.2.0"),
     step!("25_index_one_shots_kept", oldest_release = "0.2.0"),
     step!("26_pause_of_all", oldest_release = "0.2.0"),
+    step!("27_room_in_key_index", oldest_release = "0.2.0"),
 ];
 
 /// A store only reads these.

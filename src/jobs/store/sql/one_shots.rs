@@ -19,6 +19,7 @@ use crate::jobs::store::purpose::Purpose;
 use crate::jobs::store::queue::{ClaimedOneShots, Found, Grant, LeaseTerms, Wanted};
 use crate::jobs::store::scan_start::{ClaimOrder, ScanStart};
 use crate::jobs::system::random_bits;
+use crate::time::Moment;
 
 const CLAIM_SUSPECT: &str = include_str!("statements/claim_suspect.sql");
 const FETCH_PAYLOADS: &str = include_str!("statements/fetch_payloads.sql");
@@ -28,6 +29,13 @@ struct ClaimedRow {
     priority: Priority,
     order: ClaimOrder,
     has_payload: bool,
+}
+
+impl ClaimedRow {
+    /// One call of `retry` gives all its rows the same `order`, so the rest breaks those ties.
+    fn sort_key(&self) -> (u8, ClaimOrder, Moment, &str) {
+        (self.priority as u8, self.order, self.claim.due_at, &self.claim.work.key)
+    }
 }
 
 impl<D: Database> SqlStore<D> {
@@ -138,10 +146,7 @@ fn read_payload(row: Row<'_>, claim: &mut Claim) -> bool {
 
 /// Sorts one job's rows, since `RETURNING` promises no order.
 fn in_order(mut rows: Vec<ClaimedRow>) -> Found {
-    // One call of `retry` gives all its rows the same `order`.
-    rows.sort_by_cached_key(|row| {
-        (row.priority as u8, row.order, row.claim.due_at, row.claim.work.key.clone())
-    });
+    rows.sort_unstable_by(|one, other| one.sort_key().cmp(&other.sort_key()));
     let mut found = Found { claims: Vec::with_capacity(rows.len()), ..Found::default() };
     for ClaimedRow { claim, priority, order, has_payload } in rows {
         found.reached.get_or_insert(ScanStart::BEGINNING).set(priority, order);
