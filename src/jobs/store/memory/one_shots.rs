@@ -1,185 +1,25 @@
 //! One job's one-shots in memory. Every change takes logarithmic time.
 
 use std::collections::{BTreeMap, BTreeSet};
-use std::ops::Bound;
 use std::sync::Arc;
 
+use super::one_shot_indexes::Indexes;
+use super::one_shot_row::OneShotRow;
 use crate::jobs::model::agenda::{Agenda, AgendaKey};
-use crate::jobs::model::checkpoint::CheckpointId;
-use crate::jobs::model::claim::{Claim, Completion, Verdict};
-use crate::jobs::model::cursor::Position;
-use crate::jobs::model::extras::Extras;
+use crate::jobs::model::claim::{Completion, Verdict};
 use crate::jobs::model::limits::STRANDED;
-use crate::jobs::model::one_shot::{NewOneShot, OneShotState, OneShotStatus, Priority};
-use crate::jobs::model::query::Filter;
+use crate::jobs::model::one_shot::{NewOneShot, OneShotState};
 use crate::jobs::model::status::Backlog;
-use crate::jobs::model::time::{ClockKind, Now, ReadyAt, between, earlier};
-use crate::jobs::model::work::{Lease, LeasePhase, Token, WorkId};
-use crate::jobs::store::admin::{Listed, Scan, ScanIndex};
-use crate::time::{Moment, later, system_time_of};
+use crate::jobs::model::time::{ClockKind, Now, ReadyAt, earlier};
+use crate::jobs::model::work::{LeasePhase, WorkId};
+use crate::time::later;
 
 const FAILURES_KEPT: usize = 1000;
 
 #[derive(Default)]
 pub(super) struct OneShots {
-    rows: BTreeMap<Arc<str>, Box<OneShotRow>>,
-    indexes: Indexes,
-}
-
-/// The keys of the rows, by what each is doing.
-#[derive(Default)]
-struct Indexes {
-    /// Indexed by priority.
-    waiting: [Agenda<Arc<str>>; 3],
-    /// Those of `waiting` that have used up an attempt.
-    retrying: Agenda<Arc<str>>,
-    leased: BTreeSet<Arc<str>>,
-    failed: Agenda<Arc<str>>,
-    succeeded: Agenda<Arc<str>>,
-}
-
-pub(super) struct OneShotRow {
-    payload: Arc<[u8]>,
-    extras: Extras,
-    /// A wall time.
-    due_at: Moment,
-    /// When it can next be claimed, when it failed, or until when its success is kept.
-    pub ready: AgendaKey,
-    pub priority: Priority,
-    attempts: u32,
-    error: Option<Arc<str>>,
-    pub lease: Option<Box<Lease>>,
-    pub is_replaced: bool,
-    has_failed: bool,
-    has_succeeded: bool,
-    checkpoint: Option<Box<NamedCheckpoint>>,
-    output: Option<Arc<[u8]>>,
-    /// The bulk action that last retried it.
-    retried_by: i64,
-}
-
-struct NamedCheckpoint {
-    id: CheckpointId,
-    state: Option<Arc<[u8]>>,
-}
-
-impl Indexes {
-    fn insert(&mut self, key: &Arc<str>, row: &OneShotRow) {
-        match &row.lease {
-            Some(_) => _ = self.leased.insert(Arc::clone(key)),
-            None => self.agendas(row).for_each(|it| it.insert(row.ready, Arc::clone(key))),
-        }
-    }
-
-    fn remove(&mut self, key: &Arc<str>, row: &OneShotRow) {
-        match &row.lease {
-            Some(_) => _ = self.leased.remove(key),
-            None => self.agendas(row).for_each(|agenda| agenda.remove(row.ready)),
-        }
-    }
-
-    fn agendas(&mut self, row: &OneShotRow) -> impl Iterator<Item = &mut Agenda<Arc<str>>> {
-        let (main, retrying) = match row.state() {
-            OneShotState::Failed => (&mut self.failed, None),
-            OneShotState::Succeeded => (&mut self.succeeded, None),
-            state => {
-                let is_retrying = state == OneShotState::Retrying;
-                (
-                    &mut self.waiting[row.priority as usize],
-                    is_retrying.then_some(&mut self.retrying),
-                )
-            }
-        };
-        [main].into_iter().chain(retrying)
-    }
-}
-
-impl OneShotRow {
-    pub fn state(&self) -> OneShotState {
-        if self.has_succeeded {
-            return OneShotState::Succeeded;
-        }
-        OneShotState::of(self.has_failed, self.lease.is_some(), self.attempts)
-    }
-
-    pub fn passes(&self, filter: &Filter) -> bool {
-        filter.state.is_none_or(|state| state == self.state())
-            && !(filter.skips_succeeded && self.has_succeeded)
-            && filter.has_time(Some(self.due_at))
-            && filter.unchanged_since.is_none_or(|mark| self.ready.serial <= mark.0)
-    }
-
-    pub fn ready_at(&self, now: Now) -> Moment {
-        now.to_wall(self.ready.clock, self.ready.at)
-    }
-
-    /// The wall time at which it can next be claimed, unless it has ended.
-    pub fn next_run(&self, now: Now) -> Option<Moment> {
-        (!self.state().has_ended()).then(|| self.ready_at(now))
-    }
-
-    pub fn claim(&self, work: WorkId, token: Token, now: Now) -> Claim {
-        Claim {
-            payload: Arc::clone(&self.payload),
-            extras: self.extras.clone(),
-            attempt: self.attempts.saturating_add(1),
-            lateness: between(self.due_at, now.wall),
-            checkpoint_id: self.checkpoint.as_ref().map(|it| it.id),
-            ..Claim::new(work, token, self.due_at)
-        }
-    }
-
-    pub fn checkpoint(&self) -> Option<Arc<[u8]>> {
-        self.checkpoint.as_ref()?.state.clone()
-    }
-
-    /// Does nothing if the row does not name it, as after a replacement.
-    pub fn set_checkpoint(&mut self, id: CheckpointId, state: &Arc<[u8]>) {
-        if let Some(named) = self.checkpoint.as_mut().filter(|it| it.id == id) {
-            named.state = Some(Arc::clone(state));
-        }
-    }
-
-    pub fn status(&self, work: &WorkId, now: Now) -> OneShotStatus {
-        let state = self.state();
-        let waits = matches!(state, OneShotState::Waiting | OneShotState::Retrying);
-        OneShotStatus {
-            job: work.job.to_string(),
-            key: work.key.to_string(),
-            payload: self.payload.to_vec(),
-            state,
-            priority: self.priority,
-            due_at: system_time_of(self.due_at),
-            next_run: (waits || self.is_replaced).then(|| system_time_of(self.ready_at(now))),
-            attempts: self.attempts,
-            error: self.error.as_deref().map(str::to_owned),
-            checkpoint: self.checkpoint().map(|state| state.to_vec()),
-            output: self.output.as_deref().map(<[u8]>::to_vec),
-        }
-    }
-
-    /// Applies a verdict that keeps the lease.
-    fn mark(&mut self, verdict: &Verdict) {
-        match (verdict, &mut self.lease) {
-            (&Verdict::Mark(phase), Some(lease)) => lease.phase = phase,
-            (&Verdict::Attach { checkpoint: id, .. }, _) if !self.is_replaced => {
-                self.checkpoint
-                    .get_or_insert_with(|| Box::new(NamedCheckpoint { id, state: None }));
-            }
-            _ => {}
-        }
-    }
-
-    /// What it adds to the size of a page.
-    fn listed_bytes(&self) -> usize {
-        let error = self.error.as_ref().map_or(0, |error| error.len());
-        let states = [self.checkpoint(), self.output.clone()];
-        self.payload.len() + error + states.iter().flatten().map(|it| it.len()).sum::<usize>()
-    }
-
-    fn wait_until(&mut self, at: Moment) {
-        self.ready = AgendaKey { clock: ClockKind::Monotonic, at, ..self.ready };
-    }
+    pub rows: BTreeMap<Arc<str>, Box<OneShotRow>>,
+    pub indexes: Indexes,
 }
 
 impl OneShots {
@@ -376,61 +216,5 @@ impl OneShots {
             }
         }
         backlog
-    }
-
-    pub fn scan(&self, scan: &Scan<'_>, now: Now) -> Vec<Listed> {
-        let Scan { job, index, filter, from, skip, limit } = scan;
-        let is_by_key = *index == ScanIndex::OneShotsByKey;
-        let list = |key: &Arc<str>| {
-            let row = self.get(key).filter(|row| row.passes(filter))?;
-            let mut position =
-                Position { key: key.to_string(), job: (*job).to_owned(), ..Position::default() };
-            if !is_by_key {
-                position.is_failed = row.has_failed;
-                (position.at, position.serial) = (row.ready_at(now), row.ready.serial);
-            }
-            Some(Listed { position, bytes: row.listed_bytes() })
-        };
-        let order = |it: &Position| (it.at, it.serial, it.key.clone());
-        let is_reached =
-            |it: &Listed| from.as_ref().is_none_or(|from| order(&it.position) >= order(from));
-        let most = usize::try_from(*skip).unwrap_or(usize::MAX).saturating_add(*limit);
-        let along = |agenda: &Agenda<Arc<str>>| -> Vec<_> {
-            let on = |clock| {
-                let start = |from: &Position| (now.to_clock(clock, from.at), from.serial);
-                let keys = agenda.starting_at(clock, from.as_ref().map_or((Moment::MIN, 0), start));
-                keys.filter_map(list).filter(is_reached).take(most)
-            };
-            ClockKind::BOTH.into_iter().flat_map(on).collect()
-        };
-        let mut found = match index {
-            ScanIndex::Waiting(priority) => along(&self.indexes.waiting[*priority as usize]),
-            ScanIndex::Retrying => along(&self.indexes.retrying),
-            ScanIndex::FailedOldestFirst => along(&self.indexes.failed),
-            ScanIndex::Succeeded => along(&self.indexes.succeeded),
-            ScanIndex::Leased => self.leased().iter().filter_map(list).filter(is_reached).collect(),
-            ScanIndex::FailedNewestFirst => {
-                let end = |from: &Position| (from.at - now.skew, from.serial);
-                let end = from.as_ref().map_or((Moment::MAX, 0), end);
-                let keys = self.indexes.failed.back_from(ClockKind::Monotonic, end);
-                keys.filter_map(list)
-                    .filter(|it| from.is_none() || !is_reached(it))
-                    .take(most)
-                    .collect()
-            }
-            ScanIndex::OneShotsByKey | ScanIndex::TriggersByKey => {
-                let range = (Bound::Included(scan.first_key()), Bound::Unbounded);
-                let keys = self.rows.range::<str, _>(range).map(|(key, _)| key);
-                keys.take_while(|key| filter.keys.contains(key))
-                    .filter_map(list)
-                    .take(most)
-                    .collect()
-            }
-        };
-        found.sort_by(|one, other| one.position.cmp(&other.position));
-        if *index == ScanIndex::FailedNewestFirst {
-            found.reverse();
-        }
-        found.into_iter().take(most).skip(most - limit).collect()
     }
 }
