@@ -76,9 +76,9 @@ pub use error::{Error, ErrorKind};
 #[cfg(feature = "json")]
 pub use jobs::TypedJob;
 pub use jobs::{
-    ActiveRun, Cursor, FailedOneShot, Failure, Health, Instance, Job, JobHealth, JobResult,
-    JobStatus, Jobs, NextRuns, OneShot, OneShotState, OneShotStatus, Outcome, Page, Priority,
-    Query, Reason, Retry, Run, RunRecord, Snapshot, Store, Trigger, TriggerStatus,
+    ActiveRun, Cursor, FailedOneShot, Failure, GroupStatus, Health, Instance, Job, JobHealth,
+    JobResult, JobStatus, Jobs, NextRuns, OneShot, OneShotState, OneShotStatus, Outcome, Page,
+    Priority, Query, Reason, Retry, Run, RunRecord, Snapshot, Store, Trigger, TriggerStatus,
 };
 pub use pool::{
     Builder, ExecutorService, PoolHandle, Rejected, RejectionPolicy, Stats, Terminated,

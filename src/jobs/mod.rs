@@ -27,6 +27,7 @@ mod waiters;
 pub use api::jobs::Jobs;
 pub use model::cursor::Cursor;
 pub use model::failure::Failure;
+pub use model::group::GroupStatus;
 pub use model::health::{Health, JobHealth};
 pub use model::history::{ActiveRun, Instance, Outcome, RunRecord};
 pub use model::job::{Job, JobResult};

@@ -7,6 +7,7 @@ mod rig;
 
 mod abandoned_bodies;
 mod abandoning;
+mod after_groups;
 mod async_calls;
 #[cfg(feature = "tokio")]
 mod async_jobs;
@@ -32,6 +33,8 @@ mod filters;
 mod follow_ups;
 #[cfg(feature = "metrics")]
 mod gauges;
+mod group_lists;
+mod groups;
 mod guarded_actions;
 mod health;
 mod healthy_work;
@@ -39,9 +42,11 @@ mod history;
 mod input;
 mod instances;
 mod kept_successes;
+mod max_wait;
 mod next_runs;
 mod one_shot_lists;
 mod one_shots;
+mod ordered_groups;
 mod own_runs;
 mod paging;
 mod pause_of_all;

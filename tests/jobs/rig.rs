@@ -142,6 +142,23 @@ impl Rig {
         crate::postgres::psql(&self.url, statement);
     }
 
+    /// The one number that a query gives.
+    #[cfg(any(feature = "sqlite", feature = "postgres"))]
+    pub fn number(&self, query: &str) -> i64 {
+        #[cfg(all(unix, feature = "postgres"))]
+        if self.url.starts_with("postgres") {
+            return crate::postgres::psql(&self.url, query).trim().parse().unwrap();
+        }
+        #[cfg(feature = "sqlite")]
+        if let Some(path) = self.url.strip_prefix("sqlite:") {
+            return rusqlite::Connection::open(path)
+                .unwrap()
+                .query_row(query, [], |row| row.get(0))
+                .unwrap();
+        }
+        unreachable!("{} is no database", self.url)
+    }
+
     fn on(url: &str) -> Self {
         Self::build(url, None, identity)
     }

@@ -99,10 +99,10 @@ impl Jobs {
             {
                 let delete =
                     |keys: &[String]| store.delete_one_shots(job, keys, everything).map(drop);
-                for_each_batch(route, job, index, &everything.keys, delete)?;
+                for_each_batch(route, job, index, everything, delete)?;
             }
             let delete = |keys: &[String]| store.delete_triggers(job, keys).map(drop);
-            for_each_batch(route, job, ScanIndex::TriggersByKey, &everything.keys, delete)?;
+            for_each_batch(route, job, ScanIndex::TriggersByKey, everything, delete)?;
         }
         in_batches(&mut BatchSize::for_bulk_changes(), |most| {
             Ok(store.delete_history(job, most)? as usize)

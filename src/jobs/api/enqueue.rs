@@ -3,7 +3,7 @@
 use super::jobs::Jobs;
 use super::route::Route;
 use crate::error::Error;
-use crate::jobs::model::limits::{check_key, invalid, job_recurs, unknown_job};
+use crate::jobs::model::limits::{awaits_other_store, check_key, invalid, job_recurs, unknown_job};
 use crate::jobs::model::one_shot::{NewOneShot, OneShot};
 use crate::jobs::model::query::Filter;
 use crate::jobs::reply::PendingReply;
@@ -22,7 +22,8 @@ impl Jobs {
     ///
     /// # Errors
     ///
-    /// `InvalidInput` for a payload over 1 MiB, or a recurring job. `UnknownJob` from the memory
+    /// `InvalidInput` for a payload over 1 MiB, a recurring job, or both a group and `after_group`.
+    /// `UnknownJob` from the memory
     /// store alone: with a database, another process may have the job.
     pub fn enqueue(&self, one_shot: OneShot) -> Result<String, Error> {
         let (route, new) = self.accept(one_shot)?;
@@ -149,6 +150,11 @@ impl Jobs {
         let new = one_shot.checked()?;
         let route = self.route_to_change(&new.job)?;
         check_on_demand(route, &new.job)?;
+        if let Some(awaited) = new.awaited_group()
+            && self.route(&awaited.job)?.is_memory() != route.is_memory()
+        {
+            return Err(awaits_other_store(&new.job, &awaited.job));
+        }
         Ok((route, new))
     }
 }
@@ -175,8 +181,8 @@ pub(super) fn cancel_keys(
     filter: &Filter,
 ) -> Result<u64, Error> {
     let deleted = route.store().delete_one_shots(job, keys, filter)?;
-    route.note_detached(job, deleted.detached);
     if deleted.count > 0 {
+        route.note_deleted(job, deleted.detached);
         route.note_ended(job);
     }
     Ok(deleted.count)

@@ -9,7 +9,9 @@ use super::enqueue_batcher::EnqueueBatcher;
 use super::name_locks::NameLocks;
 use super::route::Route;
 use crate::error::{Error, ErrorKind};
-use crate::jobs::model::limits::{check_name, invalid, job_recurs, shut_down, unknown_job};
+use crate::jobs::model::limits::{
+    awaits_other_store, check_name, invalid, job_recurs, shut_down, unknown_job,
+};
 use crate::jobs::model::run::CheckFollowUp;
 use crate::jobs::model::work::{WorkId, fresh_token};
 use crate::jobs::runner::declared::Declared;
@@ -245,8 +247,14 @@ fn follow_up_check(
     database: Option<Weak<dyn Backend>>,
     is_for_memory: bool,
 ) -> Box<CheckFollowUp> {
-    Box::new(move |job| {
+    Box::new(move |follow_up| {
+        let job = &*follow_up.job;
         let local = in_memory.get(job);
+        if let (Some(awaited), Some(_)) = (follow_up.awaited_group(), &database)
+            && in_memory.get(&awaited.job).is_some() != local.is_some()
+        {
+            return Err(awaits_other_store(job, &awaited.job));
+        }
         let recurs = match (local.is_some(), &database, is_for_memory) {
             (false, None, _) => return Err(unknown_job(job)),
             (true, _, true) => local.is_some_and(|spec| spec.recurs()),

@@ -97,7 +97,8 @@ impl Jobs {
 
     /// Stored one-shots: by key under [`Query::key_prefix`], newest failure first under
     /// [`Query::failed`], and otherwise soonest first with the failed last. Kept successes come in
-    /// the order in which their time is up.
+    /// the order in which their time is up. Those that wait behind their groups may come after the
+    /// others, but one [`Query::group`]'s waiting one-shots come in the order of their enqueueing.
     ///
     /// # Errors
     ///

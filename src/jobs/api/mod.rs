@@ -6,6 +6,7 @@ mod control;
 mod declare;
 mod enqueue;
 mod enqueue_batcher;
+mod groups;
 mod inspect;
 pub(super) mod jobs;
 mod lists;

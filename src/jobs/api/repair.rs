@@ -80,7 +80,7 @@ impl Jobs {
         // So that one which fails again meanwhile is not retried twice.
         let (action, mut retried) = ((moment_of(system::wall_time()) / 1000) as i64, 0);
         for &index in indexes {
-            for_each_batch(route, job, index, &checked.filter.keys, |keys| {
+            for_each_batch(route, job, index, &checked.filter, |keys| {
                 let keys = query.keys_within_snapshot(keys);
                 retried += route.store().retry_one_shots(job, &keys, &checked.filter, action)?;
                 route.announce(job);
@@ -100,14 +100,15 @@ impl Jobs {
         let (job, checked) = query.checked_for_bulk("cancel_all")?;
         let route = self.route_to_change(job)?;
         // In order of time, a batch changes far fewer pages than in order of key. But a one-shot
-        // that runs moves between those indexes, and could slip past them.
+        // that runs or is admitted moves in those indexes, and could slip past the scan.
         let mut indexes = one_shot_indexes(&checked);
-        if checked.filter.state.is_none() && !checked.is_by_key {
+        let may_move = matches!(checked.filter.state, None | Some(OneShotState::Waiting));
+        if may_move && !checked.is_by_key && checked.filter.group.is_none() {
             indexes.push(ScanIndex::OneShotsByKey);
         }
         let mut cancelled = 0;
         for index in indexes {
-            for_each_batch(route, job, index, &checked.filter.keys, |keys| {
+            for_each_batch(route, job, index, &checked.filter, |keys| {
                 let keys = query.keys_within_snapshot(keys);
                 cancelled += cancel_keys(route, job, &keys, &checked.filter)?;
                 Ok(())

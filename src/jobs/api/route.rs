@@ -74,10 +74,12 @@ impl Route {
         }
     }
 
-    /// Tells the holders of these leases, in any process, that their rows have been deleted.
-    pub fn note_detached(&self, job: &str, leases: Vec<DetachedLease>) {
-        if !leases.is_empty() {
-            self.tell_holder(job, Change::Detached(leases));
+    /// Tells this process that some of the job's rows have been deleted, and the holders of their
+    /// leases in any process.
+    pub fn note_deleted(&self, job: &str, leases: Vec<DetachedLease>) {
+        let had_leases = !leases.is_empty();
+        self.tell_holder(job, Change::Deleted(leases));
+        if had_leases {
             self.store().announce(Notice::of_change(job));
         }
     }

@@ -3,7 +3,7 @@
 use super::route::Route;
 use crate::error::Error;
 use crate::jobs::model::one_shot::{OneShotState, Priority};
-use crate::jobs::model::query::{CheckedQuery, Filter, KeyRange};
+use crate::jobs::model::query::{CheckedQuery, Filter};
 use crate::jobs::store::admin::{Scan, ScanIndex};
 use crate::jobs::store::batch_size::BatchSize;
 use crate::jobs::store::batches::in_batches;
@@ -20,6 +20,9 @@ pub(super) fn one_shot_indexes(query: &CheckedQuery) -> Vec<ScanIndex> {
     // A one-shot whose lease has expired waits again, but is still among the leased.
     match query.filter.state {
         _ if query.is_by_key => vec![OneShotsByKey],
+        None | Some(OneShotState::Waiting) if query.filter.group.is_some() => {
+            vec![ScanIndex::Group]
+        }
         None => [&WAITING[..], &[Leased, FailedOldestFirst]].concat(),
         Some(OneShotState::Waiting) => [&WAITING[..], &[Leased]].concat(),
         Some(OneShotState::Retrying) => vec![Retrying, Leased],
@@ -34,16 +37,17 @@ pub(super) fn jobs_of(route: &Route, query: &CheckedQuery) -> Result<Vec<String>
     query.job.clone().map_or_else(|| route.store().jobs_with_work(), |job| Ok(vec![job]))
 }
 
-/// Gives `act` the keys along an ascending index, a batch at a time. Any other filter is for `act`
-/// to apply, since a scan for rare matches could be a long one.
+/// Gives `act` the keys along an ascending index, a batch at a time. It applies only the part of the
+/// filter that the index is sorted by. The rest is for `act` to apply, since a scan for rare matches could be a long one.
 pub(super) fn for_each_batch(
     route: &Route,
     job: &str,
     index: ScanIndex,
-    keys: &KeyRange,
+    Filter { keys, group, .. }: &Filter,
     mut act: impl FnMut(&[String]) -> Result<(), Error>,
 ) -> Result<(), Error> {
-    let (filter, mut from) = (&Filter { keys: keys.clone(), ..Filter::default() }, None);
+    let group = if index == ScanIndex::Group { group.clone() } else { None };
+    let (filter, mut from) = (&Filter { keys: keys.clone(), group, ..Filter::default() }, None);
     in_batches(&mut BatchSize::for_bulk_changes(), |limit| {
         let scan = Scan { job, index, filter, from: from.take(), skip: 0, limit };
         let listed = route.store().scan(&[scan])?.pop().unwrap_or_default();

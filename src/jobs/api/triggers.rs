@@ -100,7 +100,7 @@ impl Jobs {
         let route = self.route_to_change(job)?;
         check_key(key)?;
         let deleted = route.store().delete_triggers(job, &[key.to_owned()])?;
-        route.note_detached(job, deleted.detached);
+        route.note_deleted(job, deleted.detached);
         Ok(deleted.count > 0)
     }
 

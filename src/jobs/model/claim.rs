@@ -24,6 +24,7 @@ pub(crate) struct Claim {
     pub address: Option<RowAddress>,
     pub payload: Arc<[u8]>,
     pub extras: Extras,
+    pub group: Option<Arc<str>>,
     /// A wall time.
     pub due_at: Moment,
     /// From 1.
@@ -64,6 +65,7 @@ impl Claim {
             address: None,
             payload: Arc::default(),
             extras: Extras::default(),
+            group: None,
             due_at,
             attempt: 1,
             lost: 0,

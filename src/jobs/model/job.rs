@@ -6,6 +6,7 @@ use std::time::Duration;
 
 use parking_lot::Mutex;
 
+use super::group::GroupLimit;
 use super::limits::{check_name, invalid};
 use super::retry::Retry;
 use super::run::Run;
@@ -53,6 +54,8 @@ pub(crate) struct Spec {
     pub abandon_after: Option<Duration>,
     pub concurrency: Option<usize>,
     pub limits: RunLimits,
+    pub max_running_per_group: Option<usize>,
+    pub is_in_order: bool,
     pub keep_successes: Option<Duration>,
     pub is_async: bool,
     pub per_process: bool,
@@ -161,6 +164,42 @@ impl Job {
         self
     }
 
+    /// The most runs at once of each [group](crate::OneShot::group) of this job's one-shots. It is
+    /// exact once every live replica that has the job declares it, and until then the loosest limit
+    /// among them holds. A change takes effect on the backlog.
+    ///
+    /// A one-shot that waits for its time or a retry takes no slot, and nor does a dead letter. A run
+    /// that was cancelled keeps its slot until it ends. It is refused for a recurring job.
+    pub fn max_running_per_group(mut self, runs: usize) -> Self {
+        self.spec.max_running_per_group = Some(runs);
+        self
+    }
+
+    /// Runs each [group](crate::OneShot::group)'s one-shots one at a time, in the order in which they
+    /// were enqueued. It holds across replicas as
+    /// [`max_running_per_group`](Self::max_running_per_group) does.
+    ///
+    /// The rest of a group wait for one that is not yet due, retries or snoozes. They wait for a dead
+    /// letter too, until it is retried, replaced or cancelled. Priority counts only between groups.
+    ///
+    /// ```
+    /// use punctual::{Job, Jobs, OneShot, ScheduledThreadPoolExecutor};
+    ///
+    /// let executor = ScheduledThreadPoolExecutor::new(4)?;
+    /// let jobs = Jobs::new(&executor);
+    /// let (sent, events) = std::sync::mpsc::channel();
+    /// let webhook = Job::on_demand("webhook", move |run| Ok(sent.send(run.payload()[0])?));
+    /// jobs.add(webhook.in_order())?;
+    ///
+    /// jobs.enqueue_all((0..5).map(|event| OneShot::new("webhook").group("acme").payload([event])))?;
+    /// assert_eq!(Vec::from_iter(events.iter().take(5)), [0, 1, 2, 3, 4]);
+    /// # Ok::<(), punctual::Error>(())
+    /// ```
+    pub fn in_order(mut self) -> Self {
+        self.spec.is_in_order = true;
+        self
+    }
+
     /// Lets no window of `per` have more than `runs` claims of this job, by the store's clock and
     /// across all the replicas that declare this limit.
     ///
@@ -207,6 +246,8 @@ impl Job {
             abandon_after: None,
             concurrency: None,
             limits: RunLimits::default(),
+            max_running_per_group: None,
+            is_in_order: false,
             keep_successes: None,
             is_async: !matches!(call, BodyFn::Sync(_)),
             per_process: false,
@@ -245,7 +286,31 @@ impl Spec {
         if self.limits.rate.is_some_and(|(runs, per)| runs == 0 || per.is_zero()) {
             return refuse("a rate limit of zero runs or zero time; give both above zero");
         }
+        if self.recurs() && (self.is_in_order || self.max_running_per_group.is_some()) {
+            return refuse("a limit for groups, but it recurs, and only one-shots have groups");
+        }
+        match self.max_running_per_group {
+            Some(0) => {
+                return refuse(
+                    "a max_running_per_group of zero; give at least 1, and pause a group to stop it",
+                );
+            }
+            Some(2..) if self.is_in_order => {
+                return refuse(
+                    "in_order, which runs one at a time, and a larger max_running_per_group",
+                );
+            }
+            _ => {}
+        }
         self.schedule.as_deref().map_or(Ok(()), Schedule::validate)
+    }
+
+    pub fn group_limit(&self) -> GroupLimit {
+        match self.max_running_per_group {
+            _ if self.is_in_order => GroupLimit::InOrder,
+            Some(runs) => GroupLimit::AtOnce(runs),
+            None => GroupLimit::Unlimited,
+        }
     }
 
     pub fn recurs(&self) -> bool {

@@ -18,6 +18,10 @@ pub(crate) fn check_key(key: &str) -> Result<(), Error> {
     check_text("a key", key)
 }
 
+pub(crate) fn check_group(name: &str) -> Result<(), Error> {
+    check_text("a group's name", name)
+}
+
 pub(crate) fn check_payload(payload: &[u8]) -> Result<(), Error> {
     if payload.len() <= LARGEST_PAYLOAD {
         return Ok(());
@@ -83,6 +87,13 @@ pub(crate) const STRANDED: &str =
 /// For a one-shot or a trigger that names a recurring job.
 pub(crate) fn job_recurs(job: &str) -> Error {
     invalid(format!("job {job:?} recurs, so it takes no one-shots or triggers; use run_now"))
+}
+
+pub(crate) fn awaits_other_store(job: &str, awaited: &str) -> Error {
+    invalid(format!(
+        "job {job:?} cannot wait for a group of job {awaited:?}, since one of them is per_process \
+         and the other is in the database"
+    ))
 }
 
 pub(crate) fn shut_down() -> Error {

@@ -1,11 +1,13 @@
 //! Values and rules. Apart from a [`run`], nothing here holds a thread, reads a clock or does I/O.
 
+pub(super) mod admission;
 pub(super) mod agenda;
 pub(super) mod checkpoint;
 pub(super) mod claim;
 pub(super) mod cursor;
 pub(super) mod extras;
 pub(super) mod failure;
+pub(super) mod group;
 pub(super) mod health;
 pub(super) mod history;
 pub(super) mod job;

@@ -5,7 +5,8 @@ use std::sync::Arc;
 use std::time::{Duration, SystemTime};
 
 use super::extras::Extras;
-use super::limits::{check_key, check_name, check_payload};
+use super::group::{GroupId, Grouping};
+use super::limits::{check_group, check_key, check_name, check_payload, invalid};
 #[cfg(feature = "serde")]
 use super::serialize;
 use super::time::{ClockKind, Now};
@@ -42,13 +43,25 @@ pub struct OneShot {
     due: DueTime,
     priority: Priority,
     if_absent: bool,
+    group: Option<String>,
+    after_group: Option<(String, String)>,
+    max_wait: Option<Duration>,
 }
 
 impl OneShot {
     /// A run of the job with this name.
     pub fn new(job: impl Into<String>) -> Self {
-        let (due, priority) = (DueTime::After(Duration::ZERO), Priority::Normal);
-        Self { job: job.into(), key: None, payload: Vec::new(), due, priority, if_absent: false }
+        Self {
+            job: job.into(),
+            key: None,
+            payload: Vec::new(),
+            due: DueTime::After(Duration::ZERO),
+            priority: Priority::Normal,
+            if_absent: false,
+            group: None,
+            after_group: None,
+            max_wait: None,
+        }
     }
 
     /// Makes it due this long after it is enqueued.
@@ -85,9 +98,54 @@ impl OneShot {
         Self { priority, ..self }
     }
 
+    /// Puts it in a group, such as a tenant, with a name of 1 to 255 bytes. A job's groups take turns,
+    /// so one group's backlog does not delay the others. [`Job::in_order`](crate::Job::in_order) and
+    /// [`Job::max_running_per_group`](crate::Job::max_running_per_group) limit each of them.
+    ///
+    /// While a key waits, retries or runs, its replacement keeps its group, or its lack of one.
+    pub fn group(self, name: impl Into<String>) -> Self {
+        Self { group: Some(name.into()), ..self }
+    }
+
+    /// Starts it only when its time has come and that job's group has nothing left that is waiting,
+    /// retrying or running. Dead letters count as ended, and with an empty group it is simply due.
+    /// So enqueue it together with the group, by [`Jobs::enqueue_all`](crate::Jobs::enqueue_all) or
+    /// [`Run::then`](crate::Run::then).
+    ///
+    /// It cannot have a [`group`](Self::group) of its own. If it replaces a one-shot whose group it
+    /// must keep, it waits for no other.
+    ///
+    /// ```
+    /// use punctual::{Job, Jobs, OneShot, ScheduledThreadPoolExecutor};
+    ///
+    /// let executor = ScheduledThreadPoolExecutor::new(2)?;
+    /// let jobs = Jobs::new(&executor);
+    /// let (done, ended) = std::sync::mpsc::channel();
+    /// for job in ["invoice", "summary"] {
+    ///     let done = done.clone();
+    ///     jobs.add(Job::on_demand(job, move |_| Ok(done.send(job)?)))?;
+    /// }
+    ///
+    /// let invoices = (0..3).map(|_| OneShot::new("invoice").group("march"));
+    /// jobs.enqueue_all(invoices.chain([OneShot::new("summary").after_group("invoice", "march")]))?;
+    /// assert_eq!(ended.iter().nth(3), Some("summary"));
+    /// # Ok::<(), punctual::Error>(())
+    /// ```
+    pub fn after_group(self, job: impl Into<String>, group: impl Into<String>) -> Self {
+        Self { after_group: Some((job.into(), group.into())), ..self }
+    }
+
+    /// Caps a debounce. It is due no later than this long after the first enqueue of its key that has
+    /// not yet started to run. With an [`after`](Self::after) of the same length it is a throttle: the
+    /// newest payload, at the first one's time.
+    pub fn max_wait(self, limit: Duration) -> Self {
+        Self { max_wait: Some(limit), ..self }
+    }
+
     /// Checks the limits and settles the key.
     pub(crate) fn checked(self) -> Result<NewOneShot, Error> {
-        let Self { job, key, payload, due, priority, if_absent } = self;
+        let Self { job, key, payload, due, priority, if_absent, group, after_group, max_wait } =
+            self;
         check_name(&job)?;
         check_payload(&payload)?;
         // A fresh key replaces nothing, and saying so makes a repeated write harmless.
@@ -106,7 +164,30 @@ impl OneShot {
             due,
             priority,
             if_absent,
+            grouping: checked_grouping(group, after_group)?,
+            max_wait,
         })
+    }
+}
+
+fn checked_grouping(
+    group: Option<String>,
+    after_group: Option<(String, String)>,
+) -> Result<Option<Grouping>, Error> {
+    match (group, after_group) {
+        (None, None) => Ok(None),
+        (Some(name), None) => {
+            check_group(&name)?;
+            Ok(Some(Grouping::Member(name.into())))
+        }
+        (None, Some((job, name))) => {
+            check_name(&job)?;
+            check_group(&name)?;
+            Ok(Some(Grouping::Waiter(GroupId { job: job.into(), name: name.into() })))
+        }
+        (Some(_), Some(_)) => Err(invalid(
+            "a one-shot with after_group cannot have a group of its own, or two could wait for each other",
+        )),
     }
 }
 
@@ -124,6 +205,9 @@ impl fmt::Debug for OneShot {
             .field("due", &self.due)
             .field("priority", &self.priority)
             .field("if_absent", &self.if_absent)
+            .field("group", &self.group)
+            .field("after_group", &self.after_group)
+            .field("max_wait", &self.max_wait)
             .finish()
     }
 }
@@ -160,16 +244,28 @@ pub(crate) struct NewOneShot {
     pub due: DueTime,
     pub priority: Priority,
     pub if_absent: bool,
+    pub grouping: Option<Grouping>,
+    pub max_wait: Option<Duration>,
 }
 
 impl NewOneShot {
+    pub fn group(&self) -> Option<&Arc<str>> {
+        self.grouping.as_ref()?.own_group()
+    }
+
+    pub fn awaited_group(&self) -> Option<&GroupId> {
+        self.grouping.as_ref()?.awaited_group()
+    }
+
     pub fn is_same_as(&self, work: &WorkId) -> bool {
         work.kind == WorkKind::OneShot && work.job == self.job && work.key == self.key
     }
 
     /// What it counts for against a limit in bytes.
     pub fn size(&self) -> usize {
-        self.job.len() + self.key.len() + self.payload.len() + self.extras.size()
+        let group = self.group().map_or(0, |name| name.len());
+        let awaited = self.awaited_group().map_or(0, |it| it.job.len() + it.name.len());
+        self.job.len() + self.key.len() + self.payload.len() + self.extras.size() + group + awaited
     }
 }
 
@@ -220,6 +316,10 @@ pub struct OneShotStatus {
     pub checkpoint: Option<Vec<u8>>,
     /// What the run that succeeded gave to [`Run::set_output`](crate::Run::set_output).
     pub output: Option<Vec<u8>>,
+    /// Its [group](OneShot::group). A kept success has none.
+    pub group: Option<String>,
+    /// The job and the group that it [waits for](OneShot::after_group).
+    pub after_group: Option<(String, String)>,
 }
 
 /// What a stored one-shot is doing. One that succeeds is deleted, unless its job keeps it.
@@ -227,7 +327,7 @@ pub struct OneShotStatus {
 #[cfg_attr(feature = "serde", derive(serde::Serialize), serde(rename_all = "snake_case"))]
 #[non_exhaustive]
 pub enum OneShotState {
-    /// It waits for its time or for a worker, and no attempt has failed.
+    /// It waits for its time, its group or a worker, and no attempt has failed.
     Waiting,
     /// A process holds its lease.
     Running,

@@ -3,7 +3,9 @@
 use std::time::SystemTime;
 
 use super::cursor::{Cursor, Position, fingerprint};
-use super::limits::{after_all_with_prefix, check_key, check_name, check_text, invalid};
+use super::limits::{
+    after_all_with_prefix, check_group, check_key, check_name, check_text, invalid,
+};
 use super::one_shot::OneShotState;
 use super::snapshot::{ChangeMark, Snapshot};
 use crate::error::Error;
@@ -14,7 +16,7 @@ const LARGEST_LIMIT: usize = 1000;
 /// A page ends here, but has at least one item.
 pub(crate) const LARGEST_PAGE_BYTES: usize = 16 << 20;
 
-/// Which runs, one-shots or triggers to list, retry or cancel. An item must pass every filter.
+/// Which runs, one-shots, groups or triggers to list, retry or cancel. An item must pass every filter.
 ///
 /// ```
 /// use punctual::{Job, Jobs, OneShot, Query, ScheduledThreadPoolExecutor};
@@ -39,6 +41,7 @@ pub struct Query {
     job: Option<String>,
     key: Option<String>,
     key_prefix: Option<String>,
+    group: Option<String>,
     failed: bool,
     state: Option<OneShotState>,
     since: Option<Moment>,
@@ -67,6 +70,7 @@ impl Query {
             job: None,
             key: None,
             key_prefix: None,
+            group: None,
             failed: false,
             state: None,
             since: None,
@@ -88,13 +92,19 @@ impl Query {
         Self { key: Some(key.into()), ..self }
     }
 
-    /// Only keys that start with this. It is plain text, not a pattern.
+    /// Only keys, or names of groups, that start with this. It is plain text, not a pattern.
     pub fn key_prefix(self, prefix: impl Into<String>) -> Self {
         Self { key_prefix: Some(prefix.into()), ..self }
     }
 
-    /// Only attempts that failed or were lost, one-shots that failed for good, or triggers whose
-    /// last run failed.
+    /// Only the one-shots of this group, or only this group. It needs a [job](Self::job), and the
+    /// history and the triggers refuse it.
+    pub fn group(self, name: impl Into<String>) -> Self {
+        Self { group: Some(name.into()), ..self }
+    }
+
+    /// Only attempts that failed or were lost, one-shots that failed for good, groups that have such
+    /// one-shots, or triggers whose last run failed.
     pub fn failed(self) -> Self {
         Self { failed: true, ..self }
     }
@@ -169,21 +179,24 @@ impl Query {
         if is_trigger.is_some() && list != List::History {
             return Err(invalid("only the history takes of_triggers; leave it out of this query"));
         }
+        self.check_use_of_groups(list)?;
+        let group = &self.group;
         let described = format!(
             "{list:?} {job:?} {key:?} {key_prefix:?} {failed} {state:?} {since:?} {until:?} \
-             {is_trigger:?}"
+             {is_trigger:?} {group:?}"
         );
         let fingerprint = fingerprint(described.as_bytes());
         let after = after.as_ref().map(|cursor| cursor.position_in(fingerprint)).transpose()?;
 
         let prefix = prefix.unwrap_or_default();
         let mut keys = KeyRange::with_prefix(prefix);
-        if let Some(key) = key {
+        if let Some(key) = if list == List::Groups { group } else { key } {
             keys =
                 KeyRange { first: keys.first.max(key.clone()), last: keys.last.min(key.clone()) };
         }
         let filter = Filter {
             keys,
+            group: group.clone(),
             failed: *failed,
             state: state.or(failed.then_some(OneShotState::Failed)),
             skips_succeeded: key.is_none() && *state != Some(OneShotState::Succeeded),
@@ -194,6 +207,24 @@ impl Query {
         };
         let is_by_key = key.is_some() || key_prefix.is_some();
         Ok(CheckedQuery { job: job.clone(), filter, is_by_key, limit, after, fingerprint })
+    }
+
+    fn check_use_of_groups(&self, list: List) -> Result<(), Error> {
+        let Self { job, key, group, since, until, .. } = self;
+        group.as_deref().map(check_group).transpose()?;
+        let problem = match list {
+            List::History | List::Triggers if group.is_some() => {
+                "only one-shots have a group; leave it out of this query"
+            }
+            _ if job.is_none() && (group.is_some() || list == List::Groups) => {
+                "a group belongs to one job; start the query with Query::job"
+            }
+            List::Groups if key.is_some() || since.is_some() || until.is_some() => {
+                "a group has no key or time; choose groups by group, key_prefix or failed"
+            }
+            _ => return Ok(()),
+        };
+        Err(invalid(problem))
     }
 
     /// Checks it for `action`, which acts on every match. Gives the job's name too.
@@ -219,6 +250,7 @@ impl Query {
 pub(crate) enum List {
     History,
     OneShots,
+    Groups,
     Triggers,
 }
 
@@ -236,8 +268,11 @@ pub(crate) struct CheckedQuery {
 /// What a store tests each row against.
 #[derive(Clone, Debug, Default)]
 pub(crate) struct Filter {
+    /// For groups, it is the range of their names.
     pub keys: KeyRange,
-    /// For history and triggers.
+    /// For one-shots.
+    pub group: Option<String>,
+    /// For history, groups and triggers.
     pub failed: bool,
     /// For one-shots.
     pub state: Option<OneShotState>,

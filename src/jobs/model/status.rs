@@ -76,7 +76,7 @@ pub(crate) struct Backlog {
     pub undecoded_error: Option<Arc<str>>,
     /// When the first is due, of those whose keys are not running.
     pub next_free: Option<Moment>,
-    /// When the first is due, of those that wait for a run of their own key to end.
+    /// When the first is due, of those that wait for a run of their own key or group to end.
     pub next_behind_own_run: Option<Moment>,
 }
 

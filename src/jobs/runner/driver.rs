@@ -6,6 +6,7 @@ use std::time::{Duration, Instant};
 
 use parking_lot::{Condvar, Mutex, MutexGuard};
 
+use super::admission::thread::AdmissionThread;
 use super::attempt::{Attempt, AttemptOwner};
 use super::checkpoint_writer::CheckpointWriter;
 use super::core::event::{Action, Change, ClaimId, Event, StepContext, Wakeups};
@@ -90,6 +91,7 @@ struct RunnerState {
 
 struct RunnerLife {
     threads: Option<StoreThreads>,
+    admission: Option<AdmissionThread>,
     subscription: Subscription,
     /// Delays the executor's termination. The runner's threads each have a clone.
     hold: Option<Arc<Hold>>,
@@ -116,6 +118,7 @@ impl Runner {
         let hold = host.executor.hold().map(Arc::new);
         let life = Some(RunnerLife {
             threads: None,
+            admission: None,
             subscription: Subscription::default(),
             hold: hold.clone(),
         });
@@ -145,13 +148,20 @@ impl Runner {
         });
         if is_database {
             runner.host.watchdog.prestart_core_threads()?;
+            let (caller, admission_hold) = (Arc::clone(&runner), hold.clone());
+            let clock = runner.host.executor.clock().clone();
+            let admission =
+                AdmissionThread::spawn(Arc::clone(&runner.client), clock, move |event| {
+                    let _kept_by_the_thread = &admission_hold;
+                    caller.step_core(caller.state.lock(), event);
+                })?;
             let caller = Arc::clone(&runner);
             let threads = StoreThreads::spawn(move |call| {
                 let _kept_by_the_thread = &hold;
                 caller.take_event(Event::Replied(call.make(&caller.client)));
             })?;
             if let Some(life) = &mut runner.state.lock().life {
-                life.threads = Some(threads);
+                (life.threads, life.admission) = (Some(threads), Some(admission));
             }
         }
         Ok(runner)
@@ -160,9 +170,8 @@ impl Runner {
     fn listen(self: &Arc<Self>) {
         let runner = Arc::downgrade(self);
         let subscription = self.client.store.subscribe(Box::new(move |notice| {
-            let event = notice.map_or(Some(Event::ChangesMissed), Event::of_notice);
-            if let (Some(event), Some(runner)) = (event, runner.upgrade()) {
-                runner.take_event(event);
+            if let Some(runner) = runner.upgrade() {
+                runner.take_event(notice.map_or(Event::ChangesMissed, Event::of_notice));
             }
         }));
         if let Some(life) = &mut self.state.lock().life {
@@ -196,7 +205,14 @@ impl Runner {
         self.step(self.state.lock(), event);
     }
 
-    fn step(self: &Arc<Self>, mut state: MutexGuard<'_, RunnerState>, event: Event) {
+    fn step(self: &Arc<Self>, state: MutexGuard<'_, RunnerState>, event: Event) {
+        if let Some(RunnerLife { admission: Some(admission), .. }) = &state.life {
+            admission.observe(&event);
+        }
+        self.step_core(state, event);
+    }
+
+    fn step_core(self: &Arc<Self>, mut state: MutexGuard<'_, RunnerState>, event: Event) {
         let (mut started, mut claim, mut stops, mut reports) = (None, None, Vec::new(), Vec::new());
         for action in self.decide(&mut state, event) {
             match action {
@@ -276,7 +292,14 @@ impl Runner {
         (context.now, context.store_now) = (Deadline::from_moment(now.monotonic), Some(now));
         let is_call =
             |action: &Action| matches!(action, Action::Call(_) | Action::ClaimOnWorker(_));
-        for event in was_corrected.then_some(Event::ChangesMissed).into_iter().chain([event]) {
+        let admissions =
+            std::iter::from_fn(|| Some(Event::Changed(store.pop_admitted_job()?, Change::Unknown)));
+        for event in was_corrected
+            .then_some(Event::ChangesMissed)
+            .into_iter()
+            .chain([event])
+            .chain(admissions)
+        {
             state.core.step(context, event, &mut actions);
             while let Some(index) = actions.iter().position(is_call) {
                 let reply = match actions.remove(index) {

@@ -84,9 +84,7 @@ impl SimulatedRunner {
     }
 
     pub fn hear_notice(self: Arc<Self>, notice: Notice) {
-        if let Some(event) = Event::of_notice(notice) {
-            self.handle(event);
-        }
+        self.handle(Event::of_notice(notice));
     }
 
     /// The job's async runtime has gone.

@@ -178,6 +178,8 @@ pub(crate) enum ScanIndex {
     /// Kept successes, by when their time is up.
     Succeeded,
     OneShotsByKey,
+    /// The one-shots of the filter's group, in order of enqueueing.
+    Group,
     TriggersByKey,
 }
 

@@ -2,8 +2,9 @@
 
 use super::admin::Admin;
 use super::fleet::Fleet;
+use super::groups::Groups;
 use super::queue::Queue;
 
-pub(crate) trait Backend: Queue + Admin + Fleet {}
+pub(crate) trait Backend: Queue + Admin + Fleet + Groups {}
 
-impl<T: Queue + Admin + Fleet> Backend for T {}
+impl<T: Queue + Admin + Fleet + Groups> Backend for T {}

@@ -1,7 +1,8 @@
 //! Where jobs are kept: in memory, or in a database that outlives the process.
 //!
-//! A store is three traits: [`queue`] for the runner, [`admin`] for the API, and [`fleet`] for the
-//! processes that share it. [`client`] builds claims, renewals and outcomes out of their calls.
+//! A store is four traits: [`queue`] for the runner, [`admin`] for the API, [`fleet`] for the
+//! processes that share it, and [`groups`]. [`client`] builds claims, renewals and outcomes out of
+//! their calls.
 
 pub(super) mod admin;
 pub(super) mod backend;
@@ -12,6 +13,7 @@ pub(super) mod count;
 #[cfg(test)]
 mod extras_tests;
 pub(super) mod fleet;
+pub(super) mod groups;
 pub(super) mod memory;
 pub(super) mod migration;
 mod open;

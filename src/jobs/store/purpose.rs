@@ -17,6 +17,8 @@ pub(crate) enum Purpose {
     Bulk,
     /// The runner reads, to find what is due.
     Poll,
+    /// The runner admits the one-shots of groups.
+    Admit,
     /// The runner takes leases.
     Claim,
     /// The runner writes outcomes.

@@ -21,6 +21,7 @@ use std::sync::Arc;
 use std::time::Duration;
 
 use super::fleet::Registration;
+use super::groups::AdmissionNeed;
 use super::purpose::Purpose;
 use super::scan_start::ScanStart;
 use super::subscription::{Notice, OnNotice, Subscription};
@@ -190,6 +191,8 @@ pub(crate) struct Peeked {
     pub now: Now,
     pub jobs: Vec<Readiness>,
     pub detached: Vec<DetachedLease>,
+    /// Only a full peek of a database finds these.
+    pub admissions: Vec<AdmissionNeed>,
     /// The time that the database spent on it, without the round trip.
     pub took: Duration,
 }

@@ -35,6 +35,11 @@ impl ScanStart {
         self.0[priority as usize] = position;
     }
 
+    /// The latest time at any priority.
+    pub fn latest_time(&self) -> Moment {
+        self.0.iter().map(|&(at, _)| at).max().unwrap_or(Moment::MIN)
+    }
+
     /// The earlier position at each priority.
     pub fn min(self, other: Self) -> Self {
         Self(std::array::from_fn(|level| self.0[level].min(other.0[level])))

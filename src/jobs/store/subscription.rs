@@ -18,7 +18,8 @@ pub(crate) enum News {
     Enqueued(Moment),
     /// Anything may have changed.
     Changed,
-    /// Some of its one-shots have ended or been deleted, which only waiters care about.
+    /// Some of its one-shots have ended or been deleted. That gives no claim anything new, but
+    /// it matters to `wait` and to admission.
     Ended,
 }
 

@@ -94,8 +94,8 @@ pub(crate) struct RunContext {
     pub progress_version: AtomicU64,
 }
 
-/// Refuses a job whose one-shots cannot commit with a run's success.
-pub(crate) type CheckFollowUp = dyn Fn(&str) -> Result<(), Error> + Send + Sync;
+/// Refuses a one-shot that cannot commit with a run's success.
+pub(crate) type CheckFollowUp = dyn Fn(&NewOneShot) -> Result<(), Error> + Send + Sync;
 
 /// Why a run was asked to stop.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
@@ -125,6 +125,11 @@ impl Run {
     /// The payload of the one-shot or trigger. Empty for a recurring job.
     pub fn payload(&self) -> &[u8] {
         &self.0.claim.payload
+    }
+
+    /// The one-shot's [group](OneShot::group), if it has one.
+    pub fn group(&self) -> Option<&str> {
+        self.0.claim.group.as_deref()
     }
 
     /// The time that this occurrence was due, before jitter. It is the same on every attempt.
@@ -180,7 +185,7 @@ impl Run {
     /// ended, if just one of the two jobs is `per_process`, or past 10,000 follow-ups or 16 MiB.
     pub fn then(&self, one_shot: OneShot) -> Result<(), Error> {
         let mut new = one_shot.checked()?;
-        (self.0.context.check_follow_up)(&new.job)?;
+        (self.0.context.check_follow_up)(&new)?;
         if new.is_same_as(&self.0.claim.work) {
             new.if_absent = false;
         }

@@ -8,7 +8,7 @@ use crate::time::Deadline;
 pub(super) const RETRY_LOCKED: Duration = Duration::from_millis(100);
 
 #[derive(Clone, Copy, Default)]
-pub(super) struct Cooldown {
+pub(crate) struct Cooldown {
     wait: Duration,
     pub until: Deadline,
 }

@@ -52,13 +52,12 @@ pub(crate) enum Event {
 }
 
 impl Event {
-    /// `None` if the notice is of no use to a runner.
-    pub fn of_notice(Notice { job, news }: Notice) -> Option<Self> {
+    pub fn of_notice(Notice { job, news }: Notice) -> Self {
         match news {
-            News::Enqueued(due_at) => Some(Self::Changed(job, Change::Enqueued(due_at))),
-            News::Changed if job.is_empty() => Some(Self::ChangesMissed),
-            News::Changed => Some(Self::Changed(job, Change::Unknown)),
-            News::Ended => None,
+            News::Enqueued(due_at) => Self::Changed(job, Change::Enqueued(due_at)),
+            News::Changed if job.is_empty() => Self::ChangesMissed,
+            News::Changed => Self::Changed(job, Change::Unknown),
+            News::Ended => Self::Changed(job, Change::Deleted(Vec::new())),
         }
     }
 }
@@ -73,8 +72,8 @@ pub(crate) enum Change {
     Unknown,
     /// These claims are out of date, and must not start.
     Outdated(WorkSelection),
-    /// The rows of these leases have been deleted.
-    Detached(Vec<DetachedLease>),
+    /// Rows have been deleted, and these are the leases that they had.
+    Deleted(Vec<DetachedLease>),
     Abandoned(WorkId, Token),
 }
 

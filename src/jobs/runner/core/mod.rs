@@ -24,7 +24,7 @@ mod added_jobs;
 mod capacity;
 mod claim_call;
 mod claims;
-mod cooldown;
+pub(super) mod cooldown;
 mod deadlines;
 mod due_jobs;
 pub(crate) mod event;

@@ -33,6 +33,7 @@ impl Admin for MemoryStore {
             return Ok(Enqueued::Refused(Arc::clone(job), refusal));
         }
         one_shots.iter().for_each(|one_shot| contents.enqueue(one_shot, now));
+        self.admit_changes(&mut contents, now);
         // Its claims start at once, so none can go out of date.
         Ok(Enqueued::At(now, Vec::new()))
     }
@@ -55,6 +56,8 @@ impl Admin for MemoryStore {
             contents.work_mut(job).and_then(|work| work.one_shots.remove(key));
             deleted.count += 1;
         }
+        contents.note_changed(&job.into());
+        self.admit_changes(&mut contents, now);
         Ok(deleted)
     }
 
@@ -73,7 +76,10 @@ impl Admin for MemoryStore {
                     && work.one_shots.retry(key, place, action, now)
             })
         };
-        Ok(keys.iter().filter(retry).count() as u64)
+        let retried = keys.iter().filter(retry).count() as u64;
+        contents.note_changed(&job.into());
+        self.admit_changes(&mut contents, now);
+        Ok(retried)
     }
 
     fn change_mark(&self) -> Result<ChangeMark, Error> {
@@ -102,6 +108,8 @@ impl Admin for MemoryStore {
         }
         contents.detached.note_job_removed(job);
         let entry = contents.jobs.remove(job);
+        contents.wake_waiters(job, None);
+        self.admit_changes(&mut contents, now);
         // Freeing a large job takes a while.
         drop(contents);
         Ok(entry.is_some())
@@ -239,6 +247,8 @@ impl Admin for MemoryStore {
                     backlog.is_stuck |= lease.phase == LeasePhase::TimedOut;
                 }
             }
+            backlog.next_behind_own_run =
+                earlier(backlog.next_behind_own_run, contents.next_behind_group(job, now));
             backlog
         };
         Ok(jobs.iter().map(|job| (backlog(job), contents.runners(job, now))).collect())

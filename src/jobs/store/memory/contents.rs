@@ -1,6 +1,6 @@
 //! What the memory store holds.
 
-use std::collections::BTreeMap;
+use std::collections::{BTreeMap, BTreeSet};
 use std::sync::Arc;
 
 use super::checkpoints::States;
@@ -28,6 +28,12 @@ pub(super) struct Contents {
     pub instances: BTreeMap<Token, InstanceEntry>,
     pub retention: Retention,
     pub pause_of_all: Pause,
+    /// The jobs whose groups have changed during this call.
+    pub woken_jobs: Vec<Arc<str>>,
+    /// The jobs that admission has looked at since the runner was last told.
+    pub admitted_jobs: Vec<Arc<str>>,
+    /// The jobs that have had a one-shot that waits for a group.
+    pub jobs_with_waiters: BTreeSet<Arc<str>>,
     /// Orders one-shots and records that have the same time.
     last_serial: i64,
     pub last_reading: Option<Now>,
@@ -78,6 +84,9 @@ impl Contents {
             instances: BTreeMap::new(),
             retention,
             pause_of_all: Pause::default(),
+            woken_jobs: Vec::new(),
+            admitted_jobs: Vec::new(),
+            jobs_with_waiters: BTreeSet::new(),
             last_serial: 0,
             last_reading: None,
             was_corrected: false,
@@ -111,6 +120,10 @@ impl Contents {
             entry.work.get_or_insert_default().one_shots.enqueue(one_shot, place, now);
             entry.fail_stranded(now);
         }
+        if one_shot.awaited_group().is_some() {
+            self.jobs_with_waiters.insert(Arc::clone(&one_shot.job));
+        }
+        self.note_changed(&one_shot.job);
     }
 
     pub fn record(&mut self, record: &Record, now: Now) {

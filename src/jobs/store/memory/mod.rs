@@ -4,10 +4,13 @@
 //! one user, so its leases never expire and need no renewing.
 
 mod admin;
+mod admission;
 mod checkpoints;
 mod contents;
 mod detached;
 mod fleet;
+mod group_indexes;
+mod groups;
 mod history;
 mod job_table;
 mod one_shot_indexes;

@@ -6,6 +6,7 @@ use crate::jobs::model::agenda::AgendaKey;
 use crate::jobs::model::checkpoint::CheckpointId;
 use crate::jobs::model::claim::{Claim, Verdict};
 use crate::jobs::model::extras::Extras;
+use crate::jobs::model::group::{GroupId, Grouping};
 use crate::jobs::model::one_shot::{OneShotState, OneShotStatus, Priority};
 use crate::jobs::model::query::Filter;
 use crate::jobs::model::time::{ClockKind, Now, between};
@@ -30,6 +31,36 @@ pub(super) struct OneShotRow {
     pub output: Option<Arc<[u8]>>,
     /// The bulk action that last retried it.
     pub retried_by: i64,
+    /// When its key was first enqueued without having started since, on the monotonic clock.
+    pub waiting_since: Option<Moment>,
+    pub grouped: Option<Box<Grouped>>,
+}
+
+/// The state of a one-shot that has a [`Grouping`].
+pub(super) struct Grouped {
+    pub grouping: Grouping,
+    /// Its order of enqueueing in its group.
+    pub place: i64,
+    pub is_head: bool,
+    /// Its place in the job's queue, while it is admitted.
+    pub turn: Option<AgendaKey>,
+    /// Whether its group is to be looked at when it falls due.
+    pub has_timer: bool,
+    /// It is a dead letter that the rest of its group wait for, so it is never dropped.
+    pub holds_group: bool,
+}
+
+impl Grouped {
+    pub fn new(grouping: Grouping, place: i64) -> Box<Self> {
+        Box::new(Self {
+            grouping,
+            place,
+            is_head: false,
+            turn: None,
+            has_timer: false,
+            holds_group: false,
+        })
+    }
 }
 
 pub(super) struct NamedCheckpoint {
@@ -45,8 +76,27 @@ impl OneShotRow {
         OneShotState::of(self.has_failed, self.lease.is_some(), self.attempts)
     }
 
+    pub fn grouping(&self) -> Option<&Grouping> {
+        Some(&self.grouped.as_ref()?.grouping)
+    }
+
+    pub fn group(&self) -> Option<&Arc<str>> {
+        self.grouping()?.own_group()
+    }
+
+    /// Whether it has a grouping, and has not been admitted since it was last written.
+    pub fn is_held(&self) -> bool {
+        self.grouped.as_ref().is_some_and(|it| it.turn.is_none())
+    }
+
+    /// Where it is in its agendas.
+    pub fn position(&self) -> AgendaKey {
+        self.grouped.as_ref().and_then(|it| it.turn).unwrap_or(self.ready)
+    }
+
     pub fn passes(&self, filter: &Filter) -> bool {
-        filter.state.is_none_or(|state| state == self.state())
+        filter.group.as_deref().is_none_or(|name| self.group().is_some_and(|own| **own == *name))
+            && filter.state.is_none_or(|state| state == self.state())
             && !(filter.skips_succeeded && self.has_succeeded)
             && filter.has_time(Some(self.due_at))
             && filter.unchanged_since.is_none_or(|mark| self.ready.serial <= mark.0)
@@ -65,6 +115,7 @@ impl OneShotRow {
         Claim {
             payload: Arc::clone(&self.payload),
             extras: self.extras.clone(),
+            group: self.group().cloned(),
             attempt: self.attempts.saturating_add(1),
             lateness: between(self.due_at, now.wall),
             checkpoint_id: self.checkpoint.as_ref().map(|it| it.id),
@@ -98,6 +149,8 @@ impl OneShotRow {
             error: self.error.as_deref().map(str::to_owned),
             checkpoint: self.checkpoint().map(|state| state.to_vec()),
             output: self.output.as_deref().map(<[u8]>::to_vec),
+            group: self.group().map(|name| name.to_string()),
+            after_group: self.grouping().and_then(Grouping::awaited_group).map(GroupId::to_public),
         }
     }
 

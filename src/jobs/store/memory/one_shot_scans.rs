@@ -4,7 +4,7 @@ use std::ops::Bound;
 use std::sync::Arc;
 
 use super::one_shots::OneShots;
-use crate::jobs::model::agenda::Agenda;
+use crate::jobs::model::agenda::{Agenda, AgendaKey};
 use crate::jobs::model::cursor::Position;
 use crate::jobs::model::time::{ClockKind, Now};
 use crate::jobs::store::admin::{Listed, Scan, ScanIndex};
@@ -13,14 +13,16 @@ use crate::time::Moment;
 impl OneShots {
     pub fn scan(&self, scan: &Scan<'_>, now: Now) -> Vec<Listed> {
         let Scan { job, index, filter, from, skip, limit } = scan;
-        let is_by_key = *index == ScanIndex::OneShotsByKey;
         let list = |key: &Arc<str>| {
             let row = self.get(key).filter(|row| row.passes(filter))?;
             let mut position =
                 Position { key: key.to_string(), job: (*job).to_owned(), ..Position::default() };
-            if !is_by_key {
-                position.is_failed = row.has_failed;
-                (position.at, position.serial) = (row.ready_at(now), row.ready.serial);
+            if *index == ScanIndex::Group {
+                position.serial = row.grouped.as_ref()?.place;
+            } else if *index != ScanIndex::OneShotsByKey {
+                let AgendaKey { clock, at, serial } = row.position();
+                (position.is_failed, position.at, position.serial) =
+                    (row.has_failed, now.to_wall(clock, at), serial);
             }
             Some(Listed { position, bytes: row.listed_bytes() })
         };
@@ -37,7 +39,17 @@ impl OneShots {
             ClockKind::BOTH.into_iter().flat_map(on).collect()
         };
         let mut found = match index {
-            ScanIndex::Waiting(priority) => along(&self.indexes.waiting[*priority as usize]),
+            ScanIndex::Waiting(priority) => [&self.indexes.waiting, &self.indexes.held]
+                .map(|it| along(&it[*priority as usize]))
+                .concat(),
+            ScanIndex::Group => {
+                let group = filter.group.as_deref().unwrap_or_default();
+                let keys = self
+                    .indexes
+                    .groups
+                    .members_from(group, from.as_ref().map_or(i64::MIN, |it| it.serial));
+                keys.filter_map(list).filter(is_reached).take(most).collect()
+            }
             ScanIndex::Retrying => along(&self.indexes.retrying),
             ScanIndex::FailedOldestFirst => along(&self.indexes.failed),
             ScanIndex::Succeeded => along(&self.indexes.succeeded),

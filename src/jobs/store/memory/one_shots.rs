@@ -4,9 +4,10 @@ use std::collections::{BTreeMap, BTreeSet};
 use std::sync::Arc;
 
 use super::one_shot_indexes::Indexes;
-use super::one_shot_row::OneShotRow;
+use super::one_shot_row::{Grouped, OneShotRow};
 use crate::jobs::model::agenda::{Agenda, AgendaKey};
 use crate::jobs::model::claim::{Completion, Verdict};
+use crate::jobs::model::group::{GroupLimit, Grouping};
 use crate::jobs::model::limits::STRANDED;
 use crate::jobs::model::one_shot::{NewOneShot, OneShotState};
 use crate::jobs::model::status::Backlog;
@@ -20,6 +21,10 @@ const FAILURES_KEPT: usize = 1000;
 pub(super) struct OneShots {
     pub rows: BTreeMap<Arc<str>, Box<OneShotRow>>,
     pub indexes: Indexes,
+    pub group_limit: GroupLimit,
+    pub paused_groups: BTreeSet<Arc<str>>,
+    /// The groupings that have changed since admission last looked at them.
+    pub woken: BTreeSet<Grouping>,
 }
 
 impl OneShots {
@@ -46,7 +51,34 @@ impl OneShots {
     pub fn remove(&mut self, key: &str) -> Option<(Arc<str>, Box<OneShotRow>)> {
         let (key, row) = self.rows.remove_entry(key)?;
         self.indexes.remove(&key, &row);
+        self.woken.extend(row.grouping().cloned());
         Some((key, row))
+    }
+
+    pub fn edit_grouped(&mut self, key: &Arc<str>, edit: impl FnOnce(&mut Grouped)) {
+        self.edit(key, |row| row.grouped.as_deref_mut().map(edit));
+    }
+
+    /// Like [`Self::edit`], for a change after which its group must be looked at again. The row is
+    /// held until then.
+    pub fn edit_and_wake<T>(
+        &mut self,
+        key: &Arc<str>,
+        edit: impl FnOnce(&mut OneShotRow) -> T,
+    ) -> Option<T> {
+        let (is_in_order, mut grouping) = (self.group_limit == GroupLimit::InOrder, None);
+        let value = self.edit(key, |row| {
+            grouping = row.grouping().cloned();
+            let value = edit(row);
+            if let Some(grouped) = &mut row.grouped {
+                (grouped.turn, grouped.has_timer) = (None, false);
+                grouped.holds_group =
+                    row.has_failed && is_in_order && grouped.grouping.own_group().is_some();
+            }
+            value
+        });
+        self.woken.extend(grouping);
+        value
     }
 
     pub fn enqueue(&mut self, new: &NewOneShot, place: i64, now: Now) {
@@ -54,8 +86,19 @@ impl OneShots {
         if new.if_absent && self.get(&new.key).is_some_and(|row| !row.has_failed) {
             return;
         }
-        let lease = self.remove(&new.key).and_then(|(_, old)| old.lease);
-        let (clock, at) = new.due.resolve(now);
+        let old = self.remove(&new.key).map(|(_, old)| old);
+        let grouped = grouped_after(old.as_deref(), new, place);
+        let is_running = |old: &OneShotRow| old.lease.is_some() && !old.is_replaced;
+        let waiting_since =
+            old.as_deref().filter(|old| !is_running(old)).and_then(|old| old.waiting_since);
+        let waiting_since = waiting_since.unwrap_or(now.monotonic);
+        let lease = old.and_then(|old| old.lease);
+        let (mut clock, mut at) = new.due.resolve(now);
+        if let Some(latest) = new.max_wait.map(|limit| later(waiting_since, limit))
+            && now.to_wall(ClockKind::Monotonic, latest) < now.to_wall(clock, at)
+        {
+            (clock, at) = (ClockKind::Monotonic, latest);
+        }
         let row = OneShotRow {
             payload: Arc::clone(&new.payload),
             extras: new.extras.clone(),
@@ -71,7 +114,10 @@ impl OneShots {
             checkpoint: None,
             output: None,
             retried_by: 0,
+            waiting_since: Some(waiting_since),
+            grouped,
         };
+        self.woken.extend(row.grouping().cloned());
         self.indexes.insert(&new.key, &row);
         self.rows.insert(Arc::clone(&new.key), Box::new(row));
     }
@@ -98,7 +144,7 @@ impl OneShots {
             self.remove(key);
             return ReadyAt::default();
         }
-        self.edit(key, |row| {
+        self.edit_and_wake(key, |row| {
             if verdict.keeps_lease() {
                 return row.mark(verdict);
             }
@@ -106,11 +152,14 @@ impl OneShots {
             if std::mem::take(&mut row.is_replaced) {
                 return;
             }
+            if !matches!(verdict, Verdict::Release) {
+                row.waiting_since = None;
+            }
             row.error = report.as_ref().and_then(|it| it.error.clone()).or(row.error.take());
             if let Some(keeping) = keeping {
                 (row.has_succeeded, row.checkpoint, row.output) =
                     (true, None, keeping.output.clone());
-                row.ready.serial = serial;
+                (row.ready.serial, row.grouped) = (serial, None);
                 row.wait_until(later(now.monotonic, keeping.age));
             }
             match *verdict {
@@ -133,7 +182,7 @@ impl OneShots {
         });
         self.forget_old_failures(now);
         match self.get(key) {
-            Some(row) if row.lease.is_none() && !row.state().has_ended() => {
+            Some(row) if row.lease.is_none() && !row.state().has_ended() && !row.is_held() => {
                 ReadyAt::at(row.ready.clock, Some(row.ready.at))
             }
             _ => ReadyAt::default(),
@@ -146,8 +195,9 @@ impl OneShots {
         let keys: Vec<_> =
             self.rows.iter().filter(|it| waits(it.1)).map(|it| Arc::clone(it.0)).collect();
         for key in keys {
-            self.edit(&key, |row| {
-                (row.has_failed, row.error) = (true, Some(STRANDED.into()));
+            self.edit_and_wake(&key, |row| {
+                (row.has_failed, row.error, row.waiting_since) =
+                    (true, Some(STRANDED.into()), None);
                 row.wait_until(now.monotonic);
             });
         }
@@ -164,43 +214,50 @@ impl OneShots {
     }
 
     fn forget_old_failures(&mut self, now: Now) {
-        while self.indexes.failed.len() > FAILURES_KEPT
-            && let Some(oldest) = self.indexes.failed.pop_due(now)
+        while self.indexes.droppable.len() > FAILURES_KEPT
+            && let Some(oldest) = self.indexes.droppable.pop_due(now)
         {
-            self.rows.remove(&oldest);
+            self.remove(&oldest);
         }
     }
 
     /// False if it neither has failed nor waits for a retry.
     pub fn retry(&mut self, key: &str, place: i64, action: i64, now: Now) -> bool {
-        let retry = |row: &mut OneShotRow| {
-            let is_troubled = matches!(row.state(), OneShotState::Failed | OneShotState::Retrying);
-            let applies = is_troubled && std::mem::replace(&mut row.retried_by, action) != action;
-            if applies {
+        let applies = self.get(key).is_some_and(|row| {
+            matches!(row.state(), OneShotState::Failed | OneShotState::Retrying)
+                && row.retried_by != action
+        });
+        if applies {
+            self.edit_and_wake(&key.into(), |row| {
                 (row.attempts, row.error, row.has_failed) = (0, None, false);
-                row.ready.serial = place;
+                (row.ready.serial, row.retried_by) = (place, action);
                 row.wait_until(now.monotonic);
-            }
-            applies
-        };
-        self.edit(&key.into(), retry) == Some(true)
+            });
+        }
+        applies
     }
 
     pub fn leased(&self) -> &BTreeSet<Arc<str>> {
         &self.indexes.leased
     }
 
-    /// When the first can be claimed, of those that are not `blocked`.
+    /// When the first can be claimed or admitted, of those that are not `blocked`.
     pub fn ready_at(&self, blocked: impl Fn(&Arc<str>) -> bool) -> ReadyAt {
         let firsts =
             self.indexes.waiting.iter().map(|agenda| agenda.first_where(|key| !blocked(key)));
-        firsts.fold(ReadyAt::default(), ReadyAt::or)
+        firsts.fold(self.indexes.groups.timers.ready_at(), ReadyAt::or)
     }
 
     /// It leaves out when those that are `blocked` are due.
     pub fn backlog(&self, now: Now, blocked: impl Fn(&Arc<str>) -> bool) -> Backlog {
         let mut backlog = Backlog {
-            waiting: self.indexes.waiting.iter().map(Agenda::len).sum::<usize>() as u64,
+            waiting: self
+                .indexes
+                .waiting
+                .iter()
+                .chain(&self.indexes.held)
+                .map(Agenda::len)
+                .sum::<usize>() as u64,
             failed: self.indexes.failed.len() as u64,
             next_free: self.ready_at(blocked).to_wall(now),
             ..Backlog::default()
@@ -217,4 +274,22 @@ impl OneShots {
         }
         backlog
     }
+}
+
+/// The grouping and the place of `new`, which replaces `old` if there is one.
+fn grouped_after(old: Option<&OneShotRow>, new: &NewOneShot, place: i64) -> Option<Box<Grouped>> {
+    let grouping = match old {
+        Some(old) if !old.state().has_ended() => {
+            Grouping::after_replacing(old.grouping(), new.grouping.as_ref())
+        }
+        _ => new.grouping.clone(),
+    };
+    let mut grouped = Grouped::new(grouping?, place);
+    if let Some(OneShotRow { grouped: Some(before), lease, is_replaced, .. }) = old
+        && before.grouping == grouped.grouping
+        && (lease.is_none() || *is_replaced)
+    {
+        (grouped.place, grouped.is_head) = (before.place, before.is_head);
+    }
+    Some(grouped)
 }

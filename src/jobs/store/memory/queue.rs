@@ -9,6 +9,7 @@ use super::store::MemoryStore;
 use crate::error::Error;
 use crate::jobs::model::checkpoint::Checkpoint;
 use crate::jobs::model::claim::{Claim, Completion, Verdict};
+use crate::jobs::model::group::Grouping;
 use crate::jobs::model::recurrence::state::Recurrence;
 use crate::jobs::model::time::{Now, ReadyAt};
 use crate::jobs::model::work::{Fenced, LeasePhase, Token, WorkId, WorkKind};
@@ -28,7 +29,7 @@ impl Queue for MemoryStore {
     fn peek(&self, peek: &Peek, _: &Arc<str>, _: Duration) -> Result<Peeked, Error> {
         let (contents, now) = self.lock();
         let jobs = peek.jobs.iter().filter_map(|job| contents.readiness(&job.name)).collect();
-        Ok(Peeked { now, jobs, detached: Vec::new(), took: Duration::ZERO })
+        Ok(Peeked { now, jobs, detached: Vec::new(), admissions: Vec::new(), took: Duration::ZERO })
     }
 
     fn claim_one_shots(
@@ -43,6 +44,7 @@ impl Queue for MemoryStore {
         let claim = |it: &&Wanted| contents.claim(&it.spec.name, it.most.min(room), terms, now);
         let mut found: Vec<_> = wanted.iter().map(claim).collect();
         found[0].limited_until = contents.count_claims(grant, found[0].claims.len(), now);
+        self.admit_changes(&mut contents, now);
         Ok(ClaimedOneShots { now: Some(now), found })
     }
 
@@ -69,7 +71,9 @@ impl Queue for MemoryStore {
             Some(ready_at) => Written::applied(now, ready_at),
             None => Written::of(Fenced::Lost),
         };
-        Ok(completions.iter().map(finish).collect())
+        let written = completions.iter().map(finish).collect();
+        self.admit_changes(&mut contents, now);
+        Ok(written)
     }
 
     fn locate_leases(
@@ -149,6 +153,11 @@ impl Queue for MemoryStore {
             Fenced::Applied
         };
         let results = batch.saves.iter().map(save).collect();
+        for spec in batch.registration.iter().flat_map(|it| it.jobs) {
+            contents.set_group_limit(&spec.name, spec.group_limit());
+            contents.note_changed(&spec.name);
+        }
+        self.admit_changes(&mut contents, now);
         Ok(Saved { results, limited_until: contents.count_claims(batch.grant, leases, now) })
     }
 }
@@ -159,6 +168,7 @@ impl Contents {
         if self.is_held(job) {
             return found;
         }
+        self.admit_due(job, now);
         let Some(JobEntry { work: Some(work), .. }) = self.jobs.get_mut(job) else {
             return found;
         };
@@ -166,13 +176,17 @@ impl Contents {
         while found.claims.len() < most
             && let Some(key) = work.one_shots.first_ready(now, is_blocked)
         {
-            found.claims.extend(work.one_shots.edit(&key, |row| {
+            // A claim makes room in its group's turn.
+            found.claims.extend(work.one_shots.edit_and_wake(&key, |row| {
                 row.lease = Some(Box::new(terms.lease(now)));
                 let id = WorkId::new(WorkKind::OneShot, Arc::clone(job), Arc::clone(&key));
                 row.claim(id, terms.token, now)
             }));
         }
         found.ready_at = Some(work.one_shots.ready_at(is_blocked));
+        if !work.one_shots.woken.is_empty() {
+            self.note_changed(job);
+        }
         found
     }
 
@@ -206,11 +220,16 @@ impl Contents {
         let (phase, is_replaced) = if detachment.is_some() {
             let leased =
                 self.detached.get_mut(work, *token).filter(|it| it.detachment == *detachment)?;
-            let phase = leased.lease.phase;
+            let (phase, group) = (leased.lease.phase, leased.claim.group.clone());
             match verdict {
                 Verdict::Mark(phase) => leased.lease.phase = *phase,
                 Verdict::Attach { .. } => {}
                 _ => self.detached.remove(work),
+            }
+            if let Some(name) = group {
+                // The job may have been removed, and then has no admission to pass this on.
+                self.wake_waiters(&work.job, Some(&name));
+                self.wake(&work.job, Grouping::Member(name));
             }
             (phase, false)
         } else {
@@ -230,10 +249,14 @@ impl Contents {
         if let Some(report) = report {
             entry.counters.add(report, phase == LeasePhase::TimedOut, now.wall);
         }
-        Some(match (&mut entry.work, detachment) {
-            (Some(all), None) => all.one_shots.finish(completion, serial, now),
-            _ => ReadyAt::default(),
-        })
+        let (Some(all), None) = (&mut entry.work, detachment) else {
+            return Some(ReadyAt::default());
+        };
+        let ready_at = all.one_shots.finish(completion, serial, now);
+        if !all.one_shots.woken.is_empty() {
+            self.note_changed(&work.job);
+        }
+        Some(ready_at)
     }
 
     /// A trigger of a job that has just been removed is dropped with it.

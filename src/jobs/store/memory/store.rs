@@ -1,6 +1,7 @@
 //! The memory store's lock and clocks.
 
-use std::sync::atomic::{AtomicI64, Ordering};
+use std::sync::Arc;
+use std::sync::atomic::{AtomicBool, AtomicI64, Ordering};
 
 use parking_lot::{Mutex, MutexGuard};
 
@@ -19,6 +20,8 @@ pub(crate) struct MemoryStore {
     clock: Clock,
     contents: Mutex<Contents>,
     next_token: AtomicI64,
+    /// Whether [`Contents::admitted_jobs`] may have any. It spares each run a turn at the lock.
+    has_admitted: AtomicBool,
 }
 
 impl MemoryStore {
@@ -27,6 +30,7 @@ impl MemoryStore {
             clock,
             contents: Mutex::new(Contents::new(retention)),
             next_token: AtomicI64::new(1),
+            has_admitted: AtomicBool::new(false),
         }
     }
 
@@ -34,6 +38,25 @@ impl MemoryStore {
     pub fn now(&self) -> (Now, bool) {
         let (mut contents, now) = self.lock();
         (now, std::mem::take(&mut contents.was_corrected))
+    }
+
+    /// A job for which admission may have made work, which its runner has yet to hear of.
+    pub fn pop_admitted_job(&self) -> Option<Arc<str>> {
+        if !self.has_admitted.load(Ordering::Acquire) {
+            return None;
+        }
+        let mut contents = self.contents.lock();
+        let job = contents.admitted_jobs.pop();
+        self.has_admitted.store(!contents.admitted_jobs.is_empty(), Ordering::Release);
+        job
+    }
+
+    /// Ends a call that may have changed one-shots.
+    pub(super) fn admit_changes(&self, contents: &mut Contents, now: Now) {
+        contents.admit(now);
+        if !contents.admitted_jobs.is_empty() {
+            self.has_admitted.store(true, Ordering::Release);
+        }
     }
 
     /// The store has one user, so counting will do, and it saves a system call.

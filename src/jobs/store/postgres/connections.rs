@@ -236,9 +236,12 @@ impl Connections {
 
 fn is_work(purpose: Purpose) -> bool {
     match purpose {
-        Purpose::Request | Purpose::Bulk | Purpose::Claim | Purpose::Finish | Purpose::Renew => {
-            true
-        }
+        Purpose::Request
+        | Purpose::Bulk
+        | Purpose::Admit
+        | Purpose::Claim
+        | Purpose::Finish
+        | Purpose::Renew => true,
         Purpose::Report | Purpose::Poll | Purpose::Maintain => false,
     }
 }

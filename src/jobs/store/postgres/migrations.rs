@@ -5,7 +5,7 @@
 //! `CREATE INDEX CONCURRENTLY name ON table ...`. Any other step is one transaction.
 //!
 //! The name of every object must start with `punctual_`, which is how `api_roles` finds it. Every
-//! account may call a new function, so none may be `SECURITY DEFINER`.
+//! account may call a new function, so one that is `SECURITY DEFINER` must revoke that right.
 
 use crate::jobs::store::migration::steps::{Step, step};
 
@@ -37,6 +37,10 @@ pub(super) const STEPS: &[Step] = &[
     step!("25_index_one_shots_kept", oldest_release = "0.2.0"),
     step!("26_pause_of_all", oldest_release = "0.2.0"),
     step!("27_room_in_key_index", oldest_release = "0.2.0"),
+    step!("28_groups", oldest_release = "0.2.0"),
+    step!("29_index_one_shots_by_group", oldest_release = "0.2.0"),
+    step!("30_index_one_shots_by_class", oldest_release = "0.2.0"),
+    step!("31_index_one_shots_after_group", oldest_release = "0.2.0"),
 ];
 
 /// A store only reads these.

@@ -71,6 +71,8 @@ impl Database for Server {
         count_successes: None,
         lock_limited_job: Some(include_str!("statements/lock_limited_job.sql")),
         rename_key: None,
+        take_wakes: include_str!("statements/take_wakes.sql"),
+        move_members: &[include_str!("statements/move_members.sql")],
     };
 
     fn try_run(

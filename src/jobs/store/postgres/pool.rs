@@ -236,6 +236,7 @@ impl ConnectionPool {
             Purpose::Report | Purpose::Bulk => Some(&self.reads),
             Purpose::Request => Some(&self.writes),
             Purpose::Poll
+            | Purpose::Admit
             | Purpose::Claim
             | Purpose::Finish
             | Purpose::Renew

@@ -2,6 +2,8 @@
 
 use std::time::Duration;
 
+use crate::jobs::store::purpose::Purpose;
+
 /// Long enough to wait for another call's commit, and too short to keep a connection from others.
 pub(super) const LOCK_TIMEOUT: Duration = Duration::from_millis(25);
 
@@ -10,11 +12,20 @@ pub(super) const LOCK_TIMEOUT: Duration = Duration::from_millis(25);
 ///
 /// It also turns off incremental sorts, with which the planner takes format 1's index and sorts
 /// every row that is due at one time. PostgreSQL 12 has no such setting, so `SET` would fail there.
-pub(super) const NOW_AND_OVERRIDES: &str =
-    "SELECT now(), CASE WHEN current_setting('synchronous_commit') = 'off'
-    THEN set_config('synchronous_commit', 'local', true) END,
-    CASE WHEN current_setting('enable_incremental_sort', true) = 'on'
-    THEN set_config('enable_incremental_sort', 'off', true) END";
+pub(super) fn now_and_overrides(purpose: Purpose) -> String {
+    let commit = if purpose == Purpose::Admit {
+        // If a crash undoes an admission, its wakes come back with it. A claim of what it admitted
+        // commits later, and so has put it on disk.
+        "set_config('synchronous_commit', 'off', true)"
+    } else {
+        "CASE WHEN current_setting('synchronous_commit') = 'off'
+        THEN set_config('synchronous_commit', 'local', true) END"
+    };
+    format!(
+        "SELECT now(), {commit}, CASE WHEN current_setting('enable_incremental_sort', true) = 'on'
+        THEN set_config('enable_incremental_sort', 'off', true) END"
+    )
+}
 
 /// Without a schema, the account's search path finds the tables.
 pub(super) fn begin(time_limit: Duration, schema: Option<&str>) -> String {

@@ -17,7 +17,7 @@ use tokio_postgres::{Client, Error, RowStream};
 use super::plan_cache::PlanCache;
 use super::pool::ConnectionPool;
 use super::row_security::RowSecurity;
-use super::settings::NOW_AND_OVERRIDES;
+use super::settings::now_and_overrides;
 use super::types::{array_type_of, type_of};
 use crate::jobs::model::time::Now;
 use crate::jobs::store::purpose::Purpose;
@@ -50,7 +50,7 @@ impl Transaction {
     async fn run_after(&self, begin: String, client: &Arc<Client>) -> Result<Answer, Error> {
         let to_run = || self.statements.iter().filter(|it| !it.has_nothing_to_do());
         let is_prepared = to_run().all(|it| it.is_frequent) && self.plans.is_on(&self.pool);
-        let texts = [(NOW_AND_OVERRIDES.to_owned(), Vec::new())]
+        let texts = [(now_and_overrides(self.purpose), Vec::new())]
             .into_iter()
             .chain(to_run().map(|it| numbered(it, self.purpose)));
         let mut queries = Vec::new();
@@ -95,6 +95,8 @@ fn numbered(statement: &Statement, purpose: Purpose) -> (String, Vec<Parameter<'
         "now" => sql.push_str("now()"),
         "now_micros" => sql.push_str("int8(date_part('epoch', now()) * 1000000)"),
         "clock" => sql.push_str("clock_timestamp()"),
+        "microsecond" => sql.push_str("interval '1 microsecond'"),
+        "least" | "greatest" | "lateral" => sql.push_str(name),
         "row_id" => sql.push_str("ctid"),
         // With `IN`, a join would ask the file system for the table's size at every row.
         "among" => sql.push_str("= ANY"),
@@ -116,6 +118,7 @@ fn numbered(statement: &Statement, purpose: Purpose) -> (String, Vec<Parameter<'
             }
             _ = write!(sql, "(SELECT {}) AS input", &list[1..]);
         }
+        name if is_column_of_input(statement, name) => sql.extend(["input.", name]),
         name => {
             let known =
                 numbers.iter().find(|&&(other, _)| other == name).map(|&(_, number)| number);
@@ -133,6 +136,13 @@ fn numbered(statement: &Statement, purpose: Purpose) -> (String, Vec<Parameter<'
         }
     });
     (text, parameters)
+}
+
+fn is_column_of_input(statement: &Statement, name: &str) -> bool {
+    let mut columns = statement.input.iter().flat_map(|input| &input.columns);
+    statement.parameter(name).is_none()
+        && statement.arrays.iter().all(|(other, _)| *other != name)
+        && columns.any(|(other, _)| *other == name)
 }
 
 async fn read(stream: RowStream) -> Result<Rows, Error> {

@@ -8,6 +8,7 @@ use super::columns::{
 };
 use super::counts::UNFOLDED;
 use super::database::Database;
+use super::groups::HELD_AT;
 use super::kept::KEPT_AT;
 use super::rows::{Row, Rows};
 use super::scans::{filtered, read_listed, statement_of};
@@ -28,7 +29,7 @@ use crate::jobs::model::work::{Detachment, WorkId, WorkKind};
 use crate::jobs::store::admin::{Admin, Deleted, Enqueued, Listed, OnLock, Scan, ScanIndex};
 use crate::jobs::store::count::count;
 use crate::jobs::store::purpose::Purpose;
-use crate::jobs::store::queue::{DetachedLease, LeasedWork};
+use crate::jobs::store::queue::{DetachedLease, LARGEST_BATCH, LeasedWork};
 use crate::jobs::store::scan_start::{PruningEnd, PruningStart};
 use crate::time::Moment;
 
@@ -54,13 +55,21 @@ const DETACH_JOB: [&str; 4] = [
     include_str!("statements/discard_counts.sql"),
 ];
 /// Deleting the one-shots again finds the follow-ups of an outcome that committed meanwhile.
-const DELETE_JOB: [&str; 6] = [
+const DELETE_JOB: [&str; 7] = [
     DELETE_ALL_ONE_SHOTS,
     include_str!("statements/delete_all_triggers.sql"),
     include_str!("statements/delete_job.sql"),
     DELETE_ALL_ONE_SHOTS,
     include_str!("statements/delete_all_history.sql"),
     include_str!("statements/delete_all_grants.sql"),
+    include_str!("statements/delete_all_paused_groups.sql"),
+];
+/// These come last, since deleting a one-shot leaves a wake.
+const DELETE_ADMISSION: [&str; 4] = [
+    include_str!("statements/delete_admission.sql"),
+    include_str!("statements/wake_all_waiters.sql"),
+    include_str!("statements/delete_all_wakes.sql"),
+    include_str!("statements/delete_all_group_timers.sql"),
 ];
 
 /// A larger count is made again in several calls, so that none is long.
@@ -106,8 +115,14 @@ impl<D: Database> SqlStore<D> {
                 "next_one_shot_at",
                 "next_distant_at",
                 "next_trigger_at",
+                "next_woken_at",
+                "next_timer_at",
             ]),
-            next_behind_own_run: first_of(&["next_replaced_at", "next_behind_detached_at"]),
+            next_behind_own_run: first_of(&[
+                "next_replaced_at",
+                "next_behind_detached_at",
+                "next_behind_group_at",
+            ]),
         })
     }
 }
@@ -171,10 +186,12 @@ impl<D: Database> Admin for SqlStore<D> {
     }
 
     fn delete_job(&self, job: &str) -> Result<bool, Error> {
-        let texts = DETACH_JOB.into_iter().chain(DELETE_JOB);
+        let texts = DETACH_JOB.into_iter().chain(DELETE_JOB).chain(DELETE_ADMISSION);
         let statements = texts.map(|text| Statement::new(text).bind("job", job)).collect();
         let answer = self.database.run(Purpose::Request, statements)?;
-        Ok(answer.results[DETACH_JOB.len()..].iter().any(|rows| rows.changed > 0))
+        Ok(answer.results[DETACH_JOB.len()..][..DELETE_JOB.len()]
+            .iter()
+            .any(|rows| rows.changed > 0))
     }
 
     fn scan(&self, scans: &[Scan<'_>]) -> Result<Vec<Vec<Listed>>, Error> {
@@ -269,6 +286,8 @@ impl<D: Database> Admin for SqlStore<D> {
     fn backlogs(&self, jobs: &[String], most: u64) -> Result<Vec<(Backlog, usize)>, Error> {
         let statement = Statement::new(BACKLOGS)
             .bind("kept_at", KEPT_AT)
+            .bind("held_at", HELD_AT)
+            .bind("most_wakes", LARGEST_BATCH)
             .bind("most", most.min(MOST_COUNTED_AT_ONCE));
         let input = Input::of(jobs).column("job", String::as_str);
         let (_, rows) =

@@ -9,6 +9,7 @@ use super::statement::{Input, InputBuilder, Statement};
 use super::value::micros;
 use crate::jobs::model::claim::{Claim, Counters};
 use crate::jobs::model::extras::Extras;
+use crate::jobs::model::group::GroupLimit;
 use crate::jobs::model::history::{Outcome, Record};
 use crate::jobs::model::one_shot::{DueTime, NewOneShot, OneShotState, OneShotStatus, Priority};
 use crate::jobs::model::query::KeyRange;
@@ -125,6 +126,11 @@ pub(super) fn with_new_one_shot<'a, T>(
             |it| if let DueTime::After(delay) = new(it).due { Some(delay) } else { None },
         )
         .column("priority", |it| priority_level(new(it).priority))
+        .column("if_absent", |it| new(it).if_absent)
+        .column("max_wait", |it| new(it).max_wait)
+        .column("group_name", |it| new(it).group().cloned())
+        .column("after_job", |it| new(it).awaited_group().map(|group| Arc::clone(&group.job)))
+        .column("after_group", |it| new(it).awaited_group().map(|group| Arc::clone(&group.name)))
 }
 
 /// It reads only what the work of every kind of lease has.
@@ -135,6 +141,7 @@ pub(super) fn read_claim(row: Row<'_>, job: &Arc<str>, token: Token, now: Now) -
         attempt: row.small_count("attempts").saturating_add(1),
         lost: row.small_count("lost"),
         lateness: between(due_at, now.wall),
+        group: row.text("group_name"),
         defect: row.out_of_range(&["attempts", "lost"]),
         ..Claim::new(work, token, due_at)
     }
@@ -145,7 +152,7 @@ pub(super) fn read_state(row: Row<'_>, now: Now) -> Option<OneShotState> {
     if let Some(kept_until) = row.time("kept_until") {
         return (kept_until > now.wall).then_some(OneShotState::Succeeded);
     }
-    let is_leased = row.time("lease_until").is_some_and(|until| until > now.wall);
+    let is_leased = row.int("lease_token").is_some() && row.time("lease_until") > Some(now.wall);
     Some(OneShotState::of(row.time("failed_at").is_some(), is_leased, row.small_count("attempts")))
 }
 
@@ -154,7 +161,8 @@ pub(super) fn read_one_shot_status(row: Row<'_>, work: &WorkId, now: Now) -> Opt
     let attempts = row.small_count("attempts").max(row.small_count("kept_attempts"));
     let waits =
         matches!(state, OneShotState::Waiting | OneShotState::Retrying) || row.flag("replaced");
-    let ready_at = row.time("retry_at").or(row.time("due_at"));
+    let ready_at = row.time("group_ready_at").or(row.time("retry_at")).or(row.time("due_at"));
+    let text = |name| row.text(name).as_deref().map(str::to_owned);
     Some(OneShotStatus {
         job: work.job.to_string(),
         key: work.key.to_string(),
@@ -164,9 +172,27 @@ pub(super) fn read_one_shot_status(row: Row<'_>, work: &WorkId, now: Now) -> Opt
         due_at: system_time_of(row.time("due_at").unwrap_or_default()),
         next_run: if waits { ready_at.map(system_time_of) } else { None },
         attempts,
-        error: row.text("error").as_deref().map(str::to_owned),
+        error: text("error"),
+        group: text("group_name"),
+        after_group: text("after_job").zip(text("after_group")),
         checkpoint: row.bytes("checkpoint").map(|state| state.to_vec()),
         output: row.bytes("output").map(|output| output.to_vec()),
+    })
+}
+
+/// A looser limit has a higher number.
+pub(super) fn limit_number(limit: GroupLimit) -> i64 {
+    match limit {
+        GroupLimit::InOrder => 0,
+        _ => limit.slots().try_into().unwrap_or(i64::MAX),
+    }
+}
+
+pub(super) fn read_group_limit(row: Row<'_>) -> Option<GroupLimit> {
+    Some(match row.int("group_limit")? {
+        ..=0 => GroupLimit::InOrder,
+        i64::MAX => GroupLimit::Unlimited,
+        runs => GroupLimit::AtOnce(runs.try_into().unwrap_or(usize::MAX)),
     })
 }
 

@@ -55,6 +55,9 @@ pub(crate) struct OwnStatements {
     pub count_successes: Option<&'static str>,
     pub lock_limited_job: Option<&'static str>,
     pub rename_key: Option<&'static str>,
+    pub take_wakes: &'static str,
+    /// The first gives the `position` of each that they leave alone.
+    pub move_members: &'static [&'static str],
 }
 
 /// What a committed transaction gave.

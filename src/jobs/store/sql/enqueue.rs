@@ -1,5 +1,6 @@
 //! Inserting one-shots, for the application and as follow-ups.
 
+use std::borrow::Cow;
 use std::collections::{BTreeMap, BTreeSet, HashMap};
 use std::sync::Arc;
 
@@ -10,6 +11,7 @@ use super::statement::{Input, Statement};
 use super::store::SqlStore;
 use super::value::Value;
 use crate::error::Error;
+use crate::jobs::model::group::Grouping;
 use crate::jobs::model::limits::job_recurs;
 use crate::jobs::model::one_shot::NewOneShot;
 use crate::jobs::model::work::{WorkId, WorkKind};
@@ -29,9 +31,8 @@ impl<D: Database> SqlStore<D> {
             OnLock::GiveUp => self.database.try_run(Purpose::Request, statements),
             OnLock::Wait(purpose) => self.database.run(purpose, statements).map(Some),
         };
-        if let ([new], Some(text)) = (one_shots, D::STATEMENTS.enqueue_one) {
-            let statement =
-                Statement::frequent(text).bind("if_absent", new.if_absent).bind("ordinal", 0_usize);
+        if let ([_], Some(text)) = (one_shots, D::STATEMENTS.enqueue_one) {
+            let statement = Statement::frequent(text).bind("ordinal", 0_usize);
             let answer =
                 run(vec![with_new_one_shot(Input::of(one_shots), |new| new).bind_row(statement)])?;
             if answer.as_ref().is_none_or(|answer| answer.results[0].first().is_some()) {
@@ -44,16 +45,12 @@ impl<D: Database> SqlStore<D> {
             Statement { is_guard: true, ..Statement::new(text).input(input) }
         });
         let mut statements = Vec::from_iter(find_recurring);
-        let deciding = deciding(one_shots).into_iter().enumerate();
-        let (if_absent, replacing): (Vec<_>, Vec<_>) = deciding.partition(|(_, new)| new.if_absent);
-        for (rows, if_absent) in [(if_absent, true), (replacing, false)] {
-            let input =
-                with_new_one_shot(Input::of(&rows), |row| row.1).column("ordinal", |row| row.0);
-            let arrays =
-                vec![("jobs", jobs.iter().map(|&job| Value::from(Arc::clone(job))).collect())];
-            let statement = Statement::frequent(D::STATEMENTS.enqueue).bind("if_absent", if_absent);
-            statements.push(Statement { arrays, ..statement.input(input) });
-        }
+        let rows = Vec::from_iter(deciding(one_shots).into_iter().enumerate());
+        let input =
+            with_new_one_shot(Input::of(&rows), |row| &row.1).column("ordinal", |row| row.0);
+        let arrays = vec![("jobs", jobs.iter().map(|&job| Value::from(Arc::clone(job))).collect())];
+        statements
+            .push(Statement { arrays, ..Statement::frequent(D::STATEMENTS.enqueue).input(input) });
         Ok(read_enqueued(one_shots, run(statements)?))
     }
 }
@@ -72,22 +69,34 @@ fn read_enqueued(one_shots: &[NewOneShot], answer: Option<Answer>) -> Enqueued {
     }
 }
 
-/// For each key, the one that decides what enqueueing them in order leaves: the last that replaces,
-/// or else the first. PostgreSQL cannot write a row twice in one statement.
-fn deciding(one_shots: &[NewOneShot]) -> Vec<&NewOneShot> {
+/// For each key, one one-shot that leaves what enqueueing them all in order would. PostgreSQL cannot
+/// write a row twice in one statement.
+fn deciding(one_shots: &[NewOneShot]) -> Vec<Cow<'_, NewOneShot>> {
     let mut by_key = HashMap::with_capacity(one_shots.len());
-    let mut decides = vec![true; one_shots.len()];
+    let mut deciding: Vec<_> = one_shots.iter().map(|new| Some(Cow::Borrowed(new))).collect();
     for (index, new) in one_shots.iter().enumerate() {
-        let chosen = by_key.entry((&*new.job, &*new.key)).or_insert(index);
-        if *chosen != index {
-            decides[if new.if_absent { index } else { std::mem::replace(chosen, index) }] = false;
+        let earlier = by_key.entry((&*new.job, &*new.key)).or_insert(index);
+        if *earlier == index {
+            continue;
+        }
+        deciding[index] = None;
+        if !new.if_absent
+            && let Some(replaced) = deciding[*earlier].take()
+        {
+            let grouping =
+                Grouping::after_replacing(replaced.grouping.as_ref(), new.grouping.as_ref());
+            // A replacement keeps its place in a group, and otherwise goes last.
+            if replaced.group().is_none() {
+                *earlier = index;
+            }
+            deciding[*earlier] = Some(Cow::Owned(NewOneShot { grouping, ..new.clone() }));
         }
     }
-    one_shots.iter().zip(decides).filter_map(|(new, decides)| decides.then_some(new)).collect()
+    deciding.into_iter().flatten().collect()
 }
 
 struct FollowUp<'a> {
-    new: &'a NewOneShot,
+    new: Cow<'a, NewOneShot>,
     /// Its place among all the follow-ups of the transaction.
     ordinal: usize,
     run: &'a WorkId,
@@ -100,29 +109,27 @@ pub(super) fn follow_up_statements<'a>(
     runs: impl Iterator<Item = (&'a WorkId, ReceiptId, &'a [NewOneShot])>,
 ) -> Vec<Statement> {
     // A statement cannot write a row twice, and of two runs that name one key either may be refused.
-    // So the first follow-up for each key goes in one statement, the second in the next, and so on.
-    let mut turns: HashMap<_, usize> = HashMap::new();
-    let mut groups: BTreeMap<_, Vec<_>> = BTreeMap::new();
+    // So a run's follow-ups go in a later statement than those of any earlier run that share a key
+    // with them. They all go in the same one, which keeps their order.
+    let mut next_statement_of: HashMap<_, usize> = HashMap::new();
+    let mut by_statement: BTreeMap<_, Vec<_>> = BTreeMap::new();
     let mut ordinal = 0;
     for (run, receipt, follow_ups) in runs {
+        let keys = || follow_ups.iter().map(|new| (&*new.job, &*new.key));
+        let index =
+            keys().filter_map(|key| next_statement_of.get(&key).copied()).max().unwrap_or(0);
+        next_statement_of.extend(keys().map(|key| (key, index + 1)));
         for new in deciding(follow_ups) {
-            let turn = turns.entry((&*new.job, &*new.key)).or_default();
-            groups.entry((*turn, new.if_absent)).or_default().push(FollowUp {
-                new,
-                ordinal,
-                run,
-                receipt,
-            });
-            *turn += 1;
+            by_statement.entry(index).or_default().push(FollowUp { new, ordinal, run, receipt });
             ordinal += 1;
         }
     }
-    let statement = |((_, if_absent), rows): ((usize, bool), Vec<FollowUp<'_>>)| {
-        let input = with_new_one_shot(Input::of(&rows), |row| row.new)
+    let statement = |rows: Vec<FollowUp<'_>>| {
+        let input = with_new_one_shot(Input::of(&rows), |row| &row.new)
             .column("ordinal", |row| row.ordinal)
             .column("is_own_key", |row| row.new.is_same_as(row.run))
             .column("receipt", |row| row.receipt);
-        by_writer(ENQUEUE_FOLLOW_UPS, writer).bind("if_absent", if_absent).input(input)
+        by_writer(ENQUEUE_FOLLOW_UPS, writer).input(input)
     };
-    groups.into_iter().map(statement).collect()
+    by_statement.into_values().map(statement).collect()
 }

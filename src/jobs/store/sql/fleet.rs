@@ -4,7 +4,7 @@ use std::cmp::Reverse;
 use std::sync::Arc;
 use std::time::Duration;
 
-use super::columns::{kind_label, phase_label, with_work};
+use super::columns::{kind_label, limit_number, phase_label, with_work};
 use super::database::Database;
 use super::rows::Row;
 use super::statement::{Input, Statement};
@@ -69,6 +69,7 @@ fn with_jobs(text: &'static str, registration: &Registration<'_>) -> [Statement;
         .column("job", |spec| Arc::clone(&spec.name))
         .column("schedule", |spec| spec.schedule_text())
         .column("has_timeout", |spec| spec.timeout.is_some())
+        .column("group_limit", |spec| limit_number(spec.group_limit()))
         .column("retry_attempts", |spec| spec.retry.attempts)
         .column("retry_first_us", |spec| micros(spec.retry.first))
         .column("retry_max_us", |spec| micros(spec.retry.max));

@@ -7,6 +7,7 @@
 //! the parameters that they use, and [`columns`] has each table's columns.
 
 mod admin;
+mod admission;
 mod checkpoints;
 mod columns;
 mod counts;
@@ -14,6 +15,7 @@ pub(crate) mod database;
 mod enqueue;
 mod fleet;
 mod fragments;
+mod groups;
 mod history;
 mod kept;
 mod leases;

@@ -11,6 +11,7 @@ use super::columns::{phase_label, with_keys, with_success, with_work};
 use super::counts::{FencedWrite, ReceiptId, accept_writes, by_writer};
 use super::database::Database;
 use super::enqueue::follow_up_statements;
+use super::groups::HELD_AT;
 use super::kept::KEPT_AT;
 use super::statement::{Input, InputBuilder, Statement};
 use super::store::SqlStore;
@@ -101,7 +102,8 @@ impl<D: Database> SqlStore<D> {
             let accepted: HashSet<_> = accepted.iter().filter_map(|row| row.int("id")).collect();
             let ready_at: HashMap<_, _> = (verdicts.iter())
                 .filter_map(|row| {
-                    let ready_at = row.time("claim_at").filter(|&at| at != KEPT_AT)?;
+                    let ready_at =
+                        row.time("claim_at").filter(|&at| at != KEPT_AT && at != HELD_AT)?;
                     Some(((row.text("job")?, row.text("key")?), ready_at))
                 })
                 .collect();

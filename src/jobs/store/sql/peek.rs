@@ -5,7 +5,7 @@ use std::time::Duration;
 
 use super::columns::{priority_level, read_detachment, read_kind};
 use super::database::{Answer, Database};
-use super::kept::KEPT_AT;
+use super::groups::HELD_AT;
 use super::leases::too_late;
 use super::rows::Row;
 use super::statement::{Input, Statement};
@@ -14,6 +14,7 @@ use crate::error::Error;
 use crate::jobs::model::one_shot::Priority;
 use crate::jobs::model::time::{ReadyAt, between, earlier};
 use crate::jobs::model::work::WorkId;
+use crate::jobs::store::groups::{AdmissionNeed, WakeId};
 use crate::jobs::store::purpose::Purpose;
 use crate::jobs::store::queue::{DetachedLease, Peek, Peeked, Readiness};
 use crate::jobs::store::scan_start::ScanStart;
@@ -22,6 +23,7 @@ const PEEK_JOBS: &str = include_str!("statements/peek_jobs.sql");
 const PEEK_ONE_SHOTS: &str = include_str!("statements/peek_one_shots.sql");
 const READ_CLOCK: &str = include_str!("statements/read_clock.sql");
 const PEEK_LEASES: &str = include_str!("statements/peek_leases.sql");
+const PEEK_ADMISSIONS: &str = include_str!("statements/peek_admissions.sql");
 const PEEK_DUE_JOBS: &str = include_str!("statements/peek_due_jobs.sql");
 const PEEK_DETACHED_LEASES: &str = include_str!("statements/peek_detached_leases.sql");
 
@@ -35,6 +37,7 @@ impl<D: Database> SqlStore<D> {
         let by_job: Arc<Input> = Input::of(&peek.jobs)
             .column("job", |job| Arc::clone(&job.name))
             .column("triggers_from", |job| job.triggers_from.of(Priority::Normal).0)
+            .column("first_wake", |_| WakeId::MIN)
             .into();
         let levels: Vec<_> =
             peek.jobs.iter().flat_map(|job| Priority::ALL.map(|level| (job, level))).collect();
@@ -45,11 +48,12 @@ impl<D: Database> SqlStore<D> {
             .column("from_place", |&(job, level)| job.one_shots_from.of(level).1);
         let statements = vec![
             self.unreadable.bind(Statement::frequent(PEEK_JOBS)).input(Arc::clone(&by_job)),
-            Statement::frequent(PEEK_ONE_SHOTS).bind("kept_at", KEPT_AT).input(by_level),
+            Statement::frequent(PEEK_ONE_SHOTS).bind("held_at", HELD_AT).input(by_level),
             Statement::frequent(PEEK_LEASES)
                 .bind("too_late", too_late(lease))
-                .input(by_job)
+                .input(Arc::clone(&by_job))
                 .only_if(peek.is_full),
+            Statement::frequent(PEEK_ADMISSIONS).input(by_job).only_if(peek.is_full),
             Statement::frequent(PEEK_DUE_JOBS)
                 .bind("within", peek.due_within)
                 .only_if(peek.due_within.is_some()),
@@ -59,7 +63,8 @@ impl<D: Database> SqlStore<D> {
             Statement::frequent(READ_CLOCK).only_if(peek.is_full),
         ];
         let Answer { now, results } = self.database.run(Purpose::Poll, statements)?;
-        let [sources, one_shots, leases, due_jobs, detached, clock] = &results[..] else {
+        let [sources, one_shots, leases, admissions, due_jobs, detached, clock] = &results[..]
+        else {
             unreachable!("each statement has a result")
         };
 
@@ -85,7 +90,16 @@ impl<D: Database> SqlStore<D> {
         jobs.extend(due_jobs.iter().map(read_due_job));
         let ended_at = clock.first().and_then(|row| row.time("clock")).unwrap_or(now.wall);
         let detached = detached.iter().filter_map(read_detached).collect();
-        Ok(Peeked { now, jobs, detached, took: between(now.wall, ended_at) })
+        let read_need = |row: Row<'_>| {
+            let job = Arc::clone(&peek.jobs[row.index()].name);
+            Some(AdmissionNeed {
+                job,
+                at: row.time("admission_at")?,
+                first_wake: row.int("first_wake"),
+            })
+        };
+        let admissions = admissions.iter().filter_map(read_need).collect();
+        Ok(Peeked { now, jobs, detached, admissions, took: between(now.wall, ended_at) })
     }
 }
 

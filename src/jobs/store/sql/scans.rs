@@ -16,6 +16,7 @@ const FAILED_NEWEST_FIRST: &str = include_str!("statements/scan_failed_newest_fi
 const FAILED_OLDEST_FIRST: &str = include_str!("statements/scan_failed_oldest_first.sql");
 const SUCCEEDED: &str = include_str!("statements/scan_succeeded.sql");
 const ONE_SHOTS_BY_KEY: &str = include_str!("statements/scan_one_shots_by_key.sql");
+const GROUP: &str = include_str!("statements/scan_group.sql");
 const TRIGGERS: &str = include_str!("statements/scan_triggers.sql");
 const FAILING_TRIGGERS: &str = include_str!("statements/scan_failing_triggers.sql");
 
@@ -23,6 +24,7 @@ const FAILING_TRIGGERS: &str = include_str!("statements/scan_failing_triggers.sq
 pub(super) fn filtered(statement: Statement, filter: &Filter) -> Statement {
     let mark = filter.unchanged_since.map(|mark| mark.0);
     statement
+        .bind("group", filter.group.as_deref())
         .bind("since", filter.since)
         .bind("until", filter.until)
         .bind("state", filter.state.map(state_label))
@@ -43,6 +45,7 @@ pub(super) fn statement_of(scan: &Scan<'_>) -> Statement {
         ScanIndex::FailedOldestFirst => Statement::new(FAILED_OLDEST_FIRST),
         ScanIndex::Succeeded => Statement::new(SUCCEEDED),
         ScanIndex::OneShotsByKey => Statement::new(ONE_SHOTS_BY_KEY),
+        ScanIndex::Group => Statement::new(GROUP),
         ScanIndex::TriggersByKey => {
             Statement::new(if filter.failed { FAILING_TRIGGERS } else { TRIGGERS })
         }

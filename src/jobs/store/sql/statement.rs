@@ -7,6 +7,9 @@
 //! | `:input` | The table `input`: the call's batch, with a column `position` that counts from 1 |
 //! | `:now`, `:now_micros` | When the transaction began, as a time and as a number |
 //! | `:clock` | The time at that point of the transaction |
+//! | `:microsecond` | A length of time |
+//! | `:least`, `:greatest` | Those functions, for arguments that are not null |
+//! | `:lateral` | The subquery after it is run for each row of `:input`, and reads that row's columns as parameters |
 //! | `:row_id` | The name of a row's address: `ctid` or `rowid` |
 //! | `:row_id :among (:rows_of (SELECT ...))` | The row's address is one of those selected |
 //! | `:lock` | Locks the selected rows. SQLite has no need to, since a writer has the whole file. |
@@ -18,8 +21,7 @@
 //! A batch finds its rows by address, through a subquery. That leaves the planner no choice to get
 //! wrong, which matters since a queue's statistics are always out of date.
 //!
-//! PostgreSQL gets a batch as arrays. SQLite runs the statement once for each row of it, and its
-//! own statements can read that row's columns as parameters.
+//! PostgreSQL gets a batch as arrays. SQLite runs the statement once for each row of it.
 
 use std::sync::Arc;
 use std::time::Duration;

@@ -105,6 +105,7 @@ impl File {
             }
             Purpose::Request
             | Purpose::Bulk
+            | Purpose::Admit
             | Purpose::Claim
             | Purpose::Finish
             | Purpose::Maintain => self.write(deadline, work),

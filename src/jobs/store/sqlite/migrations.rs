@@ -29,4 +29,8 @@ pub(super) const STEPS: &[Step] = &[
     step!("24_checkpoints", oldest_release = "0.2.0"),
     step!("25_index_one_shots_kept", oldest_release = "0.2.0"),
     step!("26_pause_of_all", oldest_release = "0.2.0"),
+    step!("28_groups", oldest_release = "0.2.0"),
+    step!("29_index_one_shots_by_group", oldest_release = "0.2.0"),
+    step!("30_index_one_shots_by_class", oldest_release = "0.2.0"),
+    step!("31_index_one_shots_after_group", oldest_release = "0.2.0"),
 ];

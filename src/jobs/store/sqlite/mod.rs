@@ -44,6 +44,11 @@ pub(crate) const STATEMENTS: OwnStatements = OwnStatements {
     count_successes: Some(include_str!("statements/count_successes.sql")),
     lock_limited_job: None,
     rename_key: Some(include_str!("statements/rename_key.sql")),
+    take_wakes: include_str!("statements/take_wakes.sql"),
+    move_members: &[
+        include_str!("statements/wake_unmovable.sql"),
+        include_str!("statements/move_members.sql"),
+    ],
 };
 
 // A writer has the whole file to itself, so no row is ever locked by another.

@@ -39,7 +39,10 @@ fn run_one(connection: &Connection, statement: &Statement, now: i64) -> Result<R
         "row_id" => sql.push_str("rowid"),
         "among" => sql.push_str("IN"),
         "rows_of" => sql.push_str("SELECT * FROM"),
-        "lock" | "lock_or_skip" | "share_or_skip" => {}
+        "lock" | "lock_or_skip" | "share_or_skip" | "lateral" => {}
+        "least" => sql.push_str("min"),
+        "greatest" => sql.push_str("max"),
+        "microsecond" => sql.push('1'),
         "now" | "now_micros" | "clock" => sql.push_str(":now"),
         "input" => {
             let list = Vec::from_iter(columns.iter().map(|(name, _)| format!(":{name} AS {name}")));

@@ -61,7 +61,7 @@ impl Core {
             }
             Change::Unknown => self.look_again(job),
             Change::Outdated(selection) => self.release_outdated(job, name, &selection),
-            Change::Detached(leases) => self.note_detached(&leases),
+            Change::Deleted(leases) => self.note_detached(&leases),
             Change::Abandoned(work, token) => {
                 self.note_abandoned(&work, token);
                 self.look_again(job);
@@ -150,7 +150,7 @@ impl Core {
 
     pub(super) fn peeked(&mut self, peek: &Peek, reply: Result<Peeked, Error>) {
         let (sent_at, _) = self.call_of(Claimant::Ahead).end();
-        let Some(Peeked { now, jobs, detached, took }) = self.note_reply(Lane::Claims, reply)
+        let Some(Peeked { now, jobs, detached, took, .. }) = self.note_reply(Lane::Claims, reply)
         else {
             self.peeks.note_failure(peek.is_full, sent_at.until(self.now), self.now);
             for job in peek.jobs.iter().filter_map(|job| self.jobs.id(&job.name)) {

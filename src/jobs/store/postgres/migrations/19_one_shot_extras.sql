@@ -9,8 +9,8 @@ ALTER TABLE punctual_one_shots
     ADD COLUMN kept_until      timestamptz,
     ADD COLUMN kept_attempts   bigint,
     ADD COLUMN output          bytea,
-    -- The library sets it in its own inserts, which spares them the last trigger below.
-    ADD COLUMN by_library      boolean;
+    -- What the library's own insert did about an existing key. Any other insert leaves it null.
+    ADD COLUMN if_absent       boolean;
 
 -- The documented `INSERT` and release 0.2.0 know nothing of these columns, so a replacement that they
 -- make would inherit them. The library's own replacement always gives `extras` another value.
@@ -45,4 +45,4 @@ BEGIN
     RETURN new;
 END $$;
 CREATE TRIGGER punctual_one_shots_delete_expired BEFORE INSERT ON punctual_one_shots
-    FOR EACH ROW WHEN (new.by_library IS NULL) EXECUTE FUNCTION punctual_delete_expired_success();
+    FOR EACH ROW WHEN (new.if_absent IS NULL) EXECUTE FUNCTION punctual_delete_expired_success();

@@ -2,6 +2,6 @@
 SELECT (
     SELECT :row_id FROM punctual_one_shots
     WHERE job = input.job AND key = input.key
-        AND :is_due_in_period AND :is_unchanged
+        AND :passes_filter AND :is_unchanged
         AND :is_in_state
 ) FROM :input

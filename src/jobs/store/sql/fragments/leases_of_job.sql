@@ -1,18 +1,18 @@
 -- Every lease on the job's work, expired or not. The two flags are null unless it is detached.
 (
     SELECT kind, key, due_at, attempts, CAST(0 AS bigint) AS lost, lease_token, lease_until,
-        lease_phase, claimed_by, claimed_at, is_cancelled, is_job_removed
+        lease_phase, claimed_by, claimed_at, group_name, is_cancelled, is_job_removed
     FROM punctual_detached_leases WHERE job = :job
     UNION ALL
     SELECT 'one-shot', key, due_at, attempts, lost, lease_token, lease_until,
-        lease_phase, claimed_by, claimed_at, NULL, NULL
+        lease_phase, claimed_by, claimed_at, group_name, NULL, NULL
     FROM punctual_one_shots WHERE job = :job AND lease_token IS NOT NULL
     UNION ALL
     SELECT 'trigger', key, current_due_at, current_attempts, current_lost, lease_token, lease_until,
-        lease_phase, claimed_by, claimed_at, NULL, NULL
+        lease_phase, claimed_by, claimed_at, NULL, NULL, NULL
     FROM punctual_triggers WHERE job = :job AND lease_token IS NOT NULL
     UNION ALL
     SELECT 'occurrence', '', current_due_at, current_attempts, current_lost, lease_token, lease_until,
-        lease_phase, claimed_by, claimed_at, NULL, NULL
+        lease_phase, claimed_by, claimed_at, NULL, NULL, NULL
     FROM punctual_jobs WHERE name = :job AND lease_token IS NOT NULL
 ) AS leases

@@ -6,6 +6,8 @@ struct Column {
     name: &'static str,
     /// What an enqueue writes. A name after `$` is a column of the batch.
     value: &'static str,
+    /// What a replacement leaves there, if that is not simply its own value.
+    on_replacement: Option<&'static str>,
     role: Role,
 }
 
@@ -17,19 +19,45 @@ enum Role {
     Setting,
     /// Only the body reads it, and it may be large.
     Content,
-    /// Only a trigger of the database reads it, as the row is inserted.
-    Marker,
+    /// Only other statements read it, so a claim leaves it out.
+    Unclaimed,
 }
 
-const COLUMNS: [Column; 8] = [
-    Column { name: "job", value: "$job", role: Role::Key },
-    Column { name: "key", value: "$key", role: Role::Key },
-    Column { name: "due_at", value: "coalesce($due_at, :now + $delay)", role: Role::Setting },
-    Column { name: "priority", value: "$priority", role: Role::Setting },
-    Column { name: "place", value: ":now_micros + $ordinal", role: Role::Setting },
-    Column { name: "payload", value: "$payload", role: Role::Content },
-    Column { name: "extras", value: "$extras", role: Role::Content },
-    Column { name: "by_library", value: "true", role: Role::Marker },
+const fn column(name: &'static str, value: &'static str, role: Role) -> Column {
+    Column { name, value, on_replacement: None, role }
+}
+
+impl Column {
+    const fn on_replacement(self, value: &'static str) -> Self {
+        Self { on_replacement: Some(value), ..self }
+    }
+}
+
+const DUE_AT: &str = "CASE WHEN $max_wait IS NULL THEN coalesce($due_at, :now + $delay) \
+    ELSE :least(coalesce($due_at, :now + $delay), :now + $max_wait) END";
+
+const COLUMNS: [Column; 13] = [
+    column("job", "$job", Role::Key),
+    column("key", "$key", Role::Key),
+    column("due_at", DUE_AT, Role::Setting).on_replacement(":capped_due_at"),
+    column("priority", "$priority", Role::Setting),
+    column("place", ":now_micros + $ordinal", Role::Setting),
+    column("payload", "$payload", Role::Content),
+    column("extras", "$extras", Role::Content),
+    column("if_absent", "$if_absent", Role::Unclaimed),
+    column("max_wait", "$max_wait", Role::Unclaimed),
+    column("first_enqueued_at", "CASE WHEN $max_wait IS NOT NULL THEN :now END", Role::Unclaimed)
+        .on_replacement("coalesce(:waiting_since, :now)"),
+    column("group_name", "$group_name", Role::Setting).on_replacement(
+        "CASE WHEN :has_ended THEN excluded.group_name ELSE punctual_one_shots.group_name END",
+    ),
+    // A one-shot that keeps its group cannot also wait for one.
+    column("after_job", "$after_job", Role::Unclaimed).on_replacement(
+        "CASE WHEN :has_ended OR punctual_one_shots.group_name IS NULL THEN excluded.after_job END",
+    ),
+    column("after_group", "$after_group", Role::Unclaimed).on_replacement(
+        "CASE WHEN :has_ended OR punctual_one_shots.group_name IS NULL THEN excluded.after_group END",
+    ),
 ];
 
 pub(super) static NAMES: LazyLock<String> = LazyLock::new(|| list(|it| Some(it.name.to_owned())));
@@ -44,8 +72,10 @@ pub(super) static FROM_PARAMETERS: LazyLock<String> =
 
 /// The assignments with which a replacement takes the new one-shot's values.
 pub(super) static FROM_EXCLUDED: LazyLock<String> = LazyLock::new(|| {
-    list(|Column { name, role, .. }| {
-        matches!(role, Role::Setting | Role::Content).then(|| format!("{name} = excluded.{name}"))
+    list(|Column { name, role, on_replacement, .. }| match (role, on_replacement) {
+        (Role::Key, _) => None,
+        (_, Some(value)) => Some(format!("{name} = {value}")),
+        (_, None) => Some(format!("{name} = excluded.{name}")),
     })
 });
 
@@ -61,7 +91,7 @@ pub(super) static CLAIMED: LazyLock<String> = LazyLock::new(|| {
             "CASE WHEN NOT :has_grant OR :content_bytes = 0 THEN {name} END AS {name}"
         )),
         Role::Key | Role::Setting => Some((*name).to_owned()),
-        Role::Marker => None,
+        Role::Unclaimed => None,
     });
     format!(
         ":row_id AS address, retry_at, attempts, lost, undecoded_since, checkpoint_id, {columns}"

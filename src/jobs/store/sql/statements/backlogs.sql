@@ -45,7 +45,7 @@ SELECT position,
      WHERE job = input.job AND lease_token IS NOT NULL AND lease_until >= :earliest
         AND lease_until <= :now) AS next_expired_at,
     (SELECT claim_at FROM punctual_one_shots AS due
-     WHERE job = input.job AND claim_at < :kept_at AND lease_until IS NULL
+     WHERE job = input.job AND claim_at < :held_at AND lease_until IS NULL
         AND (SELECT true FROM punctual_detached_leases
              WHERE job = due.job AND kind = 'one-shot' AND key = due.key AND lease_until > :now LIMIT 1) IS NULL
      ORDER BY claim_at LIMIT 1) AS next_one_shot_at,
@@ -59,10 +59,45 @@ SELECT position,
     (SELECT min(coalesce(retry_at, due_at)) FROM punctual_one_shots
      WHERE job = input.job AND lease_token IS NOT NULL AND lease_until > :now AND replaced) AS next_replaced_at,
     (SELECT min(CASE kind
-        WHEN 'one-shot' THEN (SELECT claim_at FROM punctual_one_shots WHERE job = held.job AND key = held.key)
+        WHEN 'one-shot' THEN (
+            SELECT coalesce(group_ready_at, claim_at) FROM punctual_one_shots
+            WHERE job = held.job AND key = held.key AND claim_at IS NOT NULL
+        )
         WHEN 'trigger' THEN (SELECT claim_at FROM punctual_triggers WHERE job = held.job AND key = held.key)
      END) FROM punctual_detached_leases AS held WHERE job = input.job AND lease_until > :now
     ) AS next_behind_detached_at,
+    -- Admission has not yet looked at the first of these, and waits for the time of the second.
+    (SELECT min(due_at) FROM (
+        SELECT due_at FROM punctual_wakes WHERE job = input.job AND (
+            SELECT true FROM punctual_one_shots WHERE job = input.job AND claim_at = :held_at ORDER BY claim_at LIMIT 1
+        ) ORDER BY id DESC LIMIT :most_wakes
+    ) AS wakes) AS next_woken_at,
+    (SELECT min(CASE WHEN has_work THEN wake_at END) FROM (
+        SELECT has_work, wake_at FROM punctual_group_timers WHERE job = input.job ORDER BY wake_at LIMIT :most_wakes
+    ) AS timers) AS next_timer_at,
+    -- Since when a group's due work has been held behind the same runs.
+    (SELECT min((
+        SELECT :greatest(busy.since, ready_at) FROM (
+            SELECT (
+                SELECT group_ready_at FROM punctual_one_shots
+                WHERE job = input.job AND :member_class = level AND group_name = busy.name
+                ORDER BY group_ready_at, group_place LIMIT 1
+            ) AS ready_at FROM (SELECT -1 AS level UNION ALL SELECT 0 UNION ALL SELECT 1) AS levels
+        ) AS firsts WHERE ready_at IS NOT NULL ORDER BY ready_at LIMIT 1
+    )) FROM (
+        SELECT group_name AS name, max(claimed_at) AS since FROM (
+            SELECT group_name, claimed_at FROM punctual_one_shots
+            WHERE job = input.job AND lease_token IS NOT NULL AND lease_until > :now
+            UNION ALL
+            SELECT group_name, claimed_at FROM punctual_detached_leases WHERE job = input.job AND lease_until > :now
+        ) AS runs WHERE group_name IS NOT NULL GROUP BY group_name
+    ) AS busy WHERE (
+        SELECT true FROM punctual_paused_groups WHERE job = input.job AND group_name = busy.name
+    ) IS NULL AND (
+        SELECT true FROM punctual_one_shots
+        WHERE job = input.job AND :member_class = -2 AND group_name = busy.name AND lease_token IS NULL
+        ORDER BY group_ready_at, group_place LIMIT 1
+    ) IS NULL) AS next_behind_group_at,
     (SELECT coalesce(error, '') FROM punctual_one_shots
      WHERE job = input.job AND undecoded_since IS NOT NULL AND failed_at IS NULL
      ORDER BY undecoded_since DESC LIMIT 1) AS undecoded_error,

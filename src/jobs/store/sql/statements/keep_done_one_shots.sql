@@ -2,7 +2,7 @@
 UPDATE punctual_one_shots SET
     kept_until = :now + input.age, kept_attempts = attempts, output = input.new_output,
     retry_at = :kept_at, attempts = 0, lost = 0, place = :now_micros,
-    checkpoint_id = NULL, undecoded_since = NULL
+    checkpoint_id = NULL, undecoded_since = NULL, group_name = NULL, after_job = NULL, after_group = NULL
 FROM :input
 WHERE punctual_one_shots.:row_id = (
         SELECT :row_id FROM punctual_one_shots AS shot

@@ -6,7 +6,7 @@ WHERE :row_id :among (:rows_of (
         SELECT :row_id FROM punctual_one_shots AS shot
         WHERE shot.job = input.job AND shot.key = input.key AND place <> :action
             AND CASE WHEN lease_token IS NULL THEN failed_at IS NOT NULL OR attempts > 0 END
-            AND :is_due_in_period AND :is_unchanged
+            AND :passes_filter AND :is_unchanged
             AND (:state IS NULL OR (:state = 'failed') = (failed_at IS NOT NULL))
     ) FROM :input
 ))

@@ -8,8 +8,8 @@ ALTER TABLE punctual_one_shots ADD COLUMN checkpoint_id INTEGER;
 ALTER TABLE punctual_one_shots ADD COLUMN kept_until INTEGER;
 ALTER TABLE punctual_one_shots ADD COLUMN kept_attempts INTEGER;
 ALTER TABLE punctual_one_shots ADD COLUMN output BLOB;
--- The library sets it in its own inserts, which spares them the last trigger below.
-ALTER TABLE punctual_one_shots ADD COLUMN by_library INTEGER;
+-- What the library's own insert did about an existing key. Any other insert leaves it null.
+ALTER TABLE punctual_one_shots ADD COLUMN if_absent INTEGER;
 
 -- The documented `INSERT` and release 0.2.0 know nothing of these columns, so a replacement that they
 -- make would inherit them. The library's own replacement always gives `extras` another value.
@@ -24,7 +24,7 @@ END;
 
 -- The documented `INSERT` for `if_absent` would yield to a kept success whose time is up, for as long
 -- as no process prunes it.
-CREATE TRIGGER punctual_one_shots_delete_expired BEFORE INSERT ON punctual_one_shots WHEN new.by_library IS NULL
+CREATE TRIGGER punctual_one_shots_delete_expired BEFORE INSERT ON punctual_one_shots WHEN new.if_absent IS NULL
 BEGIN
     DELETE FROM punctual_one_shots
     WHERE job = new.job AND key = new.key AND kept_until <= (julianday('now') - 2440587.5) * 86400000000;

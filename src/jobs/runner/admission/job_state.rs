@@ -1,0 +1,139 @@
+//! What a process remembers about one job from one round of admission to the next.
+
+use std::collections::{BTreeMap, BTreeSet};
+use std::sync::Arc;
+use std::time::Duration;
+
+use crate::jobs::model::group::{GroupLimit, Grouping};
+use crate::jobs::model::work::{Source, Token, WorkKind};
+use crate::jobs::runner::core::cooldown::Cooldown;
+use crate::jobs::store::groups::{Admission, AdmissionRequest, RETRY_LOCKED_GROUP, WakeId};
+use crate::jobs::store::queue::{Found, Wanted};
+use crate::time::{Deadline, Moment};
+
+/// The shortest time for which the lock is taken. If its holder dies, the job's groups wait this long.
+const SHORTEST_LOCK: Duration = Duration::from_secs(1);
+
+/// A scan of the wakes starts where the scans had got to at least this long ago, since a wake may
+/// commit after later ones. A full peek finds one that commits later still.
+const LATEST_COMMIT: Duration = Duration::from_secs(1);
+
+pub(super) struct JobState {
+    /// The loosest among the live processes, when the store last said, and at first our own.
+    limit: GroupLimit,
+    /// Until it is seen to have groups, only a peek leads to a round. So other jobs pay for none.
+    pub has_groups: bool,
+    /// It grows while rounds find that another process has the lock.
+    pub back_off: Cooldown,
+    /// About how many runs its claims ask for.
+    demand: usize,
+    queue_start: Moment,
+    claimed_groups: BTreeSet<Arc<str>>,
+    /// How many of its runs have ended in this process since the last round began.
+    pub ended_runs: usize,
+    /// Until when to pass over the locked rows of each.
+    with_locked_rows: BTreeMap<Grouping, Deadline>,
+    first_wake: WakeId,
+    /// What `first_wake` is to become, and when.
+    next_first_wake: Option<(WakeId, Deadline)>,
+    last_round_took: Duration,
+}
+
+impl JobState {
+    pub fn new(limit: GroupLimit) -> Self {
+        Self {
+            limit,
+            has_groups: limit != GroupLimit::Unlimited,
+            back_off: Cooldown::default(),
+            demand: 1,
+            queue_start: Moment::MIN,
+            claimed_groups: BTreeSet::new(),
+            ended_runs: 0,
+            with_locked_rows: BTreeMap::new(),
+            first_wake: WakeId::MIN,
+            next_first_wake: None,
+            last_round_took: Duration::ZERO,
+        }
+    }
+
+    /// True if the claim has made room in the turn of a group.
+    pub fn note_claim(&mut self, wanted: &Wanted, found: &Found) -> bool {
+        if wanted.source == Source::ordinary(WorkKind::OneShot) {
+            self.demand = wanted.most.max(self.demand / 2).max(1);
+            self.queue_start = found.reached.map_or(self.queue_start, |it| it.latest_time());
+        }
+        let mut groups = found.claims.iter().filter_map(|claim| claim.group.as_ref()).peekable();
+        self.has_groups |= groups.peek().is_some();
+        // A group with one slot has room only when its run ends, and that leaves a wake.
+        if self.limit.slots() > 1 {
+            self.claimed_groups.extend(groups.cloned());
+        }
+        self.has_claimed_groups()
+    }
+
+    pub fn has_claimed_groups(&self) -> bool {
+        !self.claimed_groups.is_empty()
+    }
+
+    pub fn note_wake(&mut self, id: WakeId) {
+        if id < self.first_wake {
+            (self.first_wake, self.next_first_wake) = (id, None);
+        }
+    }
+
+    pub fn begin_round(
+        &mut self,
+        job: Arc<str>,
+        instance: Token,
+        lease: Duration,
+        most: usize,
+        now: Deadline,
+    ) -> AdmissionRequest {
+        self.with_locked_rows.retain(|_, until| *until > now);
+        let claimed_groups =
+            std::iter::from_fn(|| self.claimed_groups.pop_first()).take(most).collect();
+        AdmissionRequest {
+            job,
+            instance,
+            limit: self.limit,
+            // One claim's worth can then be admitted while another is being claimed.
+            window: 2 * self.demand,
+            queue_start: self.queue_start,
+            claimed_groups,
+            with_locked_rows: self.with_locked_rows.keys().cloned().collect(),
+            first_wake: self.first_wake,
+            most,
+            // Over a slow link, processes would otherwise keep taking the lock from each other.
+            lock_for: (4 * self.last_round_took).max(SHORTEST_LOCK).min(lease),
+            recheck_after: lease,
+        }
+    }
+
+    pub fn end_round(
+        &mut self,
+        request: AdmissionRequest,
+        admission: &Admission,
+        took: Duration,
+        now: Deadline,
+    ) {
+        self.limit = admission.limit.unwrap_or(self.limit);
+        if !admission.is_done {
+            self.last_round_took = self.last_round_took.max(took);
+            self.claimed_groups.extend(request.claimed_groups);
+            return;
+        }
+        self.last_round_took = took;
+        let until = now.after(RETRY_LOCKED_GROUP);
+        self.with_locked_rows
+            .extend(admission.with_locked_rows.iter().map(|it| (it.clone(), until)));
+        // The start stays if a peek has moved it back during the round.
+        if let Some((id, _)) = self.next_first_wake.take_if(|(_, at)| *at <= now)
+            && request.first_wake == self.first_wake
+        {
+            self.first_wake = id.min(admission.last_wake.unwrap_or(id));
+        }
+        if self.next_first_wake.is_none() {
+            self.next_first_wake = admission.last_wake.map(|id| (id, now.after(LATEST_COMMIT)));
+        }
+    }
+}

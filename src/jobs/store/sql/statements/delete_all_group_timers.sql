@@ -1,0 +1,1 @@
+DELETE FROM punctual_group_timers WHERE job = :job

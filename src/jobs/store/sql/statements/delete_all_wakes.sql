@@ -1,0 +1,1 @@
+DELETE FROM punctual_wakes WHERE job = :job

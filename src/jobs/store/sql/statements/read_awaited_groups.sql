@@ -1,0 +1,1 @@
+SELECT position FROM :input WHERE :group_has_work

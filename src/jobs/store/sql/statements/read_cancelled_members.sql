@@ -1,0 +1,1 @@
+SELECT group_name FROM punctual_detached_leases WHERE job = :job AND group_name IS NOT NULL

@@ -1,0 +1,1 @@
+DELETE FROM punctual_paused_groups WHERE job = :job AND group_name = :name
