@@ -12,7 +12,9 @@ pub struct Row {
     workload: &'static Workload,
     figure: &'static str,
     reference: Option<Reference>,
-    goal: Option<(Goal, &'static [Contender])>,
+    /// The figures are rates, and the ratio is that of the times which the same work takes.
+    is_ratio_of_times: bool,
+    goals: Vec<(Goal, &'static [Contender])>,
 }
 
 struct Reference {
@@ -44,7 +46,8 @@ impl Row {
         workload: &'static Workload,
         figure: &'static str,
     ) -> Self {
-        Self { title: title.into(), workload, figure, reference: None, goal: None }
+        let (title, goals) = (title.into(), Vec::new());
+        Self { title, workload, figure, reference: None, is_ratio_of_times: false, goals }
     }
 
     /// Compares with the same figure of one contender.
@@ -66,8 +69,15 @@ impl Row {
         Self { reference: Some(reference), ..self }
     }
 
-    pub fn require(self, goal: Goal, of: &'static [Contender]) -> Self {
-        Self { goal: Some((goal, of)), ..self }
+    /// Compares each contender's rate with its own in `workload`, as a multiple of the time taken.
+    pub fn against_own_time(self, workload: &'static Workload) -> Self {
+        let figure = self.figure;
+        Self { is_ratio_of_times: true, ..self.against_own(workload, figure) }
+    }
+
+    pub fn require(mut self, goal: Goal, of: &'static [Contender]) -> Self {
+        self.goals.push((goal, of));
+        self
     }
 }
 
@@ -116,7 +126,7 @@ pub fn print(rows: &[Row], results: &Results, chosen: &[Contender]) {
 
 /// `None` if the row does not apply to the contender, or has no figure and requires none.
 fn cells(row: &Row, contender: Contender, results: &Results) -> Option<[String; 6]> {
-    let goal = row.goal.filter(|(_, of)| of.contains(&contender)).map(|(goal, _)| goal);
+    let goal = row.goals.iter().find(|(_, of)| of.contains(&contender)).map(|&(goal, _)| goal);
     let figure = results.get(row.workload, contender, row.figure);
     if figure.is_none() && goal.is_none() {
         return None;
@@ -141,12 +151,15 @@ fn cells(row: &Row, contender: Contender, results: &Results) -> Option<[String; 
             let label = if matches!(source, Source::Own) { workload.name } else { other.name() };
             beside = format!("{} ({label})", number(reference.median));
         }
-        judged = figure.zip(reference).map(|(figure, reference)| Spread {
-            least: figure.least / reference.most,
-            median: figure.median / reference.median,
-            most: figure.most / reference.least,
+        let pair =
+            if row.is_ratio_of_times { reference.zip(figure) } else { figure.zip(reference) };
+        judged = pair.map(|(dividend, divisor)| Spread {
+            least: dividend.least / divisor.most,
+            median: dividend.median / divisor.median,
+            most: dividend.most / divisor.least,
         });
-        ratio = judged.map(|it| format!("{:.2}x", it.median)).unwrap_or_default();
+        let unit = if row.is_ratio_of_times { " the time" } else { "" };
+        ratio = judged.map(|it| format!("{:.2}x{unit}", it.median)).unwrap_or_default();
     }
     if let Some(goal) = goal {
         let times = if row.reference.is_some() { "x" } else { "" };

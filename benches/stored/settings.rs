@@ -50,6 +50,10 @@ settings! {
         future = 300_000, "future high-priority one-shots beside a drain";
         backlog = 1_000_000, "rate-limited one-shots beside a drain";
         kept = 1_000_000, "kept successes beside a drain";
+        groups = 1_000, "groups that share a drain or a batch";
+        in_order = 2_000, "one-shots that run one at a time";
+        noisy = 1_000_000, "one-shots of one group beside the others, blocked or draining";
+        replicas = 1, "replicas that share the drains of groups";
         idle_jobs = 100_000, "recurring jobs that wait";
         idle_triggers = 1_000_000, "triggers that wait";
         every_second = 5_000, "jobs that are due every second";

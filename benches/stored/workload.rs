@@ -9,7 +9,7 @@ use crate::fixture::Fixture;
 use crate::program::{Figures, Program};
 use crate::queue::Fallible;
 use crate::settings::Settings;
-use crate::subject::Subject;
+use crate::subject::{MEMORY, NOTHING, Subject};
 
 pub struct Workload {
     pub name: &'static str,
@@ -99,6 +99,13 @@ impl Setup {
     ) -> Fallible<Subject> {
         let subject = Subject::new(&self.url, Store::open(&self.url)?)?;
         self.loaded(jobs.into_iter().try_fold(subject, |it, (name, job)| it.holding(name, job))?)
+    }
+
+    /// The replicas of the settings, each with an executor, a store and this job held. The memory
+    /// store cannot be shared, so it has one.
+    pub fn open_replicas(&self, job: impl Fn() -> Job) -> Fallible<Vec<Subject>> {
+        let count = if self.url == MEMORY { 1 } else { self.settings.replicas };
+        (0..count).map(|_| self.open_holding([(NOTHING, job())])).collect()
     }
 
     /// A database has its fixture already, but the memory store starts empty.

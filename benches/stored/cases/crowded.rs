@@ -46,7 +46,7 @@ static KEPT: Workload = Workload {
     name: "kept",
     contenders: DATABASES,
     fixture: |settings| Fixture::Kept { due: settings.drain, kept: settings.kept },
-    method: Method::Calls(|setup| queue::run(&mut setup.open()?, "drain", setup.settings.drain)),
+    method: Method::Calls(drain),
     runs: Runs::Several,
 };
 
@@ -54,7 +54,7 @@ static FUTURE: Workload = Workload {
     name: "future",
     contenders: STORES,
     fixture: |settings| Fixture::Future { due: settings.drain, future: settings.future },
-    method: Method::Calls(|setup| queue::run(&mut setup.open()?, "drain", setup.settings.drain)),
+    method: Method::Calls(drain),
     runs: Runs::Several,
 };
 
@@ -65,6 +65,10 @@ static LIMITED: Workload = Workload {
     method: Method::Calls(beside_backlog),
     runs: Runs::Several,
 };
+
+fn drain(setup: &Setup) -> Fallible {
+    queue::run(&mut setup.open()?, "drain", setup.settings.drain)
+}
 
 fn beside_backlog(setup: &Setup) -> Fallible {
     let limited = Job::on_demand(NEIGHBOUR, |_| Ok(())).rate_limit(200, Duration::from_secs(1));

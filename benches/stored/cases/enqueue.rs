@@ -58,7 +58,7 @@ pub static ALL_CASE: Case = Case {
     },
 };
 
-const fn workload(
+pub const fn workload(
     name: &'static str,
     contenders: &'static [Contender],
     method: Method,
@@ -66,7 +66,7 @@ const fn workload(
     Workload { name, contenders, fixture: |_| Fixture::EMPTY, method, runs: Runs::Several }
 }
 
-static SINGLE: Workload = workload(
+pub static SINGLE: Workload = workload(
     "enqueue",
     QUEUES,
     Method::Programs(|trial| {
@@ -74,7 +74,7 @@ static SINGLE: Workload = workload(
     }),
 );
 static ASYNC: Workload = workload("enqueue-async", STORES, Method::Calls(from_tasks));
-static ALL: Workload = workload("enqueue-all", STORES, Method::Calls(all_at_once));
+pub static ALL: Workload = workload("enqueue-all", STORES, Method::Calls(all_at_once));
 static SQL_SINGLE: Workload =
     workload("sql-enqueue", &[Sql], Method::Programs(|trial| pgbench::enqueue(trial, 1, 1)));
 static SQL_CLIENTS: Workload =
@@ -110,7 +110,7 @@ fn all_at_once(setup: &Setup) -> Fallible {
     print_rate(&subject, count, start)
 }
 
-fn print_rate(subject: &Subject, count: u64, start: Instant) -> Fallible {
+pub fn print_rate(subject: &Subject, count: u64, start: Instant) -> Fallible {
     println!("rate {}", count as f64 / start.elapsed().as_secs_f64());
     assert_eq!(subject.jobs.status(NOTHING)?.waiting, count, "one-shots in the store");
     Ok(())

@@ -9,6 +9,7 @@ mod crowded;
 mod dashboard;
 mod drain;
 mod enqueue;
+mod groups;
 mod history;
 mod idle;
 mod latency;
@@ -39,6 +40,12 @@ pub static ALL: &[&Case] = &[
     &memory_runs::CASE,
     &crowded::CASE,
     &crowded::KEPT_CASE,
+    &groups::enqueue::CASE,
+    &groups::drain::CASE,
+    &groups::drain::ONE_GROUP_CASE,
+    &groups::drain::BLOCKED_CASE,
+    &groups::drain::SNAPSHOT_CASE,
+    &groups::quiet::CASE,
     &overload::CASE,
     &async_start::CASE,
     &burst::CASE,

@@ -67,7 +67,7 @@ static LONG_SNAPSHOT: Workload = Workload {
 };
 
 /// The snapshot lasts until the connection is dropped.
-fn hold_snapshot(url: &str) -> Fallible<Connection> {
+pub fn hold_snapshot(url: &str) -> Fallible<Connection> {
     let reader = Connection::open(url)?;
     reader.execute(reader.either("BEGIN ISOLATION LEVEL REPEATABLE READ", "BEGIN"))?;
     reader.number(reader.either("SELECT 1", "SELECT count(*) FROM punctual_jobs"))?;
