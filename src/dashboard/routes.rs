@@ -6,8 +6,8 @@
 use http::{Method, StatusCode};
 
 use super::actions::{
-    abandon, backfill, cancel_backfill, confirm, job, one_shots, pause_all, reschedule, trigger,
-    trigger_form,
+    abandon, backfill, cancel_backfill, confirm, group, job, one_shots, pause_all, reschedule,
+    trigger, trigger_form,
 };
 use super::pages;
 use super::web::problem::{Handled, Problem};
@@ -32,6 +32,7 @@ fn route(page: &str) -> Option<Endpoint> {
         "job" => Endpoint::Page(pages::job::show),
         "history" => Endpoint::Page(pages::history::show),
         "one-shots" => Endpoint::Page(pages::one_shots::show),
+        "groups" => Endpoint::Page(pages::groups::show),
         "triggers" => Endpoint::Page(pages::triggers::show),
         "trigger" => Endpoint::Page(pages::trigger::show),
         "instances" => Endpoint::Page(pages::instances::show),
@@ -53,6 +54,9 @@ fn route(page: &str) -> Option<Endpoint> {
         "retry-all" => Endpoint::Form(confirm::retry_all, one_shots::retry_all),
         "cancel" => Endpoint::Form(confirm::cancel, one_shots::cancel),
         "cancel-all" => Endpoint::Form(confirm::cancel_all, one_shots::cancel_all),
+
+        "pause-group" => Endpoint::Action(group::pause),
+        "resume-group" => Endpoint::Action(group::resume),
 
         "new-trigger" => Endpoint::Form(trigger_form::show_new, trigger_form::create),
         "edit-trigger" => Endpoint::Form(trigger_form::show_existing, trigger_form::update),

@@ -7,23 +7,27 @@ use punctual::{Access, Dashboard, ErrorKind};
 
 use crate::site::{BEARER, Site, TOKEN, assert_has, encode, mount};
 
-const PAGES: [&str; 9] = [
+const PAGES: [&str; 11] = [
     "",
     "overview",
     "job?job=backup",
     "history",
     "one-shots",
     "one-shots?job=mail&key=eu/1",
+    "one-shots?job=mail&group=acme",
+    "groups?job=mail",
     "triggers",
     "trigger?job=mail&key=tenant",
     "instances",
 ];
 /// These only take a `POST`.
-const ACTIONS: [&str; 7] = [
+const ACTIONS: [&str; 9] = [
     "pause?job=backup",
     "resume?job=backup",
     "run?job=backup",
     "retry?job=mail&key=eu/1",
+    "pause-group?job=mail&group=acme",
+    "resume-group?job=mail&group=acme",
     "pause-trigger?job=mail&key=tenant",
     "resume-trigger?job=mail&key=tenant",
     "run-trigger?job=mail&key=tenant",

@@ -10,6 +10,7 @@ mod backfills;
 mod browser;
 mod causes;
 mod forms;
+mod groups;
 mod lists;
 mod long_runs;
 mod next_runs;

@@ -182,7 +182,9 @@ impl Site {
             .collect();
         let triggers = self.jobs.triggers(&Query::all()).unwrap().items.into_iter();
         let triggers: Vec<_> = triggers.map(|it| (it.key, it.schedule, it.paused)).collect();
-        format!("{jobs:?} {triggers:?} {:?}", self.keys(Query::all()))
+        let groups_of = |job: &str| self.jobs.groups(&Query::job(job)).unwrap().items;
+        let groups: Vec<_> = jobs.iter().flat_map(|job| groups_of(&job.0)).collect();
+        format!("{jobs:?} {triggers:?} {groups:?} {:?}", self.keys(Query::all()))
     }
 }
 

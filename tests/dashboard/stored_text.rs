@@ -9,13 +9,13 @@ use crate::site::{BEARER, Site, assert_has, encode, wait_until};
 const MARKUP: &str = "<x-ss a=\"b\" c='d'>&amp;</textarea>/../\\?#%2F+\r\n\t\u{1b}[31m\u{202e}é";
 const NAMES: [&str; 5] = [MARKUP, "a/b", "..", "%", " "];
 
-/// Uses each name for a job, a one-shot and a trigger, and the markup for everything else.
+/// Uses each name for a job, a group, a one-shot and a trigger, and the markup for everything else.
 fn fill(store: Store) -> Site {
     let mut site = Site::on(store.instance_name(MARKUP));
     let jobs = &site.jobs;
     for name in NAMES {
         site.add_breakable(name, MARKUP);
-        jobs.enqueue(OneShot::new(name).key(name).payload(MARKUP)).unwrap();
+        jobs.enqueue(OneShot::new(name).key(name).group(name).payload(MARKUP)).unwrap();
         let trigger = Trigger::new(name, name, "every 1h".parse().unwrap());
         jobs.set_trigger(trigger.payload(MARKUP.replace(['\r', '\u{1b}', '\u{202e}'], "")))
             .unwrap();
@@ -57,7 +57,7 @@ fn crawl(site: &Site) -> (BTreeSet<String>, BTreeSet<String>) {
 fn stored_text_stays_text(store: Store) {
     let site = fill(store);
     let (routes, actions) = crawl(&site);
-    assert_eq!(routes.len(), 18, "every route that has a page: {routes:?}");
+    assert_eq!(routes.len(), 19, "every route that has a page: {routes:?}");
     assert_has(
         &site.read("instances"),
         &[r#"<x-ss a="b" c='d'>&amp;"#, r"\r\n\t\u{1b}[31m\u{202e}é"],
@@ -122,9 +122,20 @@ fn on_postgres() {
 #[test]
 fn text_from_the_address_stays_text() {
     let site = Site::busy();
-    for page in ["", "job", "history", "one-shots", "triggers", "trigger", "cancel-all", "abandon"]
-    {
-        for field in ["job", "key", "prefix", "search", "state", "hours", "after", "back", "with"] {
+    for page in [
+        "",
+        "job",
+        "history",
+        "one-shots",
+        "groups",
+        "triggers",
+        "trigger",
+        "cancel-all",
+        "abandon",
+    ] {
+        for field in
+            ["job", "group", "key", "prefix", "search", "state", "hours", "after", "back", "with"]
+        {
             let link = format!("{page}?{}&job=mail", encode(&[(field, MARKUP)]));
             assert_is_text(&link, &site.get(&link).body);
             assert_is_text(&link, &site.send("GET", &link, &[], "").body);

@@ -7,7 +7,6 @@ use super::trigger;
 use crate::dashboard::pages::filter::{Scope, chosen_state};
 use crate::dashboard::pages::lookup::{find_job, find_trigger};
 use crate::dashboard::view::format::{MOST_COUNTED, counted_up_to, name, quoted};
-use crate::dashboard::view::hold::Hold;
 use crate::dashboard::view::runs::run_id;
 use crate::dashboard::view::time::{age, rough};
 use crate::dashboard::web::problem::{Handled, job_and_key, required};
@@ -117,7 +116,7 @@ pub(crate) fn retry_all(jobs: &Jobs, visit: &Visit) -> Handled {
         format!("This retries all {matches}, on every page. {LATER_ONES}"),
         "Each becomes due now, with a fresh set of attempts.",
     );
-    let warning = Hold::on_work(&shown.job).map(|hold| hold.sentence);
+    let warning = shown.hold(jobs, visit)?.map(|hold| hold.sentence);
     Question { warning, fields: shown.fields(), ..question }.ask(visit)
 }
 

@@ -5,6 +5,7 @@ pub(super) mod backfill;
 pub(super) mod cancel_backfill;
 pub(super) mod confirm;
 mod edit;
+pub(super) mod group;
 pub(super) mod job;
 pub(super) mod one_shots;
 pub(super) mod pause_all;

@@ -4,6 +4,7 @@ use super::report::report;
 use super::selection::Selection;
 use crate::dashboard::pages::lookup::find_job;
 use crate::dashboard::view::format::{MOST_COUNTED, counted, number, quoted};
+use crate::dashboard::view::group_cause::find_group;
 use crate::dashboard::view::hold::{Hold, done_unless_held};
 use crate::dashboard::web::problem::{Handled, job_and_key};
 use crate::dashboard::web::visit::{Notice, Visit};
@@ -11,7 +12,13 @@ use crate::jobs::{Jobs, OneShotState, Query};
 
 pub(crate) fn retry(jobs: &Jobs, visit: &Visit) -> Handled {
     let (job, key) = job_and_key(visit)?;
-    let hold = Hold::on_work(&find_job(jobs, job)?);
+    let mut hold = Hold::on_work(&find_job(jobs, job)?);
+    if hold.is_none()
+        && let Some(one_shot) = jobs.one_shots(&Query::job(job).key(key))?.items.pop()
+        && let Some(name) = one_shot.group
+    {
+        hold = find_group(jobs, job, &name)?.and_then(|group| Hold::on_member(&group, key));
+    }
     let notice = |count| match count {
         0 => Notice::Unchanged(format!("{} is no longer failed or waiting to retry.", quoted(key))),
         _ => done_unless_held(format!("Queued {} to run again.", quoted(key)), hold),
@@ -41,8 +48,8 @@ pub(crate) fn cancel(jobs: &Jobs, visit: &Visit) -> Handled {
 
 pub(crate) fn retry_all(jobs: &Jobs, visit: &Visit) -> Handled {
     let shown = Selection::to_retry(jobs, visit)?;
+    let hold = shown.hold(jobs, visit)?;
     let count = shown.apply(|query| jobs.retry(query));
-    let hold = Hold::on_work(&shown.job);
     report(visit, count.map(|count| bulk_notice("Retrying", count, &shown, hold)))
 }
 

@@ -1,5 +1,6 @@
 //! Telling the log and the visitor what an action did.
 
+use super::group::named_group;
 use crate::dashboard::web::link::Link;
 use crate::dashboard::web::problem::Handled;
 use crate::dashboard::web::response::redirect_with;
@@ -19,13 +20,14 @@ pub(super) fn report_on(page: &Link, visit: &Visit, result: Result<Notice, Error
         "new-trigger" => (visit.form.get("job").or(job), visit.form.typed("key")),
         _ => (job, key),
     };
-    let schedule = visit.form.get("schedule");
+    let (group, schedule) = (named_group(visit), visit.form.get("schedule"));
     let [since, until] = ["since", "until"].map(|it| visit.form.get(it).or(visit.query.get(it)));
     match result {
         Ok(notice) => {
             tracing::info!(
                 action,
                 job,
+                group,
                 key,
                 prefix,
                 state,
@@ -42,6 +44,7 @@ pub(super) fn report_on(page: &Link, visit: &Visit, result: Result<Notice, Error
             tracing::warn!(
                 action,
                 job,
+                group,
                 key,
                 prefix,
                 state,

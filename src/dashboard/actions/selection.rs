@@ -3,6 +3,8 @@
 use crate::dashboard::pages::filter::{STATES, Scope, chosen_state, in_state};
 use crate::dashboard::pages::lookup::find_job;
 use crate::dashboard::pages::one_shots::can_retry;
+use crate::dashboard::view::group_cause::find_group;
+use crate::dashboard::view::hold::Hold;
 use crate::dashboard::web::problem::{Problem, required};
 use crate::dashboard::web::visit::Visit;
 use crate::error::Error;
@@ -51,6 +53,16 @@ impl Selection {
             parts.push(Part { field, query, snapshot });
         }
         Ok(Self { job, parts })
+    }
+
+    /// What would keep them from running after a retry.
+    pub fn hold(&self, jobs: &Jobs, visit: &Visit) -> Result<Option<Hold>, Error> {
+        match (Hold::on_work(&self.job), visit.query.get("group")) {
+            (None, Some(name)) => {
+                Ok(find_group(jobs, &self.job.name, name)?.as_ref().and_then(Hold::on_paused_group))
+            }
+            (hold, _) => Ok(hold),
+        }
     }
 
     /// It is exact below 1,000.

@@ -43,10 +43,11 @@ pub(crate) fn create(jobs: &Jobs, visit: &Visit) -> Handled {
     let key = visit.form.typed("key").unwrap_or_default();
     // What was typed must survive a store that is down, and saving reports that.
     let health = jobs.health().unwrap_or_default();
-    let choices = match (Scope { job, key: "", prefix: "" }).job_choices(&health, is_on_demand) {
-        Ok(choices) => choices,
-        Err(_) => vec![Choice::of_job(job, true)],
-    };
+    let choices =
+        match (Scope { job, group: "", key: "", prefix: "" }).job_choices(&health, is_on_demand) {
+            Ok(choices) => choices,
+            Err(_) => vec![Choice::of_job(job, true)],
+        };
     let mut field = ScheduleField::submitted(visit);
     let hold = health.iter().find(|it| it.name == job).and_then(Hold::on_work);
     field.warn(hold.map(|hold| hold.sentence));

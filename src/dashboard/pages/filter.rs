@@ -15,10 +15,11 @@ pub(crate) const STATES: [(&str, OneShotState); 5] = [
     ("succeeded", OneShotState::Succeeded),
 ];
 
-/// Which job and which keys. Empty text matches all.
+/// Which job, group and keys. Empty text matches all.
 #[derive(Clone, Copy)]
 pub(crate) struct Scope<'a> {
     pub job: &'a str,
+    pub group: &'a str,
     pub key: &'a str,
     pub prefix: &'a str,
 }
@@ -40,6 +41,7 @@ impl<'a> Scope<'a> {
     pub fn of(visit: &'a Visit) -> Self {
         Self {
             job: visit.query.get("job").unwrap_or_default(),
+            group: visit.query.get("group").unwrap_or_default(),
             key: visit.query.get("key").unwrap_or_default(),
             prefix: visit.query.get("prefix").unwrap_or_default(),
         }
@@ -47,18 +49,22 @@ impl<'a> Scope<'a> {
 
     pub fn query(&self) -> Query {
         let query = if self.job.is_empty() { Query::all() } else { Query::job(self.job) };
+        let query = if self.group.is_empty() { query } else { query.group(self.group) };
         let query = if self.key.is_empty() { query } else { query.key(self.key) };
         if self.prefix.is_empty() { query } else { query.key_prefix(self.prefix) }
     }
 
     pub fn link(&self, page: &'static str) -> Link {
-        Link::for_key(page, self.job, self.key).with("prefix", self.prefix)
+        Link::for_key(page, self.job, self.key)
+            .with("group", self.group)
+            .with("prefix", self.prefix)
     }
 
     /// " of “mail” whose keys start with “eu/”", to follow a plural noun.
     pub fn in_words(&self) -> String {
         let clauses = [
             (" of", self.job),
+            (" in the group", self.group),
             (" with the key", self.key),
             (" whose keys start with", self.prefix),
         ];

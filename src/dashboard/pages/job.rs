@@ -19,7 +19,8 @@ use crate::dashboard::web::link::Link;
 use crate::dashboard::web::problem::{Handled, required};
 use crate::dashboard::web::response::html;
 use crate::dashboard::web::visit::Visit;
-use crate::jobs::Jobs;
+use crate::error::Error;
+use crate::jobs::{JobHealth, Jobs, Query};
 
 #[derive(Template)]
 #[template(path = "job.html", config = "src/dashboard/askama.toml")]
@@ -49,6 +50,8 @@ struct JobPage<'a> {
     one_shots: Link,
     failed_one_shots: Link,
     triggers: Link,
+    /// `None` if it has no groups.
+    groups: Option<Link>,
     chart: Chart,
     running: ActiveRows,
     history: History<'a>,
@@ -103,9 +106,18 @@ pub(crate) fn show(jobs: &Jobs, visit: &Visit) -> Handled {
         one_shots: link("one-shots"),
         failed_one_shots: link("one-shots").with("state", "failed"),
         triggers: link("triggers"),
+        groups: has_groups(jobs, &job)?.then(|| link("groups")),
         chart: history.chart(jobs, now)?,
         running: ActiveRows::new(running.iter().filter(|run| run.job == job.name), visit),
         history,
     };
     Ok(html(StatusCode::OK, &page))
+}
+
+fn has_groups(jobs: &Jobs, job: &JobHealth) -> Result<bool, Error> {
+    if !is_on_demand(job) {
+        return Ok(false);
+    }
+    let first = jobs.groups(&Query::job(&job.name).limit(1))?;
+    Ok(!first.items.is_empty() || first.next.is_some())
 }

@@ -1,14 +1,17 @@
-//! One-shots, by job, state and key.
+//! One-shots, by job, group, state and key.
 
 use askama::Template;
 use http::StatusCode;
 
 use super::filter::{Choice, STATES, Scope, chosen_state, in_state};
 use super::history::History;
+use super::known_groups::KnownGroups;
 use super::lookup::find_job;
 use super::paging::{Pager, one_page, page_before};
-use crate::dashboard::view::button::{Button, offer, offer_in_row};
+use super::state_counts::count_states;
+use crate::dashboard::view::button::{Button, group_pause_control, offer, offer_in_row};
 use crate::dashboard::view::format::{Excerpt, MOST_COUNTED, capped, name};
+use crate::dashboard::view::group::GroupView;
 use crate::dashboard::view::hold::Hold;
 use crate::dashboard::view::progress::ProgressBar;
 use crate::dashboard::view::runs::NameLink;
@@ -20,10 +23,7 @@ use crate::dashboard::web::problem::Handled;
 use crate::dashboard::web::response::{html, redirect};
 use crate::dashboard::web::visit::Visit;
 use crate::error::Error;
-use crate::jobs::{ActiveRun, JobHealth, Jobs, OneShotState, OneShotStatus, Priority};
-
-/// Counting one state under a prefix reads every key with that prefix, so it stops at this many.
-const MOST_KEYS_READ: u64 = 5000;
+use crate::jobs::{ActiveRun, GroupStatus, JobHealth, Jobs, OneShotState, OneShotStatus, Priority};
 
 #[derive(Template)]
 #[template(path = "one_shots.html", config = "src/dashboard/askama.toml")]
@@ -33,6 +33,7 @@ struct ListPage<'a> {
     state: &'a str,
     chosen: Option<OneShotState>,
     jobs: Vec<Choice>,
+    group: Option<ChosenGroup>,
     tabs: Vec<Tab>,
     bulk: Vec<Button>,
     rows: Vec<OneShotView>,
@@ -51,6 +52,14 @@ struct KeyPage<'a> {
     history: History<'a>,
 }
 
+struct ChosenGroup {
+    name: String,
+    /// `None` if it has no one-shots and is not paused.
+    view: Option<GroupView>,
+    all_groups: Link,
+    buttons: Vec<Button>,
+}
+
 struct Tab {
     label: &'static str,
     count: Option<u64>,
@@ -64,6 +73,12 @@ impl ListPage<'_> {
         let has_successes =
             |tab: &Tab| tab.state == Some(OneShotState::Succeeded) && tab.count > Some(0);
         self.chosen.is_none() && self.tabs.iter().any(has_successes)
+    }
+
+    /// The field that keeps a group which a text box cannot, since that drops line breaks.
+    fn hidden_group(&self) -> Option<String> {
+        let group = self.scope.group;
+        group.contains(['\r', '\n']).then(|| Link::for_group("", "", group).query.to_string())
     }
 
     fn has_uncounted_tabs(&self) -> bool {
@@ -80,6 +95,9 @@ impl Tab {
 struct OneShotView {
     job: NameLink,
     key: NameLink,
+    group: Option<NameLink>,
+    /// The job and the group that it waits for.
+    after_group: Option<(NameLink, NameLink)>,
     badge: Badge,
     priority: Option<&'static str>,
     due: When,
@@ -98,7 +116,11 @@ struct OneShotView {
 pub(crate) fn show(jobs: &Jobs, visit: &Visit) -> Handled {
     let scope = Scope::of(visit);
     if !scope.job.is_empty() && !scope.key.is_empty() {
-        return show_key(jobs, visit, scope);
+        return show_key(jobs, visit, Scope { group: "", ..scope });
+    }
+    // A group belongs to one job, so choosing all jobs leaves it.
+    if scope.job.is_empty() && !scope.group.is_empty() {
+        return Ok(redirect(visit, &visit.here().without("group")));
     }
     let health = jobs.health()?;
     let choices = scope.job_choices(&health, is_on_demand)?;
@@ -110,10 +132,21 @@ pub(crate) fn show(jobs: &Jobs, visit: &Visit) -> Handled {
         return Ok(redirect(visit, &earlier));
     }
 
+    let mut groups = KnownGroups::new(jobs);
+    let status = if scope.group.is_empty() { None } else { groups.get(scope.job, scope.group)? };
+    let counts = count_states(jobs, scope, status)?;
+    let group = match health.iter().find(|job| job.name == scope.job) {
+        Some(job) => chosen_group(jobs, job, status, visit)?,
+        None => None,
+    };
+
     let all = Tab { label: "All", count: None, link: scope.link("one-shots"), state: None };
     let mut tabs = vec![all];
-    let counts = count_states(jobs, scope)?;
     for (name, state) in STATES {
+        // A kept success is in no group.
+        if state == OneShotState::Succeeded && group.is_some() {
+            continue;
+        }
         tabs.push(Tab {
             label: Badge::of_one_shot(state).label,
             count: counts.iter().find(|(counted, _)| *counted == state).map(|&(_, count)| count),
@@ -143,7 +176,7 @@ pub(crate) fn show(jobs: &Jobs, visit: &Visit) -> Handled {
     let row = |(index, one_shot): (usize, &OneShotStatus)| {
         let job = health.iter().find(|job| job.name == one_shot.job);
         let buttons = offer_in_row(visit, index, controls(one_shot));
-        OneShotView::new(one_shot, job, &running, buttons, visit)
+        OneShotView::load(one_shot, job, &running, &mut groups, buttons, visit)
     };
     let page = ListPage {
         visit,
@@ -151,45 +184,47 @@ pub(crate) fn show(jobs: &Jobs, visit: &Visit) -> Handled {
         state,
         chosen,
         jobs: choices,
+        group,
         tabs,
         bulk: offer(visit, bulk),
-        rows: list.items.iter().enumerate().map(row).collect(),
+        rows: list.items.iter().enumerate().map(row).collect::<Result<_, _>>()?,
         pager: Pager::by_cursor(visit.here(), list.next),
     };
     Ok(html(StatusCode::OK, &page))
 }
 
-/// Counts the one-shots in each state, and leaves out the states that would be slow to count.
-fn count_states(jobs: &Jobs, scope: Scope<'_>) -> Result<Vec<(OneShotState, u64)>, Error> {
-    let has_prefix = !scope.prefix.is_empty();
-    if has_prefix && jobs.count_one_shots(&scope.query(), MOST_KEYS_READ)? == MOST_KEYS_READ {
-        return Ok(Vec::new());
-    }
-    let count = |state| jobs.count_one_shots(&scope.query().state(state), MOST_COUNTED);
-    let retrying = count(OneShotState::Retrying)?;
-    let mut counts = vec![
-        (OneShotState::Failed, count(OneShotState::Failed)?),
-        (OneShotState::Retrying, retrying),
-        (OneShotState::Running, count(OneShotState::Running)?),
-        (OneShotState::Succeeded, count(OneShotState::Succeeded)?),
-    ];
-    // The waiting share an index with the retrying, so counting them may read all the retrying.
-    if has_prefix || retrying < MOST_COUNTED {
-        counts.push((OneShotState::Waiting, count(OneShotState::Waiting)?));
-    }
-    Ok(counts)
+/// The group that the list is narrowed to. It can be paused though it has no one-shots.
+fn chosen_group(
+    jobs: &Jobs,
+    job: &JobHealth,
+    status: Option<&GroupStatus>,
+    visit: &Visit,
+) -> Result<Option<ChosenGroup>, Error> {
+    let Some(group) = visit.query.get("group") else { return Ok(None) };
+    let is_paused = status.is_some_and(|status| status.paused);
+    let pause = is_on_demand(job).then(|| group_pause_control(&job.name, group, is_paused));
+    let view = |status| GroupView::load(jobs, job, status, Vec::new(), visit);
+    Ok(Some(ChosenGroup {
+        name: name(group),
+        view: status.map(view).transpose()?,
+        all_groups: Link::for_job("groups", &job.name),
+        buttons: offer(visit, pause),
+    }))
 }
 
 fn show_key(jobs: &Jobs, visit: &Visit, scope: Scope<'_>) -> Handled {
     let job = find_job(jobs, scope.job)?;
     let found = jobs.one_shots(&scope.query())?;
     let running = runs_of(jobs, &found.items)?;
-    let view = |it| OneShotView::new(it, Some(&job), &running, offer(visit, controls(it)), visit);
+    let view = |one_shot| {
+        let (groups, buttons) = (&mut KnownGroups::new(jobs), offer(visit, controls(one_shot)));
+        OneShotView::load(one_shot, Some(&job), &running, groups, buttons, visit)
+    };
     let page = KeyPage {
         visit,
         key: name(scope.key),
         job: NameLink::job(scope.job),
-        one_shot: found.items.first().map(view),
+        one_shot: found.items.first().map(view).transpose()?,
         history: History::load(jobs, visit, scope.query().of_triggers(false))?,
     };
     Ok(html(StatusCode::OK, &page))
@@ -219,21 +254,31 @@ fn controls(OneShotStatus { job, key, state, .. }: &OneShotStatus) -> Vec<Button
 }
 
 impl OneShotView {
-    fn new(
+    fn load(
         one_shot: &OneShotStatus,
         health: Option<&JobHealth>,
         running: &[ActiveRun],
+        groups: &mut KnownGroups<'_>,
         buttons: Vec<Button>,
         visit: &Visit,
-    ) -> Self {
+    ) -> Result<Self, Error> {
         let OneShotStatus { job, key, state, .. } = one_shot;
         let run = match state {
             OneShotState::Running => running.iter().find(|run| run.job == *job && run.key == *key),
             _ => None,
         };
-        Self {
+        let hold = match health.and_then(Hold::on_work) {
+            _ if one_shot.next_run.is_none() => None,
+            None => groups.hold_on(one_shot)?,
+            on_job => on_job,
+        };
+        let awaited =
+            |(job, group): &(String, String)| (NameLink::job(job), NameLink::group(job, group));
+        Ok(Self {
             job: NameLink::job(job),
             key: NameLink::one_shot(job, key),
+            group: one_shot.group.as_deref().map(|group| NameLink::group(job, group)),
+            after_group: one_shot.after_group.as_ref().map(awaited),
             badge: Badge::of_one_shot(*state),
             priority: match one_shot.priority {
                 Priority::High => Some("High"),
@@ -242,7 +287,7 @@ impl OneShotView {
             },
             due: When::new(one_shot.due_at, visit.now),
             next_run: When::next_run(one_shot.next_run, visit.now),
-            hold: if one_shot.next_run.is_some() { health.and_then(Hold::on_work) } else { None },
+            hold,
             attempts: one_shot.attempts,
             payload: Excerpt::of_payload(&one_shot.payload),
             has_succeeded: *state == OneShotState::Succeeded,
@@ -251,6 +296,6 @@ impl OneShotView {
             output: one_shot.output.as_deref().and_then(Excerpt::of_payload),
             error: one_shot.error.as_deref().map(Excerpt::of),
             buttons,
-        }
+        })
     }
 }

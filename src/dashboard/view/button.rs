@@ -3,7 +3,7 @@
 use super::format::name;
 use crate::dashboard::web::link::Link;
 use crate::dashboard::web::visit::Visit;
-use crate::jobs::{JobHealth, TriggerStatus};
+use crate::jobs::{GroupStatus, JobHealth, TriggerStatus};
 
 pub(crate) struct Button {
     pub label: &'static str,
@@ -20,7 +20,8 @@ pub(crate) struct Button {
 
 impl Button {
     pub fn post(label: &'static str, link: Link) -> Self {
-        let subject = name(link.query.get("key").or(link.query.get("job")).unwrap_or_default());
+        let narrowest = ["key", "group", "job"].into_iter().find_map(|it| link.query.get(it));
+        let subject = name(narrowest.unwrap_or_default());
         Self { label, subject, link, fragment: String::new(), is_post: true, style: "" }
     }
 
@@ -77,6 +78,25 @@ pub(crate) fn job_controls(job: &JobHealth) -> Vec<Button> {
     // These act on the job's own pause, and cannot end the pause of all jobs.
     let pause = if job.has_own_pause() { post("Resume", "resume") } else { post("Pause", "pause") };
     run_now.into_iter().chain([pause]).collect()
+}
+
+pub(crate) fn group_controls(group: &GroupStatus) -> Vec<Button> {
+    let link = |page| Link::for_group(page, &group.job, &group.name);
+    let mut buttons = Vec::new();
+    if group.failed > 0 || group.held_by.is_some() {
+        buttons.push(Button::open("Retry", link("retry-all")));
+    }
+    if group.waiting + group.running + group.failed > 0 {
+        buttons.push(Button::open("Cancel", link("cancel-all")).danger());
+    }
+    buttons.push(group_pause_control(&group.job, &group.name, group.paused));
+    buttons
+}
+
+pub(crate) fn group_pause_control(job: &str, group: &str, is_paused: bool) -> Button {
+    let (label, page) =
+        if is_paused { ("Resume", "resume-group") } else { ("Pause", "pause-group") };
+    Button::post(label, Link::for_group(page, job, group))
 }
 
 pub(crate) fn trigger_controls(trigger: &TriggerStatus) -> Vec<Button> {

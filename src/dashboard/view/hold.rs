@@ -3,7 +3,7 @@
 use super::format::{name, quoted};
 use super::status::Badge;
 use crate::dashboard::web::visit::Notice;
-use crate::jobs::{Health, JobHealth};
+use crate::jobs::{GroupStatus, Health, JobHealth};
 
 /// A notice travels in a cookie, which has room for only a few long names.
 const MOST_INSTANCES_NAMED: usize = 2;
@@ -54,6 +54,31 @@ impl Hold {
             return Some(Self::unreadable());
         }
         Self::on_requested_run(job)
+    }
+
+    pub fn on_paused_group(group: &GroupStatus) -> Option<Self> {
+        let sentence = "The group is paused, so none of it runs until it is resumed.".to_owned();
+        group.paused.then_some(Self { label: "Group paused", sentence })
+    }
+
+    /// What holds back the group's one-shot with this key.
+    pub fn on_member(group: &GroupStatus, key: &str) -> Option<Self> {
+        let holder = group.held_by.as_deref().filter(|holder| *holder != key);
+        Self::on_paused_group(group).or_else(|| holder.map(Self::behind))
+    }
+
+    /// For a group in order, whose one-shot `holder` is a dead letter or waits for a retry.
+    pub fn behind(holder: &str) -> Self {
+        let sentence =
+            format!("The rest of the group waits for {}, which has failed.", quoted(holder));
+        Self { label: "Group held", sentence }
+    }
+
+    /// What holds back a one-shot that waits for the end of this group.
+    pub fn on_waiter(awaited: &GroupStatus) -> Option<Self> {
+        let (group, job) = (quoted(&awaited.name), quoted(&awaited.job));
+        let sentence = format!("It waits until the group {group} of {job} has ended.");
+        (awaited.waiting + awaited.running > 0).then_some(Self { label: "After a group", sentence })
     }
 
     pub fn paused_trigger() -> Self {

@@ -32,6 +32,10 @@ impl NameLink {
         Self { text: name(key), link: Link::for_key("trigger", job, key) }
     }
 
+    pub fn group(job: &str, group: &str) -> Self {
+        Self { text: name(group), link: Link::for_group("one-shots", job, group) }
+    }
+
     fn of_run(job: &str, key: &str, is_trigger: bool) -> Option<Self> {
         let link = if is_trigger { Self::trigger } else { Self::one_shot };
         (!key.is_empty()).then(|| link(job, key))

@@ -80,6 +80,10 @@ impl Link {
         Self::for_job(page, job).with("key", key)
     }
 
+    pub fn for_group(page: &'static str, job: &str, group: &str) -> Self {
+        Self::for_job(page, job).with("group", group)
+    }
+
     /// The overview, unless `page` has the form of a route's name.
     pub fn checked(page: &str, query: Params) -> Self {
         let is_name = page.bytes().all(|byte| byte.is_ascii_lowercase() || byte == b'-');
