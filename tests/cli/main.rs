@@ -14,6 +14,7 @@ mod command;
 mod control;
 mod create;
 mod dashboard;
+mod groups;
 mod inspect;
 mod long_runs;
 mod opening;

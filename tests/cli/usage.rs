@@ -16,6 +16,13 @@ fn wrong_usage_exits_2() {
     cli(&["helth"]).fails(2, "'health'");
     cli(&["pause"]).fails(2, "<JOB>");
     cli(&["resume", "mail", "--all"]).fails(2, "cannot be used with");
+    cli(&["pause", "mail", "tenant", "--group", "acme"]).fails(2, "cannot be used with");
+    cli(&["pause", "--all", "--group", "acme"]).fails(2, "cannot be used with");
+    cli(&["resume", "--group", "acme"]).fails(2, "<JOB>");
+    cli(&["history", "mail", "--group", "acme"]).fails(2, "--group");
+    cli(&["enqueue", "mail", "--group=a", "--after-group=b"]).fails(2, "cannot be used with");
+    cli(&["enqueue", "mail", "--after-job", "bill"]).fails(2, "--after-group");
+    cli(&["enqueue", "mail", "--max-wait", "1m"]).fails(2, "--key");
     cli(&["backfill", "report"]).fails(2, "--since");
     cli(&["backfill", "report", "--cancel", "--until", "1d"]).fails(2, "cannot be used with");
     cli(&["history", "--limit", "0"]).fails(2, "--limit");
@@ -34,7 +41,7 @@ fn the_manual_has_every_command_in_the_help() {
     let (_, commands) = help.split_once("Commands:\n").unwrap();
     let names = commands.lines().map_while(|line| line.split_whitespace().next());
     let names = Vec::from_iter(names.filter(|&name| name != "help"));
-    assert_eq!(names.len(), 23, "{names:?}");
+    assert_eq!(names.len(), 24, "{names:?}");
     for name in names {
         cli(&[name, "--help"]).says(&format!("Usage: punctual {name}"));
         assert!(include_str!("../../docs/cli.md").contains(&format!("`{name}")), "{name}");
@@ -44,7 +51,7 @@ fn the_manual_has_every_command_in_the_help() {
 #[test]
 fn completions_are_printed_for_each_shell_and_work_in_bash() {
     for shell in ["zsh", "fish", "elvish", "powershell"] {
-        cli(&["completions", shell]).says("set-trigger").says("priority");
+        cli(&["completions", shell]).says("set-trigger").says("priority").says("after-group");
     }
     cli(&["completions", "csh"]).fails(2, "bash");
 

@@ -18,6 +18,7 @@ Examples:
   punctual history --since 12h             What ran last night?
   punctual history mail --failed           Why did it fail?
   punctual one-shots mail --key user-7     What waits for this key?
+  punctual groups mail                     What holds this tenant's work?
   punctual running                         Which replica is stuck?
   punctual retry mail --failed             Run its dead letters again
 
@@ -70,10 +71,11 @@ pub enum Command {
         job: String,
         #[command(flatten)]
         list: ListOptions,
-        /// Only one-shots in this state
-        #[arg(long, conflicts_with = "failed")]
-        state: Option<State>,
+        #[command(flatten)]
+        only: OneShotFilters,
     },
+    /// List a job's groups by name, with what holds each
+    Groups(GroupOptions),
     /// List a job's triggers, by key
     Triggers {
         /// The job's name
@@ -81,9 +83,9 @@ pub enum Command {
         #[command(flatten)]
         list: ListOptions,
     },
-    /// Start no more runs of a job, a trigger or all jobs until resumed
+    /// Start no more runs of a job, a trigger, a group or all jobs until resumed
     Pause(PauseTarget),
-    /// End the pause of a job, a trigger or all jobs
+    /// End the pause of a job, a trigger, a group or all jobs
     Resume(PauseTarget),
     /// Run a recurring job or a trigger once now, and leave its schedule alone
     Run(Target),
@@ -181,15 +183,27 @@ pub struct PauseTarget {
     job: Option<String>,
     /// A trigger's key, to act on that trigger and not on the whole job
     key: Option<String>,
+    /// A group's name, to act on that group and not on the whole job. It may have no one-shots yet
+    #[arg(long, value_name = "NAME", conflicts_with_all = ["key", "all"])]
+    group: Option<String>,
     /// The pause of all jobs, which is apart from each job's own and covers those added later
     #[arg(long, conflicts_with = "job")]
     all: bool,
 }
 
+pub enum Pausable {
+    AllJobs,
+    JobOrTrigger(Target),
+    Group { job: String, name: String },
+}
+
 impl PauseTarget {
-    /// `None` under `--all`.
-    pub fn one(self) -> Option<Target> {
-        Some(Target { job: self.job?, key: self.key })
+    pub fn chosen(self) -> Pausable {
+        match (self.job, self.group) {
+            (None, _) => Pausable::AllJobs,
+            (Some(job), None) => Pausable::JobOrTrigger(Target { job, key: self.key }),
+            (Some(job), Some(name)) => Pausable::Group { job, name },
+        }
     }
 }
 
@@ -221,7 +235,7 @@ pub struct ScheduleText {
     pub words: Vec<String>,
 }
 
-#[derive(Args)]
+#[derive(Args, Default)]
 pub struct Filters {
     /// Only this key
     #[arg(long)]
@@ -250,6 +264,24 @@ pub struct ListOptions {
 }
 
 #[derive(Args)]
+pub struct GroupOptions {
+    /// The job's name
+    pub job: String,
+    /// Only this group
+    #[arg(long, value_name = "NAME")]
+    pub group: Option<String>,
+    /// Only names that start with this text, which is not a pattern
+    #[arg(long, value_name = "TEXT")]
+    pub prefix: Option<String>,
+    /// Only groups that have dead letters
+    #[arg(long)]
+    pub failed: bool,
+    /// The most to list [default: 25 on a terminal, all under --json, and otherwise 100]
+    #[arg(long, value_name = "COUNT")]
+    pub limit: Option<NonZeroUsize>,
+}
+
+#[derive(Args)]
 pub struct Selection {
     /// The job's name
     pub job: String,
@@ -258,9 +290,24 @@ pub struct Selection {
     pub only_key: Option<String>,
     #[command(flatten)]
     pub filters: Filters,
+    #[command(flatten)]
+    pub only: OneShotFilters,
+}
+
+#[derive(Args)]
+pub struct OneShotFilters {
     /// Only one-shots in this state
     #[arg(long, conflicts_with = "failed")]
     pub state: Option<State>,
+    /// Only the one-shots of this group
+    #[arg(long, value_name = "NAME")]
+    pub group: Option<String>,
+}
+
+impl OneShotFilters {
+    pub fn is_any_set(&self) -> bool {
+        self.state.is_some() || self.group.is_some()
+    }
 }
 
 #[derive(Clone, Copy, ValueEnum)]
@@ -292,6 +339,18 @@ pub struct EnqueueOptions {
     /// Run it at this time: 2027-03-01T09:00Z or '2027-03-01 09:00 Europe/Berlin'
     #[arg(long, value_name = "TIME", value_parser = time::parse_time, conflicts_with = "after")]
     pub at: Option<SystemTime>,
+    /// Run it no later than this long after the first enqueue of its key that has not yet run
+    #[arg(long, value_name = "DURATION", value_parser = time::parse_delay, requires = "key")]
+    pub max_wait: Option<Duration>,
+    /// Put it in this group, such as a tenant
+    #[arg(long, value_name = "NAME", conflicts_with_all = ["after_group", "after_job"])]
+    pub group: Option<String>,
+    /// Start it only when this group has nothing left that waits, retries or runs
+    #[arg(long, value_name = "NAME")]
+    pub after_group: Option<String>,
+    /// The job that has the group of --after-group [default: its own]
+    #[arg(long, value_name = "JOB", requires = "after_group")]
+    pub after_job: Option<String>,
     /// Which of the job's due one-shots start first
     #[arg(long, default_value = "normal")]
     pub priority: Priority,

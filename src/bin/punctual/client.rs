@@ -36,6 +36,7 @@ pub fn only_looks(command: &Command) -> bool {
             | Command::Instances
             | Command::History { .. }
             | Command::OneShots { .. }
+            | Command::Groups(_)
             | Command::Triggers { .. }
             | Command::Wait { .. }
             | Command::Dashboard { read_only: true, .. }
@@ -61,7 +62,7 @@ pub fn find_job(jobs: &Jobs, name: &str) -> CliResult<JobHealth> {
     Err(CliError::failure(format!("no job is named {name:?}")).hint(hint))
 }
 
-/// Like [`find_job`], for what only an on-demand job has: `things` is "one-shots" or "triggers".
+/// Like [`find_job`], for what only an on-demand job has: `things` is "one-shots", "groups" or "triggers".
 pub fn find_on_demand_job(jobs: &Jobs, name: &str, things: &str) -> CliResult<JobHealth> {
     let job = find_job(jobs, name)?;
     if job.schedule.is_some() {

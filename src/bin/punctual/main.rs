@@ -6,6 +6,7 @@ mod commands;
 mod error;
 mod input;
 mod output;
+mod shared;
 
 use std::env;
 use std::ffi::OsString;

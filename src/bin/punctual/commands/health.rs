@@ -2,6 +2,7 @@
 
 use std::process::ExitCode;
 
+use clap::builder::styling::Style;
 use punctual::{Error, Health, JobHealth, Jobs, Reason};
 use serde::Serialize;
 
@@ -13,7 +14,7 @@ use crate::output::text::count;
 use crate::output::time::{duration, elapsed, relative};
 use crate::output::{Format, note, warn};
 
-/// Where `Jobs::health` stops counting.
+/// Where `Jobs::health` and `Jobs::groups` stop counting.
 const MOST_COUNTED: u64 = 1000;
 
 #[derive(Serialize)]
@@ -33,10 +34,6 @@ pub fn health(jobs: &Jobs, format: Format) -> CliResult<ExitCode> {
     format.list(&all, "This store has no jobs.", |all| {
         let headings =
             &["JOB", "HEALTH", "NEXT RUN", "LAST SUCCESS", "WAITING", "DEAD LETTERS", "WHY"];
-        let capped = |number, style| match Field::count(number, style) {
-            field if number >= MOST_COUNTED => field.or_more(),
-            field => field,
-        };
         let row = |Report { job, reasons, .. }: &Report| {
             [
                 (&job.name).into(),
@@ -60,6 +57,12 @@ pub fn health(jobs: &Jobs, format: Format) -> CliResult<ExitCode> {
         note(&format!("{problems} of {total} {verb} attention. `punctual status JOB` says more."));
     }
     Ok(if problems == 0 { ExitCode::SUCCESS } else { ExitCode::FAILURE })
+}
+
+/// A count that may have stopped at its limit.
+pub fn capped(number: u64, style: Style) -> Field {
+    let field = Field::count(number, style);
+    if number >= MOST_COUNTED { field.or_more() } else { field }
 }
 
 /// A pause does not hide a stuck run, since that still needs someone to act.

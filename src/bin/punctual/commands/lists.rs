@@ -1,105 +1,26 @@
 //! `history`, `one-shots` and `triggers`.
 
 use std::collections::BTreeSet;
-use std::num::NonZeroUsize;
 
 use jiff::tz::TimeZone;
 use punctual::{
-    Error, Health, Jobs, OneShotState, OneShotStatus, Outcome, Page, Query, RunRecord, Schedule,
-    TriggerStatus,
+    Health, Jobs, OneShotState, OneShotStatus, Outcome, Query, RunRecord, Schedule, TriggerStatus,
 };
-use serde::Serialize;
 
+use super::groups::warn_if_group_is_held;
 use super::health::{state, warn_if_held_back};
-use super::query::{count_successes, filtered, in_state, is_filtered};
+use super::listing::Listing;
+use super::query::{count_successes, one_shots_of};
 use super::status::{backfill_detail, key_of_run, schedule_in_words, with_backfill};
-use crate::args::{ListOptions, State};
+use crate::args::{ListOptions, OneShotFilters, State};
 use crate::client::{find_job, find_on_demand_job};
 use crate::error::CliResult;
 use crate::output::json::{OneShotWithText, WithPayloadText};
-use crate::output::progress::while_showing;
 use crate::output::style::{BAD, DIM, GOOD, PLAIN, WARNING};
 use crate::output::table::{Field, Table, details};
-use crate::output::text::{number, payload, payload_preview};
+use crate::output::text::{payload, payload_preview};
 use crate::output::time::{duration, formatted, relative, relative_and_exact};
 use crate::output::{Format, note};
-
-const LARGEST_PAGE: usize = 1000;
-
-/// The start of a list.
-struct Listing<'a, T> {
-    items: Vec<T>,
-    has_more: bool,
-    is_filtered: bool,
-    format: Format,
-    options: &'a ListOptions,
-}
-
-impl<'a, T> Listing<'a, T> {
-    /// Reads pages up to the limit.
-    fn read(
-        format: Format,
-        options: &'a ListOptions,
-        query: Query,
-        list: impl Fn(&Query) -> Result<Page<T>, Error>,
-    ) -> CliResult<Self> {
-        let default = match format {
-            // A script would take a shortened list for the whole.
-            Format::Json => usize::MAX,
-            // The first rows matter most, and a long table would push them off the screen.
-            Format::Text if format.is_read_on_screen() => 25,
-            Format::Text => 100,
-        };
-        let is_filtered = is_filtered(&options.filters);
-        let limit = options.limit.map_or(default, NonZeroUsize::get);
-        let (mut query, mut items) = (filtered(query, &options.filters), Vec::new());
-        while_showing("Reading", || {
-            loop {
-                query = query.limit(LARGEST_PAGE.min(limit - items.len()));
-                let page = list(&query)?;
-                items.extend(page.items);
-                match page.next {
-                    Some(cursor) if items.len() < limit => query = query.after(cursor),
-                    next => {
-                        return Ok(Self {
-                            items,
-                            has_more: next.is_some(),
-                            is_filtered,
-                            format,
-                            options,
-                        });
-                    }
-                }
-            }
-        })
-    }
-
-    /// The one item that `--key` asked for.
-    fn chosen(&self) -> Option<&T> {
-        self.options.filters.key.as_ref().and(self.items.first())
-    }
-
-    /// `json` has the items as `--json` prints them.
-    fn show(
-        &self,
-        things: &str,
-        json: &[impl Serialize],
-        table: impl FnOnce(&[T]) -> Table,
-    ) -> CliResult {
-        let if_empty = match self.is_filtered {
-            true => format!("No {things} match."),
-            false => format!("There are no {things}."),
-        };
-        self.format.list(json, &if_empty, |_| table(&self.items))?;
-        if self.has_more {
-            let shown = number(self.items.len() as u64);
-            note(&format!(
-                "There are more {things} than these {shown}. Raise --limit to see them."
-            ));
-        }
-        Ok(())
-    }
-}
 
 pub fn history(jobs: &Jobs, format: Format, job: Option<&str>, options: &ListOptions) -> CliResult {
     job.map(|job| find_job(jobs, job)).transpose()?;
@@ -161,14 +82,18 @@ pub fn one_shots(
     format: Format,
     job: &str,
     options: &ListOptions,
-    state: Option<State>,
+    only: &OneShotFilters,
 ) -> CliResult {
     let health = find_on_demand_job(jobs, job, "one-shots")?;
-    let query = in_state(Query::job(job), state);
+    let query = one_shots_of(job, only);
     let mut listing = Listing::read(format, options, query, |query| jobs.one_shots(query))?;
-    listing.is_filtered |= state.is_some();
+    listing.is_filtered |= only.is_any_set();
     if listing.items.iter().any(|one_shot| one_shot.next_run.is_some()) {
         warn_if_held_back(&health);
+        let chosen = listing.chosen();
+        if let Some(name) = only.group.as_ref().or(chosen.and_then(|it| it.group.as_ref())) {
+            warn_if_group_is_held(jobs, job, name, chosen.map(|it| &*it.key))?;
+        }
     }
     let json = Vec::from_iter(listing.items.iter().map(OneShotWithText::new));
     if let Some(one_shot) = listing.chosen() {
@@ -184,6 +109,8 @@ pub fn one_shots(
                 ("Last error", one_shot.error.as_ref().into()),
                 ("Payload", payload(&one_shot.payload).into()),
             ];
+            fields.extend(one_shot.group.as_ref().map(|name| ("Group", name.into())));
+            fields.extend(awaited_group(one_shot).map(|group| ("After group", group.into())));
             for (label, bytes) in
                 [("Checkpoint", &one_shot.checkpoint), ("Output", &one_shot.output)]
             {
@@ -192,14 +119,26 @@ pub fn one_shots(
             details(fields)
         });
     }
-    if matches!(state, Some(State::Succeeded)) {
+    if matches!(only.state, Some(State::Succeeded)) {
         return listing.show("one-shots", &json, table_of_successes);
     }
     listing.show("one-shots", &json, |one_shots| {
-        let headings = &["KEY", "STATE", "DUE", "NEXT RUN", "FAILURES", "PAYLOAD", "LAST ERROR"];
+        let headings = &[
+            "KEY",
+            "GROUP",
+            "AFTER GROUP",
+            "STATE",
+            "DUE",
+            "NEXT RUN",
+            "FAILURES",
+            "PAYLOAD",
+            "LAST ERROR",
+        ];
         let row = |one_shot: &OneShotStatus| {
             [
                 (&one_shot.key).into(),
+                one_shot.group.as_ref().into(),
+                awaited_group(one_shot).into(),
                 one_shot_state(one_shot.state),
                 relative(one_shot.due_at).into(),
                 one_shot.next_run.map(relative).into(),
@@ -209,11 +148,17 @@ pub fn one_shots(
             ]
         };
         Table::new(headings, one_shots.iter().map(row))
+            .without_empty("GROUP")
+            .without_empty("AFTER GROUP")
     })?;
     if !listing.is_filtered && count_successes(jobs, job, 1)? > 0 {
         note("This leaves out its kept successes. `--state succeeded` lists them.");
     }
     Ok(())
+}
+
+fn awaited_group(one_shot: &OneShotStatus) -> Option<String> {
+    one_shot.after_group.as_ref().map(|(job, name)| format!("{name:?} of {job:?}"))
 }
 
 fn table_of_successes(one_shots: &[OneShotStatus]) -> Table {

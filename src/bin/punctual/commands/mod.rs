@@ -3,13 +3,16 @@
 mod backfill;
 mod bulk;
 mod control;
-mod create;
 mod dashboard;
+mod enqueue;
 mod explain;
+mod groups;
 mod health;
+mod listing;
 mod lists;
 mod pause_all;
 mod query;
+mod set_trigger;
 mod status;
 mod wait;
 
@@ -20,7 +23,7 @@ use clap_complete::Shell;
 use punctual::Store;
 use serde_json::json;
 
-use crate::args::{Cli, Command};
+use crate::args::{Cli, Command, Pausable};
 use crate::client;
 use crate::error::CliResult;
 use crate::input::schedule::parse;
@@ -38,17 +41,20 @@ pub fn run(Cli { command, store, json, yes }: Cli) -> CliResult<ExitCode> {
         Command::Running => status::running(&open()?, format),
         Command::Instances => status::instances(&open()?, format),
         Command::History { job, list } => lists::history(&open()?, format, job.as_deref(), &list),
-        Command::OneShots { job, list, state } => {
-            lists::one_shots(&open()?, format, &job, &list, state)
+        Command::OneShots { job, list, only } => {
+            lists::one_shots(&open()?, format, &job, &list, &only)
         }
+        Command::Groups(options) => groups::list(&open()?, format, options),
         Command::Triggers { job, list } => lists::triggers(&open()?, format, &job, &list),
-        Command::Pause(target) => match target.one() {
-            Some(target) => control::pause(&open()?, format, &target),
-            None => pause_all::pause(&open()?, format),
+        Command::Pause(target) => match target.chosen() {
+            Pausable::JobOrTrigger(target) => control::pause(&open()?, format, &target),
+            Pausable::Group { job, name } => groups::pause(&open()?, format, &job, &name),
+            Pausable::AllJobs => pause_all::pause(&open()?, format),
         },
-        Command::Resume(target) => match target.one() {
-            Some(target) => control::resume(&open()?, format, &target),
-            None => pause_all::resume(&open()?, format),
+        Command::Resume(target) => match target.chosen() {
+            Pausable::JobOrTrigger(target) => control::resume(&open()?, format, &target),
+            Pausable::Group { job, name } => groups::resume(&open()?, format, &job, &name),
+            Pausable::AllJobs => pause_all::resume(&open()?, format),
         },
         Command::Run(target) => control::run(&open()?, format, &target),
         Command::Backfill(options) => match options.since {
@@ -63,11 +69,11 @@ pub fn run(Cli { command, store, json, yes }: Cli) -> CliResult<ExitCode> {
         Command::Remove(target) => control::remove(&open()?, format, &target, yes),
         Command::Retry(selection) => bulk::retry(&open()?, format, &selection),
         Command::Cancel(selection) => bulk::cancel(&open()?, format, &selection, yes),
-        Command::Enqueue(options) => create::enqueue(&open()?, format, options),
+        Command::Enqueue(options) => enqueue::enqueue(&open()?, format, options),
         Command::Wait { job, key, timeout } => wait::wait(&open()?, format, &job, &key, timeout),
         Command::SetTrigger { job, key, schedule, payload } => {
             let schedule = parse(&schedule.words)?;
-            create::set_trigger(&open()?, format, &job, &key, schedule, payload)
+            set_trigger::set_trigger(&open()?, format, &job, &key, schedule, payload)
         }
         Command::Explain(schedule) => explain::explain(format, &parse(&schedule.words)?),
         Command::Migrate => migrate(client::required_url(store.as_deref())?, format),

@@ -1,8 +1,8 @@
 //! From options to queries.
 
-use punctual::{Jobs, OneShotState, Query, TriggerStatus};
+use punctual::{Jobs, OneShotState, OneShotStatus, Query, TriggerStatus};
 
-use crate::args::{Filters, State};
+use crate::args::{Filters, OneShotFilters, State};
 use crate::error::CliResult;
 
 pub fn filtered(mut query: Query, filters: &Filters) -> Query {
@@ -26,7 +26,11 @@ pub fn is_filtered(Filters { key, prefix, failed, since, until }: &Filters) -> b
     key.is_some() || prefix.is_some() || *failed || since.is_some() || until.is_some()
 }
 
-pub fn in_state(query: Query, state: Option<State>) -> Query {
+pub fn one_shots_of(job: &str, OneShotFilters { state, group }: &OneShotFilters) -> Query {
+    let query = match group {
+        Some(name) => Query::job(job).group(name),
+        None => Query::job(job),
+    };
     match state {
         None => query,
         Some(State::Waiting) => query.state(OneShotState::Waiting),
@@ -35,6 +39,10 @@ pub fn in_state(query: Query, state: Option<State>) -> Query {
         Some(State::Failed) => query.state(OneShotState::Failed),
         Some(State::Succeeded) => query.state(OneShotState::Succeeded),
     }
+}
+
+pub fn one_shot(jobs: &Jobs, job: &str, key: &str) -> CliResult<Option<OneShotStatus>> {
+    Ok(jobs.one_shots(&Query::job(job).key(key))?.items.pop())
 }
 
 pub fn trigger(jobs: &Jobs, job: &str, key: &str) -> CliResult<Option<TriggerStatus>> {

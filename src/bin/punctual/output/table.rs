@@ -63,7 +63,7 @@ impl<T: Into<Field>> From<Option<T>> for Field {
 
 /// Its last column is free text, such as an error.
 pub struct Table {
-    headings: &'static [&'static str],
+    headings: Vec<&'static str>,
     rows: Vec<Vec<Field>>,
 }
 
@@ -72,7 +72,20 @@ impl Table {
         headings: &'static [&'static str; N],
         rows: impl IntoIterator<Item = [Field; N]>,
     ) -> Self {
-        Self { headings, rows: rows.into_iter().map(Vec::from).collect() }
+        Self { headings: headings.to_vec(), rows: rows.into_iter().map(Vec::from).collect() }
+    }
+
+    /// Leaves out the column with this heading if no row has anything in it.
+    pub fn without_empty(mut self, heading: &str) -> Self {
+        if let Some(column) = self.headings.iter().position(|it| *it == heading)
+            && self.rows.iter().all(|row| row[column].text.is_empty())
+        {
+            self.headings.remove(column);
+            for row in &mut self.rows {
+                row.remove(column);
+            }
+        }
+        self
     }
 
     /// A line for each row. On a screen, free text that does not fit goes whole below its row.

@@ -1,48 +1,18 @@
-//! `enqueue` and `set-trigger`.
+//! `set-trigger`: creates or changes a trigger.
 
 use std::time::SystemTime;
 
-use punctual::{Jobs, OneShot, Priority, Query, Schedule, Trigger, TriggerStatus};
-use serde_json::json;
+use punctual::{Jobs, Schedule, Trigger, TriggerStatus};
 
 use super::control::{next_run, warn_if_zone_changed};
 use super::health::warn_if_held_back;
 use super::query;
-use crate::args::{self, EnqueueOptions, PayloadOptions};
+use crate::args::PayloadOptions;
 use crate::client::find_on_demand_job;
 use crate::error::{CliError, CliResult};
-use crate::input::payload;
+use crate::input::payload::bytes_of;
 use crate::output::Format;
 use crate::output::json::WithPayloadText;
-use crate::output::time::relative_and_exact;
-
-pub fn enqueue(jobs: &Jobs, format: Format, options: EnqueueOptions) -> CliResult {
-    let EnqueueOptions { job, key, after, at, priority, payload } = options;
-    let health = find_on_demand_job(jobs, &job, "one-shots")?;
-    let mut one_shot = OneShot::new(&job).payload(bytes_of(payload)?.unwrap_or_default());
-    one_shot = one_shot.priority(match priority {
-        args::Priority::High => Priority::High,
-        args::Priority::Normal => Priority::Normal,
-        args::Priority::Low => Priority::Low,
-    });
-    let mut replaced = false;
-    if let Some(key) = key {
-        replaced = jobs.count_one_shots(&Query::job(&job).key(&key), 1)? > 0;
-        one_shot = one_shot.key(key);
-    }
-    let key = jobs.enqueue(match at {
-        Some(time) => one_shot.at(time),
-        None => one_shot.after(after.unwrap_or_default()),
-    })?;
-
-    let due = at.or(after.map(|delay| SystemTime::now() + delay));
-    let due = due.map_or("now".into(), relative_and_exact);
-    let verb = if replaced { "Replaced" } else { "Enqueued" };
-    let sentence = format!("{verb} the one-shot {key:?} of {job:?}, due {due}.");
-    format.done(&json!({ "job": job, "key": key, "replaced": replaced }), &sentence)?;
-    warn_if_held_back(&health);
-    Ok(())
-}
 
 pub fn set_trigger(
     jobs: &Jobs,
@@ -87,12 +57,5 @@ fn replace_trigger(
         if jobs.set_trigger_if_unchanged(trigger, old.as_ref())? {
             return Ok(old);
         }
-    }
-}
-
-fn bytes_of(options: PayloadOptions) -> CliResult<Option<Vec<u8>>> {
-    match options.payload {
-        Some(text) => Ok(Some(text.into_encoded_bytes())),
-        None => options.payload_file.as_deref().map(payload::read).transpose(),
     }
 }
