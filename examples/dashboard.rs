@@ -27,6 +27,7 @@ async fn main() -> Result<(), Box<dyn Error>> {
     let jobs = Jobs::new(&executor);
     add_housekeeping(&jobs)?;
     add_orders(&jobs)?;
+    add_stock_updates(&jobs)?;
     add_tenant_reports(&jobs)?;
     let _never_answered = add_stuck_export(&jobs)?;
 
@@ -117,6 +118,31 @@ fn add_orders(jobs: &Jobs) -> Result<(), Box<dyn Error>> {
         run.then(receipt.payload(format!(r#"{{"to": "customer-{order}@example.com"}}"#)))?;
         work(60)
     }))?)
+}
+
+/// A group for each shop, in order: busy, held by a dead letter or a retry, paused, and not yet due.
+fn add_stock_updates(jobs: &Jobs) -> Result<(), Box<dyn Error>> {
+    let update = Job::on_demand("update-stock", |run| {
+        work(900)?;
+        match run.key() {
+            "lisbon/2" => Err(Failure::permanent("422 The article 7731 is unknown").into()),
+            "oslo/1" => Err("The shop's server did not answer within 10s".into()),
+            _ => Ok(()),
+        }
+    });
+    jobs.add(update.in_order().retry(Retry::fixed(10, 300 * SECOND)))?;
+    jobs.pause_group("update-stock", "paris")?;
+
+    let mut batch =
+        vec![OneShot::new("update-stock").group("tokyo").key("tokyo/1").after(7200 * SECOND)];
+    for (shop, updates) in [("berlin", 1500), ("lisbon", 12), ("oslo", 4), ("paris", 30)] {
+        for number in 1..=updates {
+            batch.push(OneShot::new("update-stock").group(shop).key(format!("{shop}/{number}")));
+        }
+    }
+    batch.push(OneShot::new("update-stock").key("recount").after_group("update-stock", "berlin"));
+    jobs.enqueue_all(batch)?;
+    Ok(())
 }
 
 /// A trigger for each tenant.

@@ -10,6 +10,8 @@
 //! | answers 429 | waits as long as `Retry-After` says |
 //! | answers 410 | gives up at once, and keeps a dead letter |
 //! | has asked for a break | snoozes, which uses up no attempt |
+//! | needs its events in order | gives its endpoint a group, so that a retry holds back the rest |
+//! | has a huge backlog | lets the groups take turns, so that a quiet customer is not delayed |
 
 use std::error::Error;
 use std::sync::mpsc;
@@ -26,6 +28,8 @@ use self::receiver::Receiver;
 
 const CUSTOMERS: [&str; 5] = ["steady", "flaky", "busy", "gone", "on-a-break"];
 const ORDERS: usize = 4;
+const NOISY_EVENTS: u32 = 200;
+const QUIET_EVENTS: u32 = 5;
 const PATIENCE: Duration = Duration::from_secs(60);
 
 #[derive(Serialize, Deserialize)]
@@ -71,16 +75,23 @@ impl Sender {
 fn main() -> Result<(), Box<dyn Error>> {
     tracing_subscriber::fmt().with_max_level(tracing::Level::ERROR).init();
     let receiver = Receiver::start()?;
+    let http = ureq::Agent::config_builder()
+        .proxy(None)
+        .http_status_as_error(false)
+        .timeout_global(Some(Duration::from_secs(10)))
+        .build()
+        .new_agent();
+    deliver_despite_failures(&receiver, http.clone())?;
+    deliver_in_order_and_in_turns(&receiver, http)
+}
+
+fn deliver_despite_failures(receiver: &Receiver, http: ureq::Agent) -> Result<(), Box<dyn Error>> {
     let executor = ScheduledThreadPoolExecutor::new(4)?;
     // With `Jobs::with_store` and a database, the limits below hold across all replicas.
     let jobs = Jobs::new(&executor);
 
-    let http = ureq::Agent::config_builder()
-        .proxy(None)
-        .http_status_as_error(false)
-        .timeout_global(Some(Duration::from_secs(10)));
     let sender = Sender {
-        http: http.build().new_agent(),
+        http,
         base_url: receiver.url.clone(),
         break_ends: SystemTime::now() + Duration::from_secs(1),
     };
@@ -143,6 +154,56 @@ fn main() -> Result<(), Box<dyn Error>> {
     Ok(())
 }
 
+/// A noisy tenant's whole backlog is enqueued ahead of a quiet tenant's few events.
+fn deliver_in_order_and_in_turns(
+    receiver: &Receiver,
+    http: ureq::Agent,
+) -> Result<(), Box<dyn Error>> {
+    // With one worker, it can only be the turns that let the quiet tenant through.
+    let executor = ScheduledThreadPoolExecutor::new(1)?;
+    let jobs = Jobs::new(&executor);
+
+    let (base_url, (deliver, delivered)) = (receiver.url.clone(), mpsc::channel());
+    let stream = Job::on_demand("stream", move |run| {
+        let tenant = run.group().ok_or("an event needs a tenant")?;
+        let request = http.post(format!("{base_url}/{tenant}/events"));
+        let status = request.header("Idempotency-Key", run.key()).send(run.payload())?.status();
+        if !status.is_success() {
+            return Err(format!("{tenant} answered {status}").into());
+        }
+        Ok(deliver.send(())?)
+    });
+    jobs.add(stream.in_order().retry(Retry::fixed(5, Duration::from_millis(50))))?;
+
+    let tenants = [("noisy", NOISY_EVENTS), ("quiet", QUIET_EVENTS)];
+    let mut batch = Vec::new();
+    for (tenant, events) in tenants {
+        for event in 1..=events {
+            batch.push(OneShot::new("stream").group(tenant).payload(event.to_string()));
+        }
+    }
+    for _ in jobs.enqueue_all(batch)? {
+        delivered.recv_timeout(PATIENCE)?;
+    }
+    executor.shutdown();
+    assert!(executor.await_termination(PATIENCE));
+
+    let arrivals = receiver.arrivals();
+    let retries = jobs.status("stream")?.failures;
+    println!("\n{} events arrived, after {retries} retries:", arrivals.len());
+    for (tenant, events) in tenants {
+        let of_tenant = arrivals.iter().filter(|it| it.tenant == tenant);
+        assert!(of_tenant.map(|it| it.event).eq(1..=events));
+        println!("  {events} for {tenant}, in order");
+    }
+    let before_last_quiet = arrivals.iter().rposition(|it| it.tenant == "quiet").unwrap_or(0);
+    let noisy_ahead =
+        arrivals[..before_last_quiet].iter().filter(|it| it.tenant == "noisy").count();
+    println!("The quiet tenant was done after only {noisy_ahead} of the noisy one's.");
+    assert!(noisy_ahead <= 2 * QUIET_EVENTS as usize);
+    Ok(())
+}
+
 /// The customers' endpoints, each unreliable in its own way.
 mod receiver {
     use std::collections::HashMap;
@@ -170,6 +231,23 @@ mod receiver {
         requests: HashMap<Option<HeaderValue>, u32>,
         accepted: usize,
         is_gone_back: bool,
+        arrivals: Vec<Arrival>,
+    }
+
+    /// An event that a tenant has accepted.
+    #[derive(Clone)]
+    pub struct Arrival {
+        pub tenant: String,
+        pub event: u32,
+    }
+
+    impl Endpoints {
+        /// Gives how many requests have had this one's idempotency key, counting itself.
+        fn count_request(&mut self, headers: &HeaderMap) -> u32 {
+            let seen = self.requests.entry(headers.get("Idempotency-Key").cloned()).or_default();
+            *seen += 1;
+            *seen
+        }
     }
 
     impl Receiver {
@@ -177,7 +255,9 @@ mod receiver {
             let (runtime, endpoints) = (Runtime::new()?, Arc::default());
             let listener = runtime.block_on(TcpListener::bind((Ipv4Addr::LOCALHOST, 0)))?;
             let url = format!("http://{}", listener.local_addr()?);
-            let routes = Router::new().route("/{customer}", post(receive));
+            let routes = Router::new()
+                .route("/{customer}", post(receive))
+                .route("/{tenant}/events", post(receive_event));
             runtime.spawn(
                 axum::serve(listener, routes.with_state(Arc::clone(&endpoints))).into_future(),
             );
@@ -191,6 +271,10 @@ mod receiver {
         pub fn accepted(&self) -> usize {
             self.endpoints.lock().unwrap().accepted
         }
+
+        pub fn arrivals(&self) -> Vec<Arrival> {
+            self.endpoints.lock().unwrap().arrivals.clone()
+        }
     }
 
     async fn receive(
@@ -200,9 +284,7 @@ mod receiver {
         _event: String,
     ) -> Response {
         let mut endpoints = endpoints.lock().unwrap();
-        let seen = endpoints.requests.entry(headers.get("Idempotency-Key").cloned()).or_default();
-        *seen += 1;
-        match (customer.as_str(), *seen) {
+        match (customer.as_str(), endpoints.count_request(&headers)) {
             ("flaky", 1..=2) => StatusCode::INTERNAL_SERVER_ERROR.into_response(),
             ("busy", 1) => (StatusCode::TOO_MANY_REQUESTS, [("Retry-After", "1")]).into_response(),
             ("gone", _) if !endpoints.is_gone_back => StatusCode::GONE.into_response(),
@@ -211,5 +293,21 @@ mod receiver {
                 StatusCode::NO_CONTENT.into_response()
             }
         }
+    }
+
+    /// It refuses every fortieth event once, which lets later ones overtake unless they are held.
+    async fn receive_event(
+        State(endpoints): State<Arc<Mutex<Endpoints>>>,
+        Path(tenant): Path<String>,
+        headers: HeaderMap,
+        event: String,
+    ) -> StatusCode {
+        let Ok(event) = event.parse() else { return StatusCode::BAD_REQUEST };
+        let mut endpoints = endpoints.lock().unwrap();
+        if endpoints.count_request(&headers) == 1 && event % 40 == 0 {
+            return StatusCode::INTERNAL_SERVER_ERROR;
+        }
+        endpoints.arrivals.push(Arrival { tenant, event });
+        StatusCode::NO_CONTENT
     }
 }
