@@ -3,5 +3,7 @@
 
 #[path = "../../dashboard/view/group_cause.rs"]
 pub mod group_cause;
+#[path = "../../dashboard/view/job_state.rs"]
+pub mod job_state;
 
 use punctual as library;

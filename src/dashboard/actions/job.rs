@@ -4,6 +4,7 @@ use super::report::{report, report_on};
 use crate::dashboard::pages::lookup::find_job;
 use crate::dashboard::view::format::quoted;
 use crate::dashboard::view::hold::{Hold, done_unless_held};
+use crate::dashboard::view::job_state::is_held_only_with_all;
 use crate::dashboard::web::link::Link;
 use crate::dashboard::web::problem::{Handled, required};
 use crate::dashboard::web::visit::{Notice, Visit};
@@ -22,7 +23,7 @@ pub(crate) fn pause(jobs: &Jobs, visit: &Visit) -> Handled {
 pub(crate) fn resume(jobs: &Jobs, visit: &Visit) -> Handled {
     let job = find_job(jobs, required(visit, "job")?)?;
     let name = quoted(&job.name);
-    if job.state == Health::Paused && !job.has_own_pause() {
+    if is_held_only_with_all(&job) {
         let text = format!("{name} has no pause of its own. It waits until all jobs are resumed.");
         return report(visit, Ok(Notice::Unchanged(text)));
     }
@@ -35,7 +36,7 @@ pub(crate) fn resume(jobs: &Jobs, visit: &Visit) -> Handled {
     } else {
         job
     };
-    let notice = if job.state == Health::Paused && !job.has_own_pause() {
+    let notice = if is_held_only_with_all(&job) {
         done_unless_held(format!("Ended the pause of {name} itself."), Hold::on_work(&job))
     } else {
         done_unless_held(format!("Resumed {name}."), Hold::on_requested_run(&job))

@@ -8,6 +8,7 @@ pub(super) mod format;
 pub(super) mod group;
 pub(super) mod group_cause;
 pub(super) mod hold;
+pub(super) mod job_state;
 pub(super) mod progress;
 mod progress_format;
 pub(super) mod runs;

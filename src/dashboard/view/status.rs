@@ -2,6 +2,7 @@
 
 use std::fmt;
 
+use super::job_state::shown_state;
 use crate::jobs::{ActiveRun, Health, JobHealth, OneShotState, Outcome};
 
 /// Prints as a CSS class.
@@ -101,11 +102,6 @@ impl Badge {
             Self::of_one_shot(OneShotState::Running)
         }
     }
-}
-
-/// The state to show. A pause does not hide a stuck run, since that still needs someone to act.
-pub(crate) fn shown_state(job: &JobHealth) -> Health {
-    if job.state == Health::Paused && job.stuck { Health::Stuck } else { job.state }
 }
 
 /// Sorts the worst first.

@@ -5,9 +5,7 @@ use std::time::SystemTime;
 use punctual::{Error, JobHealth, Jobs, Query, Schedule};
 use serde_json::json;
 
-use super::health::{
-    is_held_only_with_all, warn_if_held_back, warn_if_no_process_can_run, warn_of_block,
-};
+use super::health::{warn_if_held_back, warn_if_no_process_can_run, warn_of_block};
 use super::pause_all;
 use super::query::count_successes;
 use crate::args::Target;
@@ -18,6 +16,7 @@ use crate::output::progress::while_showing;
 use crate::output::text::count;
 use crate::output::time::relative_and_exact;
 use crate::output::{Format, warn};
+use crate::shared::job_state::is_held_only_with_all;
 
 pub fn pause(jobs: &Jobs, format: Format, target: &Target) -> CliResult {
     find_job(jobs, &target.job)?;

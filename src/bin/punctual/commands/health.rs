@@ -13,6 +13,7 @@ use crate::output::table::{Field, Table};
 use crate::output::text::count;
 use crate::output::time::{duration, elapsed, relative};
 use crate::output::{Format, note, warn};
+use crate::shared::job_state::shown_state;
 
 /// Where `Jobs::health` and `Jobs::groups` stop counting.
 const MOST_COUNTED: u64 = 1000;
@@ -65,11 +66,6 @@ pub fn capped(number: u64, style: Style) -> Field {
     if number >= MOST_COUNTED { field.or_more() } else { field }
 }
 
-/// A pause does not hide a stuck run, since that still needs someone to act.
-pub fn shown_state(job: &JobHealth) -> Health {
-    if job.state == Health::Paused && job.stuck { Health::Stuck } else { job.state }
-}
-
 pub fn state_of(job: &JobHealth) -> Field {
     if job.state != Health::Paused {
         return state(job.state);
@@ -80,11 +76,6 @@ pub fn state_of(job: &JobHealth) -> Field {
     } else {
         Field::styled(pause, DIM)
     }
-}
-
-/// Whether the pause of all jobs holds it, and it has none of its own.
-pub fn is_held_only_with_all(job: &JobHealth) -> bool {
-    job.state == Health::Paused && !job.has_own_pause()
 }
 
 /// Worst first. A job that cannot run at all is worse than one that runs and fails.
