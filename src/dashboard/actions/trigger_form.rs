@@ -8,7 +8,7 @@ use super::payload_field::{PayloadContent, PayloadField};
 use super::report::report_on;
 use super::schedule_field::ScheduleField;
 use crate::dashboard::pages::filter::{Choice, Scope};
-use crate::dashboard::pages::lookup::{find_job, find_trigger};
+use crate::dashboard::pages::lookup::{find_job, find_trigger, pick_job};
 use crate::dashboard::view::format::{name, quoted};
 use crate::dashboard::view::hold::{Hold, done_unless_held};
 use crate::dashboard::view::schedule::{SchedulePreview, is_on_demand, stored_text};
@@ -16,6 +16,7 @@ use crate::dashboard::web::link::Link;
 use crate::dashboard::web::problem::{Handled, Problem, job_and_key};
 use crate::dashboard::web::response::html;
 use crate::dashboard::web::visit::Visit;
+use crate::error::Error;
 use crate::jobs::{JobHealth, Jobs, Trigger, TriggerStatus};
 
 #[derive(Template)]
@@ -42,9 +43,10 @@ pub(crate) fn create(jobs: &Jobs, visit: &Visit) -> Handled {
     let job = visit.form.get("job").or(visit.query.get("job")).unwrap_or_default();
     let key = visit.form.typed("key").unwrap_or_default();
     // What was typed must survive a store that is down, and saving reports that.
-    let health = jobs.health().unwrap_or_default();
+    let lookup = jobs.health();
+    let health = lookup.as_deref().unwrap_or_default();
     let choices =
-        match (Scope { job, group: "", key: "", prefix: "" }).job_choices(&health, is_on_demand) {
+        match (Scope { job, group: "", key: "", prefix: "" }).job_choices(health, is_on_demand) {
             Ok(choices) => choices,
             Err(_) => vec![Choice::of_job(job, true)],
         };
@@ -54,7 +56,7 @@ pub(crate) fn create(jobs: &Jobs, visit: &Visit) -> Handled {
 
     let mut form =
         TriggerForm { jobs: Some(choices), ..TriggerForm::new(visit, (job, key), field) };
-    form.create(jobs).or_else(|problem| form.refuse(problem))
+    form.create(jobs, lookup).or_else(|problem| form.refuse(problem))
 }
 
 pub(crate) fn show_existing(jobs: &Jobs, visit: &Visit) -> Handled {
@@ -99,14 +101,14 @@ impl<'a> TriggerForm<'a> {
         Ok(html(problem.status, &Self { refusal: Some(problem.detail), ..self }))
     }
 
-    fn create(&mut self, jobs: &Jobs) -> Handled {
+    fn create(&mut self, jobs: &Jobs, health: Result<Vec<JobHealth>, Error>) -> Handled {
         let Some(schedule) = self.field.to_save(self.visit) else {
             return Ok(html(self.field.status(), self));
         };
         if self.job.is_empty() || self.key.is_empty() {
             return Err(Problem::bad_request("a trigger needs a job and a key"));
         }
-        let job = find_job(jobs, self.job)?;
+        let job = pick_job(health?, self.job)?;
         let trigger = Trigger::new(self.job, self.key, schedule);
         let trigger = trigger.payload(self.payload.resolve(&[])?);
         self.save(jobs, &job, trigger, None)

@@ -8,7 +8,11 @@ use crate::jobs::{JobHealth, Jobs, Query, TriggerStatus};
 
 /// From `health`, because `status` counts every one-shot.
 pub(crate) fn find_job(jobs: &Jobs, name: &str) -> Result<JobHealth, Problem> {
-    jobs.health()?.into_iter().find(|job| job.name == name).ok_or_else(|| no_such_job(name))
+    pick_job(jobs.health()?, name)
+}
+
+pub(crate) fn pick_job(all: Vec<JobHealth>, name: &str) -> Result<JobHealth, Problem> {
+    all.into_iter().find(|job| job.name == name).ok_or_else(|| no_such_job(name))
 }
 
 pub(crate) fn no_such_job(name: &str) -> Problem {
