@@ -73,6 +73,11 @@ pub(super) fn has_preview(page: &str) -> bool {
     matches!(page, "reschedule" | "new-trigger" | "edit-trigger")
 }
 
+/// Whether its handler may answer with a page. Every other action leads on to one, or fails.
+pub(super) fn may_draw_page(visit: &Visit) -> bool {
+    visit.is_read() || has_preview(&visit.page) || visit.page == "backfill"
+}
+
 /// The handler of a request, if its method and the dashboard's access allow it.
 pub(super) fn find(visit: &Visit) -> Result<Handler, Problem> {
     let route = route(&visit.page).ok_or_else(|| {

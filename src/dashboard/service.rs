@@ -98,13 +98,29 @@ impl Dashboard {
             visit.is_signed_in = true;
         }
         visit.form_id = self.forms.fresh_id();
+        if routes::may_draw_page(visit) {
+            self.read_pause_of_all(visit).await?;
+            return self.handle(visit).await;
+        }
+        let reply = self.handle(visit).await;
+        if reply.is_err() {
+            self.read_pause_of_all(visit).await?;
+        }
+        reply
+    }
+
+    /// Every page has a banner while all jobs are paused, even one that reports a problem.
+    async fn read_pause_of_all(&self, visit: &mut Visit) -> Result<(), Problem> {
         match self.jobs.call_async(Jobs::all_paused_since).await {
             Ok(since) => visit.all_paused_since = since,
             Err(error) if visit.is_read() => return Err(error.into()),
             // A form's own handler reports a store that is down, and keeps what was typed.
             Err(_) => {}
         }
+        Ok(())
+    }
 
+    async fn handle(&self, visit: &Visit) -> Handled {
         let handler = routes::find(visit)?;
         if visit.is_read() && visit.query.is_untidy() {
             return Ok(response::redirect(visit, &visit.here()));

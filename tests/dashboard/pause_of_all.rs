@@ -17,6 +17,10 @@ fn every_page_has_a_banner_until_all_are_resumed() {
     {
         assert_has(&site.get(page).text(), &[BANNER, "Resume all"]);
     }
+    for refused in ["run?job=nope", "reschedule?job=backup", "backfill?job=backup", "nope"] {
+        assert_has(&site.post(refused, &[]).text(), &[BANNER]);
+    }
+    assert_has(&site.act("pause-all"), &["paused already"]);
     assert_lacks(&site.read(""), &["Pause all"]);
     assert_lacks(&site.send("GET", "", &[], "").text(), &[BANNER]);
 

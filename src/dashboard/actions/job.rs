@@ -1,5 +1,6 @@
 //! Actions on a job.
 
+use super::pause_all;
 use super::report::{report, report_on};
 use crate::dashboard::pages::lookup::find_job;
 use crate::dashboard::view::format::quoted;
@@ -12,9 +13,10 @@ use crate::jobs::{Health, Jobs};
 
 pub(crate) fn pause(jobs: &Jobs, visit: &Visit) -> Handled {
     let job = required(visit, "job")?;
-    let effect = match visit.all_paused_since {
-        Some(_) => "It stays paused when all jobs are resumed.",
-        None => "Runs in progress will finish.",
+    let effect = if pause_all::is_in_force(jobs) {
+        "It stays paused when all jobs are resumed."
+    } else {
+        "Runs in progress will finish."
     };
     let done = format!("Paused {}. {effect}", quoted(job));
     report(visit, jobs.pause(job).map(|()| Notice::Done(done)))
@@ -31,11 +33,8 @@ pub(crate) fn resume(jobs: &Jobs, visit: &Visit) -> Handled {
         return report(visit, Err(error));
     }
     // Only now can its health show whether the pause of all jobs holds it too.
-    let job = if visit.all_paused_since.is_some() {
-        find_job(jobs, &job.name).unwrap_or(job)
-    } else {
-        job
-    };
+    let job =
+        if pause_all::is_in_force(jobs) { find_job(jobs, &job.name).unwrap_or(job) } else { job };
     let notice = if is_held_only_with_all(&job) {
         done_unless_held(format!("Ended the pause of {name} itself."), Hold::on_work(&job))
     } else {

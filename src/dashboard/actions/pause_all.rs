@@ -26,7 +26,7 @@ pub(crate) fn ask_to_pause(_: &Jobs, visit: &Visit) -> Handled {
 }
 
 pub(crate) fn pause(jobs: &Jobs, visit: &Visit) -> Handled {
-    if visit.all_paused_since.is_some() {
+    if is_in_force(jobs) {
         return report(visit, Ok(Notice::Unchanged(ALREADY_PAUSED.to_owned())));
     }
     let done = Notice::Done("Paused all jobs. Runs in progress will finish.".to_owned());
@@ -60,6 +60,11 @@ pub(crate) fn resume(jobs: &Jobs, visit: &Visit) -> Handled {
         None => Notice::Done(done.to_owned()),
     };
     report(visit, jobs.resume_all().map(|()| notice))
+}
+
+/// If the store is down, the action that follows fails and reports that.
+pub(super) fn is_in_force(jobs: &Jobs) -> bool {
+    matches!(jobs.all_paused_since(), Ok(Some(_)))
 }
 
 /// Tells one pause from the next.

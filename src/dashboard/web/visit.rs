@@ -30,7 +30,8 @@ pub(crate) struct Visit {
     pub read_only: bool,
     /// With a token, as opposed to let in by the application.
     pub is_signed_in: bool,
-    /// When the pause of all jobs began, if it is in force. Only a visitor who is let in sees it.
+    /// When the pause of all jobs began, if it is in force. It is read only to draw a page, and only
+    /// for a visitor who is let in.
     pub all_paused_since: Option<SystemTime>,
     pub now: SystemTime,
 }
