@@ -217,16 +217,12 @@ pub struct BackfillOptions {
     pub since: Option<SystemTime>,
     /// Its end, which is left out. A duration is that long ago
     #[arg(long, value_name = "WHEN", default_value = "now")]
-    #[arg(value_parser = |text: &str| time::parse_end(text).map(RangeEnd))]
-    pub until: RangeEnd,
+    #[arg(value_parser = time::parse_end_or_now)]
+    pub until: SystemTime,
     /// End the backfill that is under way
     #[arg(long, conflicts_with_all = ["since", "until"])]
     pub cancel: bool,
 }
-
-/// `None` stands for the present.
-#[derive(Clone, Copy)]
-pub struct RangeEnd(pub Option<SystemTime>);
 
 #[derive(Args)]
 pub struct ScheduleText {

@@ -1,5 +1,6 @@
 //! `backfill`: runs the past occurrences of a recurring job or a trigger.
 
+use std::ops::Range;
 use std::time::SystemTime;
 
 use punctual::{Jobs, TriggerStatus};
@@ -8,27 +9,20 @@ use serde_json::json;
 use super::control::{check_recurs, in_words, no_such_trigger};
 use super::health::warn_if_held_back;
 use super::query;
-use crate::args::{RangeEnd, Target};
+use crate::args::Target;
 use crate::client::find_job;
 use crate::error::CliResult;
 use crate::output::progress::while_showing;
 use crate::output::text::count;
 use crate::output::{Format, warn};
 
-pub fn start(
-    jobs: &Jobs,
-    format: Format,
-    target: &Target,
-    since: SystemTime,
-    until: RangeEnd,
-) -> CliResult {
+pub fn start(jobs: &Jobs, format: Format, target: &Target, times: Range<SystemTime>) -> CliResult {
     let Target { job, key } = target;
     let health = find_job(jobs, job)?;
     let is_paused_trigger = match key {
         Some(key) => find_trigger(jobs, job, key)?.paused,
         None => false,
     };
-    let times = since..until.0.unwrap_or_else(SystemTime::now);
     let backfill = || jobs.backfill(job, key.as_deref().unwrap_or_default(), times);
     let runs = while_showing("Counting", backfill)?;
 

@@ -58,7 +58,7 @@ pub fn run(Cli { command, store, json, yes }: Cli) -> CliResult<ExitCode> {
         },
         Command::Run(target) => control::run(&open()?, format, &target),
         Command::Backfill(options) => match options.since {
-            Some(since) => backfill::start(&open()?, format, &options.target, since, options.until),
+            Some(since) => backfill::start(&open()?, format, &options.target, since..options.until),
             None => backfill::cancel(&open()?, format, &options.target),
         },
         Command::Abandon { job, key } => control::abandon(&open()?, format, &job, key.as_deref()),

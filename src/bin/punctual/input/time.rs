@@ -1,13 +1,16 @@
 //! Durations and times in options.
 
-use std::time::Duration;
+use std::time::{Duration, SystemTime};
 
 use jiff::Timestamp;
 
-use super::typed_time::without_word;
-pub(crate) use super::typed_time::{
-    parse_duration, parse_end, parse_time, parse_time_or_age, zone_named,
-};
+pub(crate) use super::typed_time::{parse_duration, parse_time, parse_time_or_age, zone_named};
+use super::typed_time::{parse_end, without_word};
+
+/// The end of a past range, which may be the word "now".
+pub fn parse_end_or_now(text: &str) -> Result<SystemTime, String> {
+    Ok(parse_end(text)?.unwrap_or_else(SystemTime::now))
+}
 
 /// A duration forward from now.
 pub fn parse_delay(text: &str) -> Result<Duration, String> {
