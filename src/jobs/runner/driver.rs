@@ -277,7 +277,7 @@ impl Runner {
         }
     }
 
-    /// Steps the core, and for the memory store makes its calls until it has no more.
+    /// Steps the core. On the memory store it also takes in what that store has to tell.
     fn decide(&self, state: &mut RunnerState, event: Event) -> Vec<Action> {
         let jobs: usize = self.host.all_declared.iter().map(|declared| declared.len()).sum();
         let threads = self.host.executor.core_threads().max(1);
@@ -290,29 +290,13 @@ impl Runner {
         };
         let (now, was_corrected) = store.now();
         (context.now, context.store_now) = (Deadline::from_moment(now.monotonic), Some(now));
-        let is_call =
-            |action: &Action| matches!(action, Action::Call(_) | Action::ClaimOnWorker(_));
-        let admissions =
-            std::iter::from_fn(|| Some(Event::Changed(store.pop_admitted_job()?, Change::Unknown)));
-        for event in was_corrected
-            .then_some(Event::ChangesMissed)
-            .into_iter()
-            .chain([event])
-            .chain(admissions)
-        {
-            state.core.step(context, event, &mut actions);
-            while let Some(index) = actions.iter().position(is_call) {
-                let reply = match actions.remove(index) {
-                    Action::Call(call) => Event::Replied(call.make(&self.client)),
-                    Action::ClaimOnWorker(request) => {
-                        let batch = self.client.claim(&request);
-                        let wall = batch.now.unwrap_or(now).wall;
-                        Event::ClaimedOnWorker(request, batch, wall)
-                    }
-                    _ => unreachable!("it is a call"),
-                };
-                state.core.step(StepContext { store_now: None, ..context }, reply, &mut actions);
-            }
+        let core = &mut state.core;
+        if was_corrected {
+            self.step_and_call(core, context, Event::ChangesMissed, &mut actions);
+        }
+        self.step_and_call(core, context, event, &mut actions);
+        while let Some(job) = store.pop_admitted_job() {
+            self.step_and_call(core, context, Event::Changed(job, Change::Unknown), &mut actions);
         }
         // A database learns this from the heartbeat, which the memory store does not have.
         let blocking_jobs = state.core.blocking_jobs();
@@ -321,6 +305,31 @@ impl Runner {
             state.blocking_jobs = blocking_jobs;
         }
         actions
+    }
+
+    /// Steps the core, and makes its calls on this thread until it has no more.
+    fn step_and_call(
+        &self,
+        core: &mut Core,
+        context: StepContext,
+        event: Event,
+        actions: &mut Vec<Action>,
+    ) {
+        core.step(context, event, actions);
+        let is_call =
+            |action: &Action| matches!(action, Action::Call(_) | Action::ClaimOnWorker(_));
+        while let Some(index) = actions.iter().position(is_call) {
+            let reply = match actions.remove(index) {
+                Action::Call(call) => Event::Replied(call.make(&self.client)),
+                Action::ClaimOnWorker(request) => {
+                    let batch = self.client.claim(&request);
+                    let now = batch.now.or(context.store_now).expect("reading it costs no call");
+                    Event::ClaimedOnWorker(request, batch, now.wall)
+                }
+                _ => unreachable!("it is a call"),
+            };
+            core.step(StepContext { store_now: None, ..context }, reply, actions);
+        }
     }
 
     fn report(&self, action: Action) {
