@@ -23,7 +23,8 @@ mod across_stores {
 
     on_each_database!(
         a_group_in_the_other_store_is_refused,
-        a_group_whose_job_nobody_runs_is_checked_again
+        a_group_whose_job_nobody_runs_is_checked_again,
+        so_is_one_that_gains_work_before_the_waiter_starts
     );
 
     #[cfg(any(feature = "sqlite", feature = "postgres"))]
@@ -45,6 +46,18 @@ mod across_stores {
         rig.client().cancel("hook", "1").unwrap();
         rig.await_successes("summary", 2);
         assert_eq!(summaries.keys(), ["empty", "march"]);
+    }
+
+    #[cfg(any(feature = "sqlite", feature = "postgres"))]
+    fn so_is_one_that_gains_work_before_the_waiter_starts(rig: Rig) {
+        let rig = rig.restart(|store| store.lease(25 * TICK));
+        let held = "SELECT count(*) FROM punctual_one_shots WHERE job = 'summary' AND lease_until IS NOT NULL";
+        rig.on_demand("summary");
+        rig.pause("summary").unwrap();
+        rig.enqueue(summary("march")).unwrap();
+        rig.until(|| rig.number(held) == 0);
+        rig.client().enqueue(hook("march", 1)).unwrap();
+        rig.until(|| rig.number(held) == 1);
     }
 }
 

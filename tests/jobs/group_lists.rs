@@ -152,6 +152,7 @@ mod in_a_database {
 
     on_each_database!(
         an_empty_group_leaves_no_row,
+        nor_does_one_of_a_job_that_nobody_runs,
         work_behind_an_old_run_is_overdue_without_a_timeout,
         a_client_sees_when_held_work_is_due
     );
@@ -176,6 +177,16 @@ mod in_a_database {
         let rows = "SELECT (SELECT count(*) FROM punctual_wakes) + (SELECT count(*) FROM punctual_group_timers) \
             + (SELECT count(*) FROM punctual_paused_groups) + (SELECT count(*) FROM punctual_one_shots)";
         rig.until(|| rig.number(rows) == 0);
+    }
+
+    fn nor_does_one_of_a_job_that_nobody_runs(rig: Rig) {
+        rig.enqueue_all([hook("acme", 1), OneShot::new("other").group("acme")]).unwrap();
+        rig.cancel("hook", "1").unwrap();
+        let rig = rig.restart(|store| store);
+        rig.on_demand("unrelated");
+        rig.until(|| rig.number("SELECT count(*) FROM punctual_wakes WHERE job = 'hook'") == 0);
+        rig.on_demand("other");
+        rig.await_successes("other", 1);
     }
 
     fn work_behind_an_old_run_is_overdue_without_a_timeout(rig: Rig) {

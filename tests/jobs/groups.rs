@@ -262,9 +262,10 @@ fn a_kept_success_belongs_to_no_group(rig: Rig) {
 fn a_follow_up_in_the_same_group_waits_for_no_poll(rig: Rig) {
     let body = |run: &Run| {
         let step: u32 = run.key().parse()?;
-        Ok(if step < 20 {
-            run.then(hook("acme", step + 1))?
-        })
+        if step < 20 {
+            run.then(hook("acme", step + 1))?;
+        }
+        Ok(())
     };
     rig.add(Job::on_demand("hook", body).in_order()).unwrap();
     rig.enqueue(hook("acme", 1)).unwrap();
@@ -319,4 +320,29 @@ fn bad_groups_and_limits_are_refused(rig: Rig) {
 
     rig.enqueue(hook(&"'\"%\n".repeat(63), "odd")).unwrap();
     rig.await_successes("hook", 1);
+}
+
+#[cfg(any(feature = "sqlite", feature = "postgres"))]
+mod in_a_database {
+    use super::*;
+
+    on_each_database!(the_first_group_waits_for_no_poll, a_time_before_the_year_one_is_simply_due);
+
+    fn the_first_group_waits_for_no_poll(rig: Rig) {
+        let rig = rig.restart(|store| store.poll_interval(HOUR));
+        rig.on_demand("hook");
+        rig.send("hook", "ungrouped");
+        rig.await_successes("hook", 1);
+        rig.enqueue(hook("acme", 1)).unwrap();
+        rig.await_successes("hook", 2);
+    }
+
+    fn a_time_before_the_year_one_is_simply_due(rig: Rig) {
+        rig.enqueue(hook("acme", 1)).unwrap();
+        let is_sqlite = rig.url.starts_with("sqlite:");
+        let time = if is_sqlite { "-62135600400000000" } else { "'0001-01-01 00:00+01'" };
+        rig.sql(&format!("UPDATE punctual_one_shots SET due_at = {time}"));
+        rig.on_demand("hook");
+        rig.await_successes("hook", 1);
+    }
 }

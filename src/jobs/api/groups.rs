@@ -60,6 +60,7 @@ impl Jobs {
     pub fn pause_group(&self, job: &str, group: &str) -> Result<(), Error> {
         let route = self.set_group_paused(job, group, true)?;
         route.tell_runner(job, || Change::Outdated(WorkSelection::All));
+        route.announce(job);
         Ok(())
     }
 

@@ -85,8 +85,8 @@ pub(crate) trait Fleet: Send + Sync {
         Ok(0)
     }
 
-    /// Deletes the folded counts and the detached leases of processes that are long gone.
-    /// It takes up to `most` rows of counts, and gives how many.
+    /// Deletes what processes that are long gone and jobs that nobody runs have left behind.
+    /// It takes about `most` rows of each table, and gives the largest number that it took.
     fn delete_leftovers(&self, _most: usize) -> Result<usize, Error> {
         Ok(0)
     }

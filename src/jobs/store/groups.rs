@@ -22,7 +22,7 @@ pub(crate) trait Groups: Send + Sync {
     /// The first `limit` of the job's groups that pass the filter, by name.
     fn groups(&self, job: &str, filter: &Filter, limit: usize) -> Result<Vec<GroupStatus>, Error>;
 
-    /// Once a pause has returned, no claim takes a one-shot of the group.
+    /// A pause holds the group's admitted one-shots at once, apart from those whose rows are locked.
     fn set_group_paused(&self, job: &str, group: &str, is_paused: bool) -> Result<(), Error>;
 }
 
@@ -47,8 +47,8 @@ pub(crate) struct AdmissionRequest {
     pub most: usize,
     /// How long other processes leave the job alone, unless the round ends sooner.
     pub lock_for: Duration,
-    /// When to look again at a waiter whose group has work. That group's job passes word on at once,
-    /// but only if some process runs it.
+    /// When to look again at a waiter that is due. Its group's job passes word of a change on at
+    /// once, but only if some process runs it.
     pub recheck_after: Duration,
 }
 

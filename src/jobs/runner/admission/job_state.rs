@@ -14,8 +14,8 @@ use crate::time::{Deadline, Moment};
 /// The shortest time for which the lock is taken. If its holder dies, the job's groups wait this long.
 const SHORTEST_LOCK: Duration = Duration::from_secs(1);
 
-/// A scan of the wakes starts where the scans had got to at least this long ago, since a wake may
-/// commit after later ones. A full peek finds one that commits later still.
+/// A wake may commit after those with higher ids. So scans go on covering an id for this long after
+/// they have passed it. A full peek finds a wake that commits later still.
 const LATEST_COMMIT: Duration = Duration::from_secs(1);
 
 pub(super) struct JobState {

@@ -106,7 +106,8 @@ impl Contents {
     fn look_at(&mut self, job: &Arc<str>, grouping: &Grouping, now: Now) {
         let Some(one_shots) = self.work(job).map(|work| &work.one_shots) else { return };
         let limit = one_shots.group_limit;
-        let members = one_shots.view_of(grouping, now);
+        let has_awaited_group_work = grouping.awaited_group().is_some_and(|it| self.has_work(it));
+        let members = one_shots.view_of(grouping, has_awaited_group_work, now);
         let is_future =
             |it: &&Member<Arc<str>>| it.state == MemberState::Held && it.ready_at > now.wall;
         let future = Vec::from_iter(members.iter().filter(is_future).map(|it| Arc::clone(&it.id)));
@@ -117,7 +118,7 @@ impl Contents {
                 let terms = Terms { limit, turn: TURN, most_waiting: 2 * TURN };
                 GroupView { members, cancelled_runs, is_paused }.decide(terms, now.wall)
             }
-            Grouping::Waiter(group) => decide_for_waiters(members, self.has_work(group), now.wall),
+            Grouping::Waiter(_) => decide_for_waiters(members, has_awaited_group_work, now.wall),
         };
 
         let is_head = limit == GroupLimit::InOrder && grouping.own_group().is_some();
@@ -149,9 +150,18 @@ impl Contents {
 
 impl OneShots {
     /// Those of a grouping's one-shots that the rules need to see.
-    fn view_of(&self, grouping: &Grouping, now: Now) -> Vec<Member<Arc<str>>> {
+    fn view_of(
+        &self,
+        grouping: &Grouping,
+        has_awaited_group_work: bool,
+        now: Now,
+    ) -> Vec<Member<Arc<str>>> {
         let (groups, [in_slot, held @ ..]) = (&self.indexes.groups, MemberClass::UNENDED);
-        let mut keys = Vec::from_iter(groups.of_class(grouping, in_slot));
+        let mut keys = Vec::new();
+        // Any number of waiters may be admitted, and they matter only if they must be held again.
+        if grouping.own_group().is_some() || has_awaited_group_work {
+            keys.extend(groups.of_class(grouping, in_slot));
+        }
         match grouping {
             Grouping::Member(name) if self.group_limit == GroupLimit::InOrder => {
                 let first = groups.members_from(name, i64::MIN).next();

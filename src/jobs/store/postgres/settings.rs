@@ -14,8 +14,8 @@ pub(super) const LOCK_TIMEOUT: Duration = Duration::from_millis(25);
 /// every row that is due at one time. PostgreSQL 12 has no such setting, so `SET` would fail there.
 pub(super) fn now_and_overrides(purpose: Purpose) -> String {
     let commit = if purpose == Purpose::Admit {
-        // If a crash undoes an admission, its wakes come back with it. A claim of what it admitted
-        // commits later, and so has put it on disk.
+        // If a crash undoes an admission, its wakes come back with it. The log is written in order,
+        // so the commit of a later claim puts the admission on disk too.
         "set_config('synchronous_commit', 'off', true)"
     } else {
         "CASE WHEN current_setting('synchronous_commit') = 'off'

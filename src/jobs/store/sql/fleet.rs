@@ -37,8 +37,12 @@ const PUBLISH_ENDED_RUNS: &str = include_str!("statements/publish_ended_runs.sql
 const RUNS_OF_OTHERS: &str = include_str!("statements/runs_of_others.sql");
 const BLOCKED_JOBS: &str = include_str!("statements/blocked_jobs.sql");
 const MARK_ABANDONED_RUN: &str = include_str!("statements/mark_abandoned_run.sql");
-const FORGET_COUNTS: &str = include_str!("statements/forget_counts.sql");
-const FORGET_DETACHED_LEASES: &str = include_str!("statements/forget_detached_leases.sql");
+const FORGET_LEFTOVERS: [&str; 4] = [
+    include_str!("statements/forget_counts.sql"),
+    include_str!("statements/forget_detached_leases.sql"),
+    include_str!("statements/forget_wakes.sql"),
+    include_str!("statements/forget_group_timers.sql"),
+];
 const FORGET_INSTANCE: [&str; 3] = [
     include_str!("statements/forget_declarations.sql"),
     include_str!("statements/forget_runs.sql"),
@@ -236,11 +240,9 @@ impl<D: Database> Fleet for SqlStore<D> {
         let forget =
             |text| Statement::new(text).bind("grace", duration_of(GRACE)).bind("most", most);
         // A locked row is one that another process is deleting.
-        let answer = self.try_run(
-            Purpose::Maintain,
-            [FORGET_COUNTS, FORGET_DETACHED_LEASES].map(forget).into(),
-        )?;
-        Ok(answer.map_or(0, |answer| answer.results[0].changed as usize))
+        let answer = self.try_run(Purpose::Maintain, FORGET_LEFTOVERS.map(forget).into())?;
+        let results = answer.iter().flat_map(|answer| &answer.results);
+        Ok(results.map(|rows| rows.changed as usize).max().unwrap_or(0))
     }
 
     fn checkpoints(

@@ -23,7 +23,7 @@ ALTER TABLE punctual_declarations ADD COLUMN group_limit bigint;
 -- unique key would make one transaction wait for another.
 CREATE TABLE punctual_wakes (
     id         bigint GENERATED ALWAYS AS IDENTITY,
-    -- When the one-shot that caused it is due, if that is news.
+    -- The new due time of the one-shot that caused it, if any. Only health reads this.
     due_at     timestamptz,
     job        text COLLATE "C" NOT NULL,
     after_job  text COLLATE "C" NOT NULL,
@@ -66,8 +66,12 @@ CREATE TABLE punctual_admissions (
 -- release sees it. Release 0.2.0 would never finish counting rows that had 'infinity' there.
 --
 -- It runs with its owner's rights, so an application's `INSERT` needs none on `punctual_wakes`.
+-- Every operator and function in it must match a built-in one exactly, with no implicit cast.
+-- Otherwise whoever may create objects in the schema could supply a closer match, and gain those rights.
 CREATE OR REPLACE FUNCTION punctual_hold_and_wake() RETURNS trigger LANGUAGE plpgsql
-SECURITY DEFINER SET search_path = pg_catalog, pg_temp AS $$
+SECURITY DEFINER SET search_path = pg_catalog, pg_temp
+-- Statistics that were taken of a drained queue make a scan or a sort look free.
+SET enable_seqscan = off SET enable_sort = off AS $$
 DECLARE
     -- The application's own search path may lead to another store. `SET` above puts it back.
     path text := set_config('search_path', quote_ident(tg_table_schema) || ', pg_temp', true);
@@ -76,26 +80,19 @@ DECLARE
     is_woken boolean;
     news timestamptz;
 BEGIN
-    IF tg_op = 'DELETE' AND old.group_name IS NOT NULL THEN
-        -- One wake does for a series of rows of one group, since they commit together.
-        wake := ROW(tg_relid, old.job, old.group_name);
-        IF wake IS DISTINCT FROM current_setting('punctual.last_wake', true) THEN
-            wake := set_config('punctual.last_wake', wake, true);
-            INSERT INTO punctual_wakes (job, after_job, group_name) VALUES (old.job, '', old.group_name);
-        END IF;
+    IF tg_level = 'STATEMENT' THEN
+        INSERT INTO punctual_wakes (job, after_job, group_name)
+        SELECT DISTINCT job, coalesce(after_job, ''), coalesce(group_name, after_group) FROM deleted
+        WHERE coalesce(group_name, after_group) IS NOT NULL;
         RETURN NULL;
-    END IF;
-    IF tg_op <> 'INSERT' THEN
-        IF coalesce(old.group_name, old.after_group) IS NOT NULL
-            AND (old.group_name, old.after_job, old.after_group)
-                IS DISTINCT FROM (new.group_name, new.after_job, new.after_group)
-        THEN
-            INSERT INTO punctual_wakes (job, after_job, group_name)
-            VALUES (old.job, coalesce(old.after_job, ''), coalesce(old.group_name, old.after_group));
-        END IF;
-        IF tg_op = 'DELETE' THEN
-            RETURN NULL;
-        END IF;
+    ELSIF tg_op = 'DELETE' THEN
+        INSERT INTO punctual_wakes (job, after_job, group_name) VALUES (old.job, '', old.group_name);
+        RETURN NULL;
+    ELSIF coalesce(old.group_name, old.after_group) IS NOT NULL
+        AND (old.group_name, old.after_job, old.after_group) IS DISTINCT FROM (new.group_name, new.after_job, new.after_group)
+    THEN
+        INSERT INTO punctual_wakes (job, after_job, group_name)
+        VALUES (old.job, coalesce(old.after_job, ''), coalesce(old.group_name, old.after_group));
     END IF;
 
     IF new.group_name IS DISTINCT FROM old.group_name OR (new.replaced AND NOT old.replaced) THEN
@@ -116,20 +113,24 @@ BEGIN
     IF new.group_name IS NOT NULL AND (tg_op = 'INSERT' OR new.group_place IS NULL) THEN
         -- If this transaction wrote the group's last row, it has woken the group already.
         SELECT group_place, xmin::text::bigint = txid_current() % 4294967296
-            AND group_place >= date_part('epoch', now()) * 1000000
+            AND group_place >= (date_part('epoch', now()) * 1e6::float8)::bigint
         INTO last_place, is_woken FROM punctual_one_shots
         WHERE job = new.job AND group_name = new.group_name ORDER BY group_place DESC, key DESC LIMIT 1;
         -- The clock orders enqueues that cannot see each other, and the last row guards against its steps.
-        new.group_place := greatest(date_part('epoch', clock_timestamp()) * 1000000, last_place + 1);
+        new.group_place := greatest((date_part('epoch', clock_timestamp()) * 1e6::float8)::bigint, last_place + 1);
     END IF;
     IF new.group_ready_at IS NULL OR new.retry_at IS NULL OR new.retry_at IS DISTINCT FROM old.retry_at THEN
-        new.group_ready_at := coalesce(new.retry_at, new.due_at);
+        -- Admission names a row by this time, and can bind none before the year 1.
+        new.group_ready_at := greatest(coalesce(new.retry_at, new.due_at), '0001-01-01 00:00:00+00');
         news := CASE WHEN new.failed_at IS NULL AND new.lease_token IS NULL THEN new.group_ready_at END;
     END IF;
     IF new.lease_token IS NULL THEN
         new.lease_until := '9999-12-31 00:00:00+00';
     END IF;
-    IF is_woken IS NOT TRUE THEN
+    -- One wake does for a series of rows of one group, since they commit together.
+    wake := ROW(tg_relid, new.job, new.after_job, coalesce(new.group_name, new.after_group));
+    IF is_woken IS NOT TRUE AND wake IS DISTINCT FROM current_setting('punctual.last_wake', true) THEN
+        wake := set_config('punctual.last_wake', wake, true);
         INSERT INTO punctual_wakes (job, after_job, group_name, due_at)
         VALUES (new.job, coalesce(new.after_job, ''), coalesce(new.group_name, new.after_group), news);
     END IF;
@@ -144,8 +145,9 @@ CREATE TRIGGER punctual_one_shots_group_changed
     BEFORE UPDATE OF attempts, failed_at, due_at, priority, group_name, after_job, after_group ON punctual_one_shots
     FOR EACH ROW WHEN (coalesce(old.group_name, old.after_group, new.group_name, new.after_group) IS NOT NULL)
     EXECUTE FUNCTION punctual_hold_and_wake();
+-- Successes are deleted in batches, and a call for each row would cost more than its deletion.
 CREATE TRIGGER punctual_one_shots_left_group AFTER DELETE ON punctual_one_shots
-    FOR EACH ROW WHEN (coalesce(old.group_name, old.after_group) IS NOT NULL)
+    REFERENCING OLD TABLE AS deleted FOR EACH STATEMENT
     EXECUTE FUNCTION punctual_hold_and_wake();
 CREATE TRIGGER punctual_detached_leases_left_group AFTER DELETE ON punctual_detached_leases
     FOR EACH ROW WHEN (old.group_name IS NOT NULL)
@@ -153,8 +155,15 @@ CREATE TRIGGER punctual_detached_leases_left_group AFTER DELETE ON punctual_deta
 
 -- A trigger fires without this right, and with it an account could put the function on a table of its own.
 REVOKE ALL ON FUNCTION punctual_hold_and_wake() FROM PUBLIC;
--- If a stronger account migrates, the function must not lend its rights to the owner of the tables.
-DO $$ BEGIN
+DO $$ DECLARE account regrole; BEGIN
+    -- Default privileges may have granted it too.
+    FOR account IN
+        SELECT grantee FROM pg_proc, aclexplode(proacl)
+        WHERE pg_proc.oid = 'punctual_hold_and_wake()'::regprocedure AND grantee <> proowner
+    LOOP
+        EXECUTE format('REVOKE ALL ON FUNCTION punctual_hold_and_wake() FROM %s', account);
+    END LOOP;
+    -- If a stronger account migrates, the function must not lend its rights to the owner of the tables.
     EXECUTE (
         SELECT format('ALTER FUNCTION punctual_hold_and_wake() OWNER TO %s', relowner::regrole)
         FROM pg_class WHERE oid = 'punctual_one_shots'::regclass

@@ -2,11 +2,12 @@
 -- moved, since a transaction that rolls back or only locks leaves no wake. It gives their positions.
 WITH wanted AS MATERIALIZED (SELECT * FROM :input), moved AS (
     UPDATE punctual_one_shots AS shot SET :moved_values FROM wanted AS input
-    WHERE :holds_admission_lock AND shot.ctid = (
-        -- `IS TRUE` keeps the planner from using an index in place of the address.
-        SELECT ctid FROM punctual_one_shots WHERE ctid = input.address AND (:is_as_read) IS TRUE
-        FOR UPDATE SKIP LOCKED
-    )
+    WHERE :holds_admission_lock AND shot.ctid = input.address
+        -- The `CASE` keeps the planner from using an index in place of the address. Taking a lock
+        -- writes the row once more, so it is tried only if `xmax` says that it may be locked.
+        AND CASE WHEN :is_as_read THEN shot.xmax = '0' OR (
+            SELECT true FROM punctual_one_shots WHERE ctid = input.address FOR UPDATE SKIP LOCKED
+        ) END
     RETURNING input.position
 ), left_alone AS (
     SELECT * FROM wanted

@@ -9,6 +9,7 @@ use crate::error::Error;
 use crate::jobs::model::admission::Terms;
 use crate::jobs::model::group::Grouping;
 use crate::jobs::model::limits::successor;
+use crate::jobs::model::one_shot::Priority;
 use crate::jobs::model::query::KeyRange;
 use crate::jobs::store::groups::{Admission, WakeId};
 use crate::jobs::store::purpose::Purpose;
@@ -28,6 +29,8 @@ pub(super) struct Plan {
     /// Where the next scan of the wakes could start.
     pub last_wake: Option<WakeId>,
     pub terms: Terms,
+    /// The priorities that the job's held members may have. The others need no probes.
+    pub priorities: Vec<Priority>,
     /// Whether any one-shot waits for one of the job's groups.
     pub has_waiters: bool,
     /// The last group that has been looked at since a change of limit, unless all have been.
@@ -44,7 +47,8 @@ impl<D: Database> Round<'_, D> {
             .bind("has_claimed_groups", !request.claimed_groups.is_empty());
         let take_wakes =
             self.statement(D::STATEMENTS.take_wakes).bind("first_wake", request.first_wake);
-        // With one slot a group never has more than one in the queue, however few groups there are.
+        // The groups in the queue are counted to size the turns. With one slot a turn is always one,
+        // and a window of zero skips the count.
         let window = if request.limit.slots() > 1 { request.window } else { 0 };
         let terms = (self.statement_on_job(ADMISSION_TERMS))
             .bind("queue_start", request.queue_start)
@@ -78,7 +82,11 @@ impl<D: Database> Round<'_, D> {
                 None => None,
             };
         let groups = woken.len().max(terms.count("queued_groups") as usize).max(1);
+        let mut priorities = vec![Priority::Normal];
+        priorities.extend(terms.flag("has_high_priority").then_some(Priority::High));
+        priorities.extend(terms.flag("has_low_priority").then_some(Priority::Low));
         Ok(Ok(Plan {
+            priorities,
             woken: Vec::from_iter(woken),
             wakes: wakes.iter().filter_map(|row| row.int("id")).collect(),
             last_wake: wakes.iter().filter_map(|row| row.int("scan_start")).max(),

@@ -1,6 +1,6 @@
 //! Reading the groups that a round looks at, and deciding what to change.
 
-use std::collections::{HashMap, HashSet};
+use std::collections::HashMap;
 use std::sync::Arc;
 
 use super::begin::Plan;
@@ -10,6 +10,7 @@ use crate::jobs::model::admission::{
     Decision, GroupView, Member, MemberClass, MemberState, decide_for_waiters,
 };
 use crate::jobs::model::group::{GroupLimit, Grouping};
+use crate::jobs::model::one_shot::Priority;
 use crate::jobs::model::time::earlier;
 use crate::jobs::model::work::RowAddress;
 use crate::jobs::store::groups::RETRY_LOCKED_GROUP;
@@ -83,8 +84,9 @@ impl<D: Database> Round<'_, D> {
         let first_waiter = woken.partition_point(|it| it.own_group().is_some());
         let most_waiters = (self.request.most / (woken.len() - first_waiter).max(1)).max(1);
         let probes = self.probes(plan, most_waiters);
-        // The order matters, since each statement may see later commits. A run that is cancelled
-        // leaves its row before it has a detached lease, and a waiter commits with its group.
+        // The order matters, since each statement may see later commits. A cancel turns a row into a
+        // detached lease, so reading the rows first sees its run at least once. A waiter commits with
+        // its group, so reading the waiters first never sees one without the other.
         let mut statements =
             Vec::from_iter(probes.iter().map(|(text, probes)| self.probe(text, probes, plan)));
         let on = |text, some: &[Grouping]| {
@@ -125,13 +127,15 @@ impl<D: Database> Round<'_, D> {
                 GroupView { members: rows, cancelled_runs, is_paused: found.is_paused }
                     .decide(plan.terms, now.wall)
             } else {
-                if found.has_awaited_group_work && !rows.is_empty() {
+                // The awaited group may end, or gain work, with no process to tell of it.
+                if rows.iter().any(|it| it.ready_at <= now.wall) {
                     recheck_at = Some(later(now.wall, self.request.recheck_after));
                 }
                 decide_for_waiters(rows, found.has_awaited_group_work, now.wall)
             };
             if self.request.with_locked_rows.contains(grouping) {
-                // These probes could not pass over the row, and trying it again at once would spin.
+                // Admitted rows and the first in order are read even if they are locked. Writing one
+                // would fail again and wake the group at once, without end.
                 decision.hold.clear();
                 if plan.terms.limit == GroupLimit::InOrder && grouping.own_group().is_some() {
                     decision.admit.clear();
@@ -160,20 +164,22 @@ impl<D: Database> Round<'_, D> {
         for (index, grouping) in plan.woken.iter().enumerate() {
             let probe = |class, most| Probe { index, grouping, class, most };
             let skips_locked = self.request.with_locked_rows.contains(grouping);
-            let [in_slot, held @ ..] = MemberClass::UNENDED;
+            let (in_slot, held) = (MemberClass::InSlot, MemberClass::Held(Priority::Normal));
             if grouping.own_group().is_none() {
                 waiters.push(probe(in_slot, most_waiters));
                 let probes = if skips_locked { &mut unlocked_waiters } else { &mut waiters };
-                probes.push(probe(held[0], most_waiters));
+                probes.push(probe(held, most_waiters));
                 continue;
             }
             members.push(probe(in_slot, usize::MAX));
             if plan.terms.limit == GroupLimit::InOrder {
                 members.push(probe(MemberClass::Failed, 1));
-                firsts.push(probe(held[0], 1));
+                firsts.push(probe(held, 1));
             } else {
                 let probes = if skips_locked { &mut unlocked_members } else { &mut members };
-                probes.extend(held.map(|class| probe(class, plan.terms.most_to_admit())));
+                for &priority in &plan.priorities {
+                    probes.push(probe(MemberClass::Held(priority), plan.terms.most_to_admit()));
+                }
             }
         }
         [
@@ -197,18 +203,14 @@ impl<D: Database> Round<'_, D> {
 }
 
 fn add_probed(found: &mut [Found], probes: &[(&str, Vec<Probe<'_>>)], results: &[Rows]) {
-    let mut in_slots = HashSet::new();
-    for ((_, probes), rows) in probes.iter().zip(results) {
+    for ((text, probes), rows) in probes.iter().zip(results) {
         for row in rows.iter() {
             let (probe, member) = (probes[row.index()], read_member(row));
-            // A group's first row may be one of those in its slots, which were read before.
-            if in_slots.contains(&member.id.address.0) {
+            let found = &mut found[probe.index];
+            // A group's first row may have been read already, and a claim may have moved it since.
+            if *text == READ_FIRST_MEMBERS && found.rows.iter().any(|it| it.place == member.place) {
                 continue;
             }
-            if probe.class == MemberClass::InSlot {
-                in_slots.insert(member.id.address.0);
-            }
-            let found = &mut found[probe.index];
             if member.state == MemberState::Admitted {
                 found.last_turn_at = found.last_turn_at.max(row.time("retry_at"));
             }

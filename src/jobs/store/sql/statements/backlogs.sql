@@ -66,7 +66,7 @@ SELECT position,
         WHEN 'trigger' THEN (SELECT claim_at FROM punctual_triggers WHERE job = held.job AND key = held.key)
      END) FROM punctual_detached_leases AS held WHERE job = input.job AND lease_until > :now
     ) AS next_behind_detached_at,
-    -- Admission has not yet looked at the first of these, and waits for the time of the second.
+    -- When held work falls due, by the wakes that admission has not yet read and by its timers.
     (SELECT min(due_at) FROM (
         SELECT due_at FROM punctual_wakes WHERE job = input.job AND (
             SELECT true FROM punctual_one_shots WHERE job = input.job AND claim_at = :held_at ORDER BY claim_at LIMIT 1

@@ -2,8 +2,7 @@
 SELECT * FROM (
     SELECT position,
         CASE WHEN (SELECT true FROM punctual_group_timers WHERE job = :job LIMIT 1) THEN (
-            SELECT wake_at FROM punctual_group_timers
-            WHERE job = :job AND group_name = input.name AND after_job = input.after_job
+            SELECT wake_at FROM :timer_of_group
         ) END AS wake_at,
         CASE WHEN (SELECT true FROM punctual_paused_groups WHERE job = :job LIMIT 1) THEN (
             SELECT true FROM punctual_paused_groups WHERE job = :job AND group_name = input.name

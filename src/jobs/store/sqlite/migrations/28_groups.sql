@@ -21,7 +21,7 @@ ALTER TABLE punctual_declarations ADD COLUMN group_limit INTEGER;
 -- the job's one-shots that wait for that job's group.
 CREATE TABLE punctual_wakes (
     id         INTEGER PRIMARY KEY,
-    -- When the one-shot that caused it is due, if that is news.
+    -- The new due time of the one-shot that caused it, if any. Only health reads this.
     due_at     INTEGER,
     job        TEXT NOT NULL,
     after_job  TEXT NOT NULL,
@@ -88,11 +88,12 @@ BEGIN
             WHEN lease_token IS NOT NULL THEN lease_until
             WHEN coalesce(group_name, after_group) IS NOT NULL THEN 253402214400000000
         END,
-        group_ready_at = CASE
+        -- Admission names a row by this time, and can bind none before the year 1.
+        group_ready_at = max(-62135596800000000, CASE
             WHEN coalesce(group_name, after_group) IS NULL THEN NULL
             WHEN retry_at = old.retry_at THEN coalesce(group_ready_at, retry_at)
             ELSE coalesce(retry_at, due_at)
-        END,
+        END),
         is_group_head = CASE WHEN group_name = old.group_name AND replaced <= old.replaced THEN is_group_head END,
         group_place = CASE
             WHEN group_name IS NULL THEN NULL
