@@ -31,16 +31,18 @@ CREATE TRIGGER punctual_one_shots_clear_extras BEFORE UPDATE OF payload ON punct
 
 -- The documented `INSERT` for `if_absent` would yield to a kept success whose time is up, for as long
 -- as no process prunes it.
+--
+-- It is planned in the application's session, where statistics of a drained queue make a scan look free.
 CREATE OR REPLACE FUNCTION punctual_delete_expired_success() RETURNS trigger LANGUAGE plpgsql
-SET search_path = pg_catalog AS $$
+SET search_path = pg_catalog SET enable_seqscan = off AS $$
 BEGIN
     -- The application's own search path may lead to another store. `SET` above puts it back.
     PERFORM set_config('search_path', quote_ident(tg_table_schema), true);
     -- It looks first, so that an account needs the right to delete only if there is such a row.
-    IF EXISTS (
-        SELECT FROM punctual_one_shots WHERE job = new.job AND key = new.key AND kept_until <= clock_timestamp()
-    ) THEN
-        DELETE FROM punctual_one_shots WHERE job = new.job AND key = new.key AND kept_until <= clock_timestamp();
+    IF (SELECT kept_until FROM punctual_one_shots WHERE job = new.job AND key = new.key) <= clock_timestamp() THEN
+        -- `IS TRUE` keeps the planner from using the index of kept successes in place of the key.
+        DELETE FROM punctual_one_shots
+        WHERE job = new.job AND key = new.key AND (kept_until <= clock_timestamp()) IS TRUE;
     END IF;
     RETURN new;
 END $$;
