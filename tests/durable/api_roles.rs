@@ -59,10 +59,11 @@ fn no_object_is_left_to_the_api_roles_and_other_accounts_keep_their_rights() {
         assert_eq!(privileges_of(&database, "authenticated"), "");
         Replica::start(&url_of(&database, "service_role")).catch_up();
 
-        // PostgreSQL lets every role call a function, so none may have rights of its own.
-        let definers = "SELECT proname FROM pg_proc
-            WHERE prosecdef AND pronamespace = 'public'::regnamespace";
-        assert_eq!(database.sql(definers), "");
+        // PostgreSQL lets every role call a new function, so one with rights of its own must be closed.
+        let definers = "SELECT proname, has_function_privilege('anon', oid, 'EXECUTE')
+                OR has_function_privilege('authenticated', oid, 'EXECUTE')
+            FROM pg_proc WHERE prosecdef AND pronamespace = 'public'::regnamespace";
+        assert_eq!(database.sql(definers), "punctual_hold_and_wake|f");
     }
 }
 

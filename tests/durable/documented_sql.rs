@@ -4,7 +4,7 @@ use std::time::{Duration, SystemTime, UNIX_EPOCH};
 
 use punctual::{Job, OneShot, OneShotState, Priority, Query};
 
-use crate::harness::application::{Application, documented_statement};
+use crate::harness::application::{Application, documented, documented_statement};
 use crate::harness::{Database, HOUR, Replica, gated};
 
 on_each_database![
@@ -18,11 +18,6 @@ on_each_database![
 const PAGE: &str = include_str!("../../docs/durability.md");
 const FIVE_VALUES: &str = "VALUES ($1, $2, $3, $4, $5)";
 const PAST: Duration = Duration::from_secs(1_000_000_000);
-
-fn documented(words: &str) -> &'static str {
-    let blocks = PAGE.split("```sql\n").skip(1).map(|rest| rest.split_once("```").unwrap().0);
-    { blocks }.find(|sql| sql.contains(words)).unwrap()
-}
 
 /// Enqueues for `mail` in the way that the page gives for this database. True if it was accepted.
 fn enqueue_many(application: &Application, rows: &[(String, i16)], due: SystemTime) -> bool {

@@ -29,6 +29,12 @@ mod far_future_leases;
 mod fixtures;
 #[cfg(feature = "postgres")]
 mod full_server;
+mod group_crashes;
+#[cfg(feature = "postgres")]
+mod group_plans;
+#[cfg(feature = "postgres")]
+mod group_transactions;
+mod grouped_sql;
 #[cfg(feature = "postgres")]
 mod job_row_contention;
 mod kept_successes;

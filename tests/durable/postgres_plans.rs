@@ -4,12 +4,16 @@ use punctual::{Jobs, OneShot, Priority, Store};
 
 use crate::harness::{Database, HOUR, Replica, eventually};
 
-/// The rows read so far through the indexes that meet a condition.
-fn rows_read(database: &Database, indexes: &str) -> usize {
-    // A connection reports its reads as it closes. Before PostgreSQL 15 they show a moment later.
+/// A connection reports its reads as it closes. Before PostgreSQL 15 they show a moment later.
+pub fn await_no_connections(database: &Database) {
     let others = "FROM pg_stat_activity WHERE datname = current_database()
         AND backend_type = 'client backend' AND pid <> pg_backend_pid()";
     eventually("they have closed", || database.sql(&format!("SELECT count(*) {others}")) == "0");
+}
+
+/// The rows read so far through the indexes that meet a condition.
+fn rows_read(database: &Database, indexes: &str) -> usize {
+    await_no_connections(database);
     let query = format!("SELECT sum(idx_tup_fetch) FROM pg_stat_user_indexes WHERE {indexes}");
     database.sql(&query).parse().expect("there should be such an index")
 }

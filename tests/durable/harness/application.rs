@@ -1,15 +1,28 @@
 //! The application's own connection, which can hold a transaction open.
 
-use std::time::SystemTime;
+use std::time::{SystemTime, UNIX_EPOCH};
 
 use super::database::{Database, Kind};
 
-/// The `INSERT` that the documentation gives to applications, taken from the documentation.
-pub fn documented_statement() -> &'static str {
+/// The first block of SQL in docs/durability.md that has these words.
+pub fn documented(words: &str) -> &'static str {
     let page = include_str!("../../../docs/durability.md");
     let blocks = page.split("```sql\n").skip(1).map(|rest| rest.split_once("```").unwrap().0);
-    { blocks }.find(|sql| sql.contains("VALUES ($1, $2, $3, $4)")).unwrap()
+    { blocks }.find(|sql| sql.contains(words)).unwrap()
 }
+
+/// The `INSERT` that the documentation gives to applications.
+pub fn documented_statement() -> &'static str {
+    documented("VALUES ($1, $2, $3, $4)")
+}
+
+/// The one that also names a group.
+pub fn grouped_statement() -> &'static str {
+    documented("excluded.group_name")
+}
+
+/// The payload of what [`Application::insert_in_group`] enqueues.
+pub const SQL_PAYLOAD: &[u8] = b"by SQL";
 
 pub enum Application {
     #[cfg(feature = "sqlite")]
@@ -47,12 +60,52 @@ impl Application {
         match self {
             #[cfg(feature = "sqlite")]
             Self::Sqlite(connection) => {
-                let micros = due.duration_since(std::time::UNIX_EPOCH).unwrap().as_micros() as i64;
+                let micros = due.duration_since(UNIX_EPOCH).unwrap().as_micros() as i64;
                 connection.execute(sql, (job, key, payload, micros)).is_ok()
             }
             #[cfg(feature = "postgres")]
             Self::Postgres(session) => {
                 session.wait(session.client.execute(sql, &[&job, &key, &payload, &due])).is_ok()
+            }
+        }
+    }
+
+    /// Runs the documented statement with a group, for a one-shot that is due.
+    #[track_caller]
+    pub fn enqueue_in_group(&self, job: &str, key: &str, group: &str) {
+        self.insert_in_group(grouped_statement(), job, key, Some(group)).unwrap();
+    }
+
+    /// The same for any statement with those parameters. An error is the database's message.
+    pub fn insert_in_group(
+        &self,
+        sql: &str,
+        job: &str,
+        key: &str,
+        group: Option<&str>,
+    ) -> Result<(), String> {
+        let payload = SQL_PAYLOAD;
+        match self {
+            #[cfg(feature = "sqlite")]
+            Self::Sqlite(connection) => {
+                let result = connection.execute(sql, (job, key, payload, 0, group));
+                result.map(drop).map_err(|error| error.to_string())
+            }
+            #[cfg(feature = "postgres")]
+            Self::Postgres(session) => {
+                use tokio_postgres::types::Type;
+                // An unnamed statement also works through a pooler.
+                let result = session.wait(session.client.query_typed(
+                    sql,
+                    &[
+                        (&job, Type::TEXT),
+                        (&key, Type::TEXT),
+                        (&payload, Type::BYTEA),
+                        (&UNIX_EPOCH, Type::TIMESTAMPTZ),
+                        (&group, Type::TEXT),
+                    ],
+                ));
+                result.map(drop).map_err(|error| error.as_db_error().unwrap().message().to_owned())
             }
         }
     }

@@ -99,6 +99,14 @@ impl Database {
         ));
     }
 
+    /// Returns once admission has looked at every change that has been committed.
+    #[track_caller]
+    pub fn await_admission(&self) {
+        super::eventually("no group is woken", || {
+            self.sql("SELECT count(*) FROM punctual_wakes") == "0"
+        });
+    }
+
     /// When the lease of the only one-shot ends.
     pub fn lease_end(&self) -> SystemTime {
         let micros = self.either("lease_until", "(extract(epoch FROM lease_until) * 1e6)::bigint");

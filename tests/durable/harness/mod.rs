@@ -205,6 +205,14 @@ impl Runs {
         self.0.recv_timeout(PATIENCE).expect("a run should start")
     }
 
+    /// Asserts that the next runs have these keys, in this order.
+    #[track_caller]
+    pub fn expect(&self, keys: &[&str]) {
+        for key in keys {
+            assert_eq!(self.next().key(), *key);
+        }
+    }
+
     /// Those that have started and that `next` has not returned.
     pub fn so_far(&self) -> Vec<Run> {
         self.0.try_iter().collect()

@@ -1,0 +1,136 @@
+//! Admission on PostgreSQL reads only the rows that it needs, however large or many the groups.
+//!
+//! Each test starts with statistics that were taken of a drained queue, which make any scan look free.
+
+use punctual::prelude::*;
+use punctual::{Job, OneShot, Run, Store};
+
+use crate::harness::{Database, HOUR, Replica, eventually, gated, reporting};
+use crate::postgres_plans::await_no_connections;
+
+const STOP_AUTOVACUUM: &str = "SELECT format(
+        'ALTER TABLE %I SET (autovacuum_enabled = false);', tablename
+    ) FROM pg_tables WHERE schemaname = 'public'";
+
+fn drained_database() -> Database {
+    let database = Database::postgres();
+    Store::migrate(&database.url).unwrap();
+    database.sql(&database.sql(STOP_AUTOVACUUM));
+    database.sql("VACUUM ANALYZE");
+    database
+}
+
+/// How many rows of the store's tables `work` reads. It must close its connections.
+///
+/// `writes` is how many one-shots it inserts or deletes at least, which shows that it is recorded.
+fn rows_read_by(database: &Database, writes: usize, work: impl FnOnce()) -> usize {
+    await_no_connections(database);
+    database.sql("SELECT pg_stat_reset()");
+    work();
+    await_no_connections(database);
+    let number = |query| database.sql(query).parse::<usize>().unwrap();
+    let written = "SELECT n_tup_ins + n_tup_del FROM pg_stat_user_tables
+        WHERE relname = 'punctual_one_shots'";
+    eventually("the work is recorded", || number(written) >= writes);
+    number("SELECT sum(seq_tup_read + coalesce(idx_tup_fetch, 0)) FROM pg_stat_user_tables")
+}
+
+/// Inserts one-shots of `mail` as an application would, with its own settings. The group and the
+/// due time are SQL that may use the row's number, `n`.
+fn insert(database: &Database, rows: usize, group: &str, due_at: &str) {
+    let read = rows_read_by(database, rows, || {
+        database.sql(&format!(
+            "INSERT INTO punctual_one_shots (job, key, due_at, group_name)
+             SELECT 'mail', n, {due_at}, {group} FROM generate_series(1, {rows}) AS n"
+        ));
+    });
+    assert!(read < 5 * rows, "inserting read {read} rows");
+}
+
+/// It does not poll, so what it reads does not grow with the time that a test takes.
+fn quiet_replica(database: &Database) -> Replica {
+    Replica::with(4, Store::open(&database.url).unwrap().lease(HOUR).poll_interval(HOUR))
+}
+
+#[test]
+#[ignore = "starts a PostgreSQL cluster"]
+fn a_saturated_group_is_not_read_to_run_a_group_of_one() {
+    const BACKLOG: usize = 10_000;
+    const RUNS: usize = 5;
+    let database = drained_database();
+    insert(&database, BACKLOG, "'large'", "now()");
+
+    for statistics in ["stale", "fresh"] {
+        for slots in [1, 2] {
+            let read = rows_read_by(&database, 2 * RUNS, || {
+                let replica = quiet_replica(&database);
+                let ((large, large_runs, gate), (small, small_runs)) = (gated(), reporting());
+                let body = move |run: &Run| {
+                    if run.group() == Some("large") { large(run) } else { small(run) }
+                };
+                let job = Job::on_demand("mail", body);
+                replica
+                    .add(if slots == 1 { job.in_order() } else { job.max_running_per_group(slots) })
+                    .unwrap();
+                (0..slots).for_each(|_| _ = large_runs.next());
+                for _ in 0..RUNS {
+                    replica.enqueue(OneShot::new("mail").group("small")).unwrap();
+                    small_runs.next();
+                    gate.send(Ok(())).unwrap();
+                    large_runs.next();
+                }
+                replica.executor.shutdown();
+                drop(gate);
+                replica.stop();
+            });
+            assert!(
+                read < BACKLOG / 2,
+                "{read} rows, with {slots} slots and {statistics} statistics"
+            );
+        }
+        database.sql("ANALYZE");
+    }
+}
+
+#[test]
+#[ignore = "starts a PostgreSQL cluster"]
+fn each_of_very_many_groups_of_one_costs_a_few_rows() {
+    const GROUPS: usize = 4_000;
+    /// Those whose numbers start with 1.
+    const DUE: usize = 1_111;
+    const RUNS: usize = 5;
+    let database = drained_database();
+    insert(&database, GROUPS, "'tenant-' || n", "now() + interval '1 day'");
+    let start = || {
+        let (replica, (body, runs)) = (quiet_replica(&database), reporting());
+        replica.add(Job::on_demand("mail", body).max_running_per_group(2)).unwrap();
+        (replica, runs)
+    };
+
+    let read = rows_read_by(&database, RUNS, || {
+        let (replica, runs) = start();
+        (0..RUNS).for_each(|_| _ = replica.enqueue(OneShot::new("mail")).unwrap());
+        (0..RUNS).for_each(|_| _ = runs.next());
+        database.await_admission();
+        replica.stop();
+    });
+    assert!(read < 20 * GROUPS, "giving each group its timer read {read} rows");
+
+    let read = rows_read_by(&database, RUNS, || {
+        let (replica, runs) = start();
+        for _ in 0..RUNS {
+            replica.enqueue(OneShot::new("mail").group("newcomer")).unwrap();
+            runs.next();
+        }
+        replica.stop();
+    });
+    assert!(read < GROUPS, "a newcomer read {read} rows");
+
+    database.sql("UPDATE punctual_one_shots SET due_at = now() WHERE group_name < 'tenant-2'");
+    let read = rows_read_by(&database, DUE, || {
+        let (replica, runs) = start();
+        (0..DUE).for_each(|_| _ = runs.next());
+        replica.stop();
+    });
+    assert!(read < 50 * DUE, "the drain read {read} rows");
+}
