@@ -9,6 +9,7 @@
 mod harness;
 
 mod cancels;
+mod groups;
 mod kept_successes;
 mod limits;
 mod manual;

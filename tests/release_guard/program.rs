@@ -4,7 +4,8 @@ use std::thread;
 use std::time::{Duration, SystemTime, UNIX_EPOCH};
 
 use punctual::{
-    Job, JobResult, Jobs, MissedRuns, OneShot, Query, Retry, Run, Schedule, Trigger, current,
+    Health, Job, JobResult, Jobs, MissedRuns, OneShot, Query, Retry, Run, Schedule, Trigger,
+    current,
 };
 
 use crate::harness::member::{Member, TICK};
@@ -22,6 +23,15 @@ pub fn command_job(version: &str) -> String {
 }
 
 pub fn run(member: &'static Member) {
+    run_with_group_limits(member, |job| job, |job| job);
+}
+
+/// The two functions give the jobs `ordered` and `limited` what the previous release cannot declare.
+pub fn run_with_group_limits(
+    member: &'static Member,
+    ordered: fn(Job) -> Job,
+    limited: fn(Job) -> Job,
+) {
     let tick = |run: &Run| {
         member.log("tick", &since_1970(run.due_at()).as_micros().to_string());
         Ok(())
@@ -71,6 +81,14 @@ pub fn run(member: &'static Member) {
         member.log("call", run.key());
         Ok(())
     };
+    // It waits for the release of its key's first word.
+    let grouped = |run: &Run| {
+        member.log("grouped", &format!("begins {}", run.key()));
+        await_release(member, run.key().split('-').next().unwrap())?;
+        thread::sleep(Duration::from_millis(2));
+        member.log("grouped", &format!("ends {}", run.key()));
+        Ok(())
+    };
     member.serve(6, member.store().keep_history(HOUR, usize::MAX), |jobs| {
         let every_tick = Schedule::fixed_rate(TICK).missed_runs(MissedRuns::CatchUp);
         jobs.add(Job::recurring("tick", every_tick, tick)).unwrap();
@@ -80,6 +98,8 @@ pub fn run(member: &'static Member) {
         jobs.add(Job::on_demand("hostage", hostage)).unwrap();
         jobs.add(Job::on_demand("export", export).max_running(MAX_EXPORTS)).unwrap();
         jobs.add(Job::on_demand("call", call).rate_limit(CALLS_AN_HOUR, HOUR)).unwrap();
+        jobs.add(ordered(Job::on_demand("ordered", grouped))).unwrap();
+        jobs.add(limited(Job::on_demand("limited", grouped))).unwrap();
         let (name, own_jobs) = (command_job(env!("CARGO_PKG_VERSION")), jobs.clone());
         jobs.add(Job::on_demand(name, move |run| obey(&own_jobs, run.key()))).unwrap();
     });
@@ -106,6 +126,7 @@ fn obey(jobs: &Jobs, command: &str) -> JobResult {
             let schedule = "every 1s; missed catch-up".parse()?;
             jobs.set_trigger(Trigger::new("report", key, schedule).payload(key))?;
         }
+        ["see-waiting", job, count] => see_waiting(jobs, job, count.parse()?)?,
         ["make-every-call"] => {
             change_one_shots(jobs)?;
             change_a_trigger(jobs)?;
@@ -114,6 +135,16 @@ fn obey(jobs: &Jobs, command: &str) -> JobResult {
         }
         _ => panic!("`{command}` is no command"),
     }
+    Ok(())
+}
+
+/// Sees that this many of the job's one-shots wait, and that nothing is thought to be wrong.
+fn see_waiting(jobs: &Jobs, job: &str, count: u64) -> JobResult {
+    let status = jobs.status(job)?;
+    assert_eq!((status.waiting, status.running), (count, 0));
+    assert_eq!(jobs.one_shots(&Query::job(job).key_prefix(""))?.items.len() as u64, count);
+    let health = jobs.health()?.into_iter().find(|health| health.name == job).unwrap();
+    assert_eq!((health.state, health.waiting), (Health::Healthy, count));
     Ok(())
 }
 
