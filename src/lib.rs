@@ -112,7 +112,7 @@ mod manual {
         };
     }
     pages!(databases, durability, jobs, migrating, pool, schedules, shutdown, testing);
-    pages!(callbacks, maintenance, operations, triggers);
+    pages!(callbacks, groups, maintenance, operations, triggers);
     #[cfg(feature = "dashboard")]
     pages!(dashboard);
 
