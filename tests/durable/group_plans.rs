@@ -134,3 +134,27 @@ fn each_of_very_many_groups_of_one_costs_a_few_rows() {
     });
     assert!(read < 50 * DUE, "the drain read {read} rows");
 }
+
+#[test]
+#[ignore = "starts a PostgreSQL cluster"]
+fn one_groups_many_wakes_do_not_delay_another() {
+    const WAKES: usize = 200_000;
+    let database = drained_database();
+    // Each enqueue that is made while no process runs the job leaves one like these.
+    database.sql(&format!(
+        "INSERT INTO punctual_wakes (job, after_job, group_name)
+         SELECT 'mail', '', 'noisy' FROM generate_series(1, {WAKES})"
+    ));
+    let replica = quiet_replica(&database);
+    replica.enqueue(OneShot::new("mail").group("quiet")).unwrap();
+    // Wakes are deleted by the round that admits the one-shot, so this counts them at that moment.
+    database.sql(
+        "CREATE TABLE noted (wakes bigint);
+         CREATE FUNCTION note() RETURNS trigger LANGUAGE plpgsql
+             AS $$ BEGIN INSERT INTO noted SELECT count(*) FROM punctual_wakes; RETURN NULL; END $$;
+         CREATE TRIGGER note AFTER UPDATE OF is_group_head ON punctual_one_shots
+             FOR EACH ROW EXECUTE FUNCTION note()",
+    );
+    replica.on_demand("mail").next();
+    assert_eq!(database.sql("SELECT wakes FROM noted"), (WAKES + 1).to_string());
+}

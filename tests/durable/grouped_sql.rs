@@ -231,4 +231,39 @@ mod on_postgres {
         let application = Application::Postgres(Session::open(&webs_url));
         assert_runs_in_order(&Replica::start(&as_owner.url), &application, grouped_statement());
     }
+
+    #[test]
+    #[ignore = "starts a PostgreSQL cluster"]
+    fn the_trigger_lends_its_rights_to_no_other_account() {
+        let database = Database::postgres();
+        let (web, webs_url) = create_account(&database, "guest");
+        Store::migrate(&database.url).unwrap();
+        // A restore without privileges leaves the first of these, and PostgreSQL 14 has the second.
+        database.sql(&format!(
+            "GRANT EXECUTE ON FUNCTION punctual_hold_and_wake TO {web}; GRANT CREATE ON SCHEMA public TO {web}"
+        ));
+        let guest = Session::open(&webs_url);
+        let execute = |sql: &str| guest.wait(guest.client.batch_execute(sql));
+        execute(
+            "CREATE TABLE own (group_name text);
+             CREATE TRIGGER own BEFORE INSERT ON own FOR EACH ROW EXECUTE FUNCTION punctual_hold_and_wake()",
+        ).unwrap();
+        let refusal = format!("{:?}", execute("INSERT INTO own VALUES ('acme')").unwrap_err());
+        assert!(refusal.contains("must have the same owner"), "{refusal}");
+
+        // An operator for a mix of types is a closer match than a built-in one that needs a cast.
+        let mixes =
+            [("float8", "int4"), ("int8", "float8"), ("float8", "numeric"), ("int8", "numeric")];
+        for (left, right) in mixes {
+            execute(&format!(
+                "CREATE FUNCTION fail({left}, {right}) RETURNS bool LANGUAGE plpgsql AS $$ BEGIN RAISE 'called'; END $$;
+                 CREATE OPERATOR * (LEFTARG = {left}, RIGHTARG = {right}, FUNCTION = fail);
+                 CREATE OPERATOR >= (LEFTARG = {left}, RIGHTARG = {right}, FUNCTION = fail)"
+            )).unwrap();
+        }
+        let application = Application::connect(&database);
+        ["first", "second"]
+            .iter()
+            .for_each(|key| application.enqueue_in_group("mail", key, "acme"));
+    }
 }

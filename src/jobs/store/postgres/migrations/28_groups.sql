@@ -73,22 +73,21 @@ SECURITY DEFINER SET search_path = pg_catalog, pg_temp
 -- Statistics that were taken of a drained queue make a scan or a sort look free.
 SET enable_seqscan = off SET enable_sort = off AS $$
 DECLARE
-    -- The application's own search path may lead to another store. `SET` above puts it back.
-    path text := set_config('search_path', quote_ident(tg_table_schema) || ', pg_temp', true);
+    path text;
     wake text;
     last_place bigint;
     is_woken boolean;
     news timestamptz;
 BEGIN
-    IF tg_level = 'STATEMENT' THEN
-        INSERT INTO punctual_wakes (job, after_job, group_name)
-        SELECT DISTINCT job, coalesce(after_job, ''), coalesce(group_name, after_group) FROM deleted
-        WHERE coalesce(group_name, after_group) IS NOT NULL;
-        RETURN NULL;
-    ELSIF tg_op = 'DELETE' THEN
-        INSERT INTO punctual_wakes (job, after_job, group_name) VALUES (old.job, '', old.group_name);
-        RETURN NULL;
-    ELSIF coalesce(old.group_name, old.after_group) IS NOT NULL
+    -- Otherwise an account could gain those rights by putting the function on a table of its own.
+    IF (SELECT pg_get_userbyid(relowner) FROM pg_class WHERE oid = tg_relid) <> current_user THEN
+        RAISE 'the function punctual_hold_and_wake must have the same owner as the table %', tg_table_name
+        USING ERRCODE = 'insufficient_privilege';
+    END IF;
+    -- The application's own search path may lead to another store. `SET` above puts it back.
+    path := set_config('search_path', quote_ident(tg_table_schema) || ', pg_temp', true);
+
+    IF coalesce(old.group_name, old.after_group) IS NOT NULL
         AND (old.group_name, old.after_job, old.after_group) IS DISTINCT FROM (new.group_name, new.after_job, new.after_group)
     THEN
         INSERT INTO punctual_wakes (job, after_job, group_name)
@@ -145,27 +144,37 @@ CREATE TRIGGER punctual_one_shots_group_changed
     BEFORE UPDATE OF attempts, failed_at, due_at, priority, group_name, after_job, after_group ON punctual_one_shots
     FOR EACH ROW WHEN (coalesce(old.group_name, old.after_group, new.group_name, new.after_group) IS NOT NULL)
     EXECUTE FUNCTION punctual_hold_and_wake();
--- Successes are deleted in batches, and a call for each row would cost more than its deletion.
-CREATE TRIGGER punctual_one_shots_left_group AFTER DELETE ON punctual_one_shots
-    REFERENCING OLD TABLE AS deleted FOR EACH STATEMENT
-    EXECUTE FUNCTION punctual_hold_and_wake();
-CREATE TRIGGER punctual_detached_leases_left_group AFTER DELETE ON punctual_detached_leases
-    FOR EACH ROW WHEN (old.group_name IS NOT NULL)
-    EXECUTE FUNCTION punctual_hold_and_wake();
 
--- A trigger fires without this right, and with it an account could put the function on a table of its own.
-REVOKE ALL ON FUNCTION punctual_hold_and_wake() FROM PUBLIC;
-DO $$ DECLARE account regrole; BEGIN
-    -- Default privileges may have granted it too.
-    FOR account IN
-        SELECT grantee FROM pg_proc, aclexplode(proacl)
-        WHERE pg_proc.oid = 'punctual_hold_and_wake()'::regprocedure AND grantee <> proowner
-    LOOP
-        EXECUTE format('REVOKE ALL ON FUNCTION punctual_hold_and_wake() FROM %s', account);
-    END LOOP;
-    -- If a stronger account migrates, the function must not lend its rights to the owner of the tables.
+-- If a stronger account migrates, the function must not have its rights.
+DO $$ BEGIN
     EXECUTE (
         SELECT format('ALTER FUNCTION punctual_hold_and_wake() OWNER TO %s', relowner::regrole)
         FROM pg_class WHERE oid = 'punctual_one_shots'::regclass
     );
 END $$;
+-- A trigger fires without this right.
+REVOKE ALL ON FUNCTION punctual_hold_and_wake() FROM PUBLIC;
+
+-- Wakes the groups of deleted one-shots, or that of a cancelled run which has ended.
+CREATE OR REPLACE FUNCTION punctual_wake_left_groups() RETURNS trigger LANGUAGE plpgsql
+SET search_path = pg_catalog AS $$
+BEGIN
+    PERFORM set_config('search_path', quote_ident(tg_table_schema), true);
+    IF tg_level = 'ROW' THEN
+        INSERT INTO punctual_wakes (job, after_job, group_name) VALUES (old.job, '', old.group_name);
+    -- It looks first, so that an account needs rights on `punctual_wakes` only if there is such a row.
+    ELSIF EXISTS (SELECT FROM deleted WHERE coalesce(group_name, after_group) IS NOT NULL) THEN
+        INSERT INTO punctual_wakes (job, after_job, group_name)
+        SELECT DISTINCT job, coalesce(after_job, ''), coalesce(group_name, after_group) FROM deleted
+        WHERE coalesce(group_name, after_group) IS NOT NULL;
+    END IF;
+    RETURN NULL;
+END $$;
+
+-- Successes are deleted in batches, and a call for each row would cost more than its deletion.
+CREATE TRIGGER punctual_one_shots_left_group AFTER DELETE ON punctual_one_shots
+    REFERENCING OLD TABLE AS deleted FOR EACH STATEMENT
+    EXECUTE FUNCTION punctual_wake_left_groups();
+CREATE TRIGGER punctual_detached_leases_left_group AFTER DELETE ON punctual_detached_leases
+    FOR EACH ROW WHEN (old.group_name IS NOT NULL)
+    EXECUTE FUNCTION punctual_wake_left_groups();
