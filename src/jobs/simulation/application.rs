@@ -5,6 +5,7 @@ use std::time::Duration;
 
 use super::checks::ledger::ledger;
 use super::clock::store_now;
+use super::groups::{CONTESTANTS, FIRST_OF_BURST, Group, Role};
 use super::random::{chance, millis, pick, up_to};
 use super::replica::Replica;
 use super::tasks;
@@ -69,6 +70,9 @@ fn in_any_replica(request: fn(&Replica)) {
 
 fn make_any_request(replica: &Replica) {
     let jobs = &replica.jobs;
+    if world().mix.has_groups() && chance(0.2) {
+        return make_request_about_groups(replica);
+    }
     match fastrand::u8(..42) {
         0..12 => enqueue_some(replica),
         12..17 => repair(jobs),
@@ -80,6 +84,63 @@ fn make_any_request(replica: &Replica) {
         38 => look_up_as_a_waiter_does(replica),
         _ => read(jobs),
     }
+}
+
+fn make_request_about_groups(replica: &Replica) {
+    let (jobs, group) = (&replica.jobs, Group::any_of(pick(&ON_DEMAND)));
+    let query = Query::job(group.job);
+    match fastrand::u8(..12) {
+        0..3 if world().mix.pauses_groups => pause_group_for_a_while(replica, group),
+        0..5 => enqueue_with_waiter(replica, group),
+        5..7 => debounce(replica, group.job),
+        7 => _ = call!(jobs.cancel_all(&query.group(group.name()))),
+        8 => _ = call!(jobs.retry(&query.group(group.name()))),
+        9 => _ = call!(jobs.one_shots(&any_one_shots(group.job).group(group.name()))),
+        10 => _ = call!(jobs.groups(&query)),
+        _ => _ = call!(jobs.groups(&query.failed())),
+    }
+}
+
+/// The pause often comes while a round is admitting the group's new members.
+fn pause_group_for_a_while(replica: &Replica, group: Group) {
+    let jobs = &replica.jobs;
+    if chance(0.7) {
+        enqueue_with_waiter(replica, group);
+    }
+    call!(jobs.pause_group(group.job, &group.name()));
+    tasks::sleep(up_to(2 * LEASE));
+    call!(jobs.resume_group(group.job, &group.name()));
+}
+
+fn enqueue_with_waiter(replica: &Replica, group: Group) {
+    let mut batch = members(group, pick(&[1, 3, 6]));
+    let role = Some(Role::Waiter(group));
+    batch.push(Enqueue { role, ..Enqueue::random(pick(&ON_DEMAND)) });
+    enqueue(replica, &batch);
+}
+
+fn members(group: Group, count: usize) -> Vec<Enqueue> {
+    let member = |_| Enqueue { role: Some(Role::Member(group)), ..Enqueue::fresh(group.job) };
+    (0..count).map(member).collect()
+}
+
+fn debounce(replica: &Replica, job: &'static str) {
+    let (key, delay, max_wait) = (pick(&KEYS), up_to(LEASE / 2), up_to(LEASE / 2));
+    for _ in 0..3 {
+        let (key, max_wait) = (Some(key.into()), chance(0.8).then_some(max_wait));
+        enqueue(replica, &[Enqueue { key, delay, max_wait, ..Enqueue::random(job) }]);
+        tasks::sleep(up_to(millis(500)));
+    }
+}
+
+/// The noisy group comes first in the batch, so only the turns keep the others from waiting for it.
+pub fn start_contest(client: &Jobs) {
+    let job = pick(&ON_DEMAND[..2]);
+    let sizes = CONTESTANTS.into_iter().zip([60, 15, 15]);
+    let batch =
+        Vec::from_iter(sizes.flat_map(|(number, size)| members(Group { job, number }, size)));
+    ledger().note_enqueues_asked(&batch);
+    client.enqueue_all(batch.iter().map(Enqueue::one_shot)).expect("the link works");
 }
 
 fn enqueue_some(replica: &Replica) {
@@ -105,7 +166,15 @@ fn enqueue_burst(replica: &Replica) {
     // Under a rate limit even a small burst is a lasting backlog, beside which the trigger must run.
     let job = if size == LARGE_BURST && chance(0.8) { ON_DEMAND[0] } else { ON_DEMAND[2] };
     call!(jobs.set_trigger(Trigger::new(job, KEYS[0], any_schedule())));
-    enqueue(replica, &Vec::from_iter((0..size).map(|_| Enqueue::fresh(job))));
+    let mut batch = Vec::from_iter((0..size).map(|_| Enqueue::fresh(job)));
+    let grouped = world().mix.grouped;
+    if chance(grouped) {
+        // A larger group would take too long in order.
+        for (number, chunk) in (FIRST_OF_BURST..).zip(batch.chunks_mut(pick(&[1, 20]))) {
+            chunk.iter_mut().for_each(|it| it.role = Some(Role::Member(Group { job, number })));
+        }
+    }
+    enqueue(replica, &batch);
 }
 
 fn enqueue(replica: &Replica, batch: &[Enqueue]) {
@@ -145,7 +214,9 @@ fn repair(jobs: &Jobs) {
 
 fn enqueue_again(jobs: &Jobs, work: WorkId) {
     let Some(job) = ON_DEMAND.into_iter().find(|&job| *job == *work.job) else { return };
-    let batch = [Enqueue { key: Some(work.key), ..Enqueue::fresh(job) }];
+    let grouped = world().mix.grouped;
+    let role = chance(grouped).then(|| Role::random(job));
+    let batch = [Enqueue { key: Some(work.key), role, ..Enqueue::fresh(job) }];
     ledger().note_enqueues_asked(&batch);
     if call!(jobs.enqueue_all([batch[0].one_shot()])).is_some() {
         ledger().check_enqueues_written(&batch);

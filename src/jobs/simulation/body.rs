@@ -5,6 +5,7 @@ use std::time::Duration;
 
 use super::checks::attempts::{AttemptId, BodyEnd};
 use super::checks::ledger::ledger;
+use super::groups::{Group, Role};
 use super::random::{chance, millis, pick, up_to};
 use super::replica;
 use super::tasks::{self, ProcessId, TaskId, now};
@@ -153,6 +154,11 @@ impl Body {
             if_absent: false,
             ..Enqueue::random(job)
         };
+        if let Some(name) = &self.claim.group
+            && chance(0.4)
+        {
+            return follow_ups_in(Group::named(&work.job, name));
+        }
         let own_job = ON_DEMAND.into_iter().find(|&job| *job == *work.job);
         vec![match (fastrand::u8(..3), own_job) {
             (0, Some(job)) if work.kind == WorkKind::OneShot => keyed(job, &work.key),
@@ -160,6 +166,17 @@ impl Body {
             _ => Enqueue::random(pick(&ON_DEMAND)),
         }]
     }
+}
+
+/// A run's next steps in its own group, and at times a one-shot that waits for them all.
+fn follow_ups_in(group: Group) -> Vec<Enqueue> {
+    let step = |_| Enqueue { role: Some(Role::Member(group)), ..Enqueue::fresh(group.job) };
+    let mut follow_ups = Vec::from_iter((0..pick(&[1, 1, 2])).map(step));
+    if chance(0.3) {
+        let role = Some(Role::Waiter(group));
+        follow_ups.push(Enqueue { role, ..Enqueue::fresh(pick(&ON_DEMAND)) });
+    }
+    follow_ups
 }
 
 impl Behaviour {

@@ -5,6 +5,7 @@ use std::sync::Arc;
 
 use rusqlite::{Connection, OptionalExtension, Result, Row};
 
+use super::groups::{Group, Role};
 use super::tasks::ProcessId;
 use super::workload::{Serial, parsed_schedule, serial_of};
 use crate::jobs::model::extras::{Extras, Tag};
@@ -15,8 +16,9 @@ use crate::schedule::Schedule;
 use crate::time::Moment;
 
 const ONE_SHOT: &str = "SELECT lease_token, lease_until, lease_phase, claimed_at,
-    substr(payload, 1, 8), due_at, coalesce(retry_at, due_at), priority, attempts, lost,
-    failed_at IS NOT NULL, error IS NOT NULL
+    substr(payload, 1, 8), due_at, coalesce(group_ready_at, retry_at, due_at), priority, attempts, lost,
+    failed_at IS NOT NULL, error IS NOT NULL, coalesce(retry_at, due_at),
+    group_name, after_job, after_group
     FROM punctual_one_shots WHERE job = ? AND key = ? AND kept_until IS NULL";
 const KEPT: &str = "SELECT kept_until FROM punctual_one_shots WHERE job = ? AND key = ?";
 const CHECKPOINT: &str = "SELECT state FROM punctual_checkpoints WHERE id = ?";
@@ -59,6 +61,12 @@ pub struct Commit {
     /// The new records of the history, with their row ids.
     pub records: Vec<(i64, RecordRow)>,
     pub deleted_records: Vec<i64>,
+    /// The groups that it paused or resumed, and whether each is now paused.
+    pub group_pauses: Vec<(Group, bool)>,
+    /// The leases that it ended, of one-shots whose rows had been deleted.
+    pub ended_detached_leases: Vec<(WorkId, Token)>,
+    /// The jobs whose admission locks it wrote, and until when each is now held.
+    pub admission_locks: Vec<(Arc<str>, Option<Moment>)>,
 }
 
 #[derive(Clone, Copy, Debug, PartialEq)]
@@ -73,7 +81,13 @@ pub struct LeaseRow {
 pub struct OneShotRow {
     pub serial: Serial,
     pub due_at: Moment,
+    /// When its next attempt is due.
     pub ready_at: Moment,
+    /// From when a claim can take it, unless it is held. An admission makes this later than `ready_at`.
+    pub queued_at: Moment,
+    pub role: Option<Role>,
+    /// It has the end of a lease but no token, which hides it from every claim.
+    pub is_held: bool,
     /// The lowest number starts first.
     pub priority: i64,
     pub attempts: u32,
@@ -144,8 +158,18 @@ impl Author {
 impl OneShotRow {
     pub fn read(connection: &Connection, work: &WorkId) -> Result<Option<Self>> {
         let read = |row: &Row<'_>| {
+            let (lease, text) =
+                (read_lease(row)?, |column| row.get_ref_unwrap(column).as_str().ok());
+            let role = match (text(13), text(14).zip(text(15))) {
+                (Some(name), _) => Some(Role::Member(Group::named(&work.job, name))),
+                (None, Some((job, name))) => Some(Role::Waiter(Group::named(job, name))),
+                (None, None) => None,
+            };
             Ok(Self {
-                lease: read_lease(row)?,
+                lease,
+                role,
+                is_held: lease.is_none() && time(row, 1)?.is_some(),
+                queued_at: moment(row.get(12)?),
                 serial: serial_of(row.get_ref(4)?.as_blob()?),
                 due_at: moment(row.get(5)?),
                 ready_at: moment(row.get(6)?),
@@ -157,6 +181,14 @@ impl OneShotRow {
             })
         };
         connection.prepare_cached(ONE_SHOT)?.query_row([&*work.job, &*work.key], read).optional()
+    }
+
+    pub fn is_admitted(&self) -> bool {
+        self.role.is_some() && !self.is_held && self.lease.is_none()
+    }
+
+    pub fn takes_slot(&self) -> bool {
+        self.is_admitted() || self.lease.is_some()
     }
 }
 
@@ -278,7 +310,7 @@ fn read_lease(row: &Row<'_>) -> Result<Option<LeaseRow>> {
     }))
 }
 
-fn time(row: &Row<'_>, column: usize) -> Result<Option<Moment>> {
+pub fn time(row: &Row<'_>, column: usize) -> Result<Option<Moment>> {
     Ok(row.get::<_, Option<i64>>(column)?.map(moment))
 }
 

@@ -8,12 +8,13 @@ use std::slice;
 use std::time::Duration;
 
 use rusqlite::config::DbConfig;
-use rusqlite::{Connection, Result};
+use rusqlite::{Connection, Result, Row};
 
 use super::checks::ledger::ledger;
 use super::commit::{
-    Author, Commit, OneShotRow, RecordRow, SeriesRow, read_checkpoint, read_kept_until,
+    Author, Commit, OneShotRow, RecordRow, SeriesRow, read_checkpoint, read_kept_until, time,
 };
+use super::groups::Group;
 use super::tasks::now;
 use crate::jobs::model::time::Now;
 use crate::jobs::model::work::{WorkId, WorkKind};
@@ -27,6 +28,9 @@ use crate::jobs::store::sqlite::{STATEMENTS, migrate, transaction};
 const HIDE_LOCKED: &str = "UPDATE punctual_one_shots SET job = '~' || job WHERE (job, key) IN (SELECT job, key FROM locked)";
 const SHOW_LOCKED: &str =
     "UPDATE punctual_one_shots SET job = substr(job, 2) WHERE job >= '~' AND job < char(127)";
+const WAKES_AND_TIMERS: &str = "SELECT job, iif(after_job = '', job, after_job), group_name FROM (
+    SELECT job, after_job, group_name FROM punctual_wakes
+    UNION SELECT job, after_job, group_name FROM punctual_group_timers)";
 
 thread_local! {
     /// Every seed of a thread uses it, since preparing the statements takes as long as a seed.
@@ -62,6 +66,16 @@ pub fn lock(work: &WorkId, length: Duration) {
     ledger().note_locked(work, until);
     let values = (&*work.job, &*work.key, until.as_micros() as i64);
     with_connection(|connection| connection.execute("INSERT INTO locked VALUES (?, ?, ?)", values));
+}
+
+/// Each job that is to look at a group again. That is another job's group if it has waiters for it.
+pub fn wakes_and_timers() -> Vec<(String, Group)> {
+    with_connection(|connection| {
+        let read = |row: &Row<'_>| {
+            Ok((row.get(0)?, Group::named(row.get_ref(1)?.as_str()?, row.get_ref(2)?.as_str()?)))
+        };
+        connection.prepare_cached(WAKES_AND_TIMERS)?.query_map([], read)?.collect()
+    })
 }
 
 /// Runs one transaction and shows the checks what it changed. `None` means that it met a lock.
@@ -142,6 +156,21 @@ fn take_written(connection: &Connection) -> Result<Commit> {
             }
             "pause" => {
                 commit.all_paused = Some(row.get(3)?);
+                continue;
+            }
+            "group pause" => {
+                let group = Group::named(row.get_ref(1)?.as_str()?, row.get_ref(2)?.as_str()?);
+                commit.group_pauses.push((group, row.get(3)?));
+                continue;
+            }
+            "ended detached lease" => {
+                let (job, key) = (row.get_ref(1)?.as_str()?, row.get_ref(2)?.as_str()?);
+                let work = WorkId::new(WorkKind::OneShot, job, key);
+                commit.ended_detached_leases.push((work, row.get(3)?));
+                continue;
+            }
+            "admission lock" => {
+                commit.admission_locks.push((row.get_ref(1)?.as_str()?.into(), time(row, 3)?));
                 continue;
             }
             _ => {

@@ -1,7 +1,8 @@
 //! A seeded simulation of replicas that share a database, on simulated time and one thread.
 //!
-//! Each replica is a real `Jobs` over the real core, maintenance and SQL store. For a while the
-//! application makes requests and faults happen. Then both stop, and everything must drain.
+//! Each replica is a real `Jobs` over the real core, admission, maintenance and SQL store. For a
+//! while the application makes requests and faults happen. Then both stop, and everything must
+//! drain.
 //!
 //! ```text
 //! application ─► Jobs ─► runner ─► core        link ─► database ─► commit ─► checks
@@ -15,7 +16,7 @@
 //! | `tasks`, `clock` | Stand in for threads and time |
 //! | `replica`, `runner`, `workers`, `body` | Stand in for a process, its driver, its executor and its jobs' code |
 //! | `link`, `database`, `commit` | Carry each transaction to SQLite, and read back what it changed |
-//! | `application`, `workload`, `faults` | Decide what happens |
+//! | `application`, `workload`, `groups`, `faults` | Decide what happens |
 //! | `checks` | Watch every commit, every body and every call of `on_run` |
 //! | `replay` | Runs seeds with each call of the store made on PostgreSQL too |
 //! | `memory` | Runs seeds of its own on the memory store, with the real driver and executor |
@@ -28,6 +29,7 @@ mod clock;
 mod commit;
 mod database;
 mod faults;
+mod groups;
 mod link;
 mod memory;
 mod random;

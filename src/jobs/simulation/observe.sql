@@ -53,3 +53,21 @@ BEGIN INSERT INTO written VALUES ('pause', NULL, NULL, new.paused); END;
 
 CREATE TEMP TRIGGER pause_updated AFTER UPDATE ON punctual_pause
 BEGIN INSERT INTO written VALUES ('pause', NULL, NULL, new.paused); END;
+
+CREATE TEMP TRIGGER group_paused AFTER INSERT ON punctual_paused_groups
+BEGIN INSERT INTO written VALUES ('group pause', new.job, new.group_name, true); END;
+
+CREATE TEMP TRIGGER group_resumed AFTER DELETE ON punctual_paused_groups
+BEGIN INSERT INTO written VALUES ('group pause', old.job, old.group_name, false); END;
+
+CREATE TEMP TRIGGER detached_lease_ended AFTER DELETE ON punctual_detached_leases WHEN old.kind = 'one-shot'
+BEGIN INSERT INTO written VALUES ('ended detached lease', old.job, old.key, old.lease_token); END;
+
+CREATE TEMP TRIGGER admission_inserted AFTER INSERT ON punctual_admissions
+BEGIN INSERT INTO written VALUES ('admission lock', new.job, NULL, new.locked_until); END;
+
+CREATE TEMP TRIGGER admission_updated AFTER UPDATE OF token ON punctual_admissions
+BEGIN INSERT INTO written VALUES ('admission lock', new.job, NULL, iif(new.token IS NULL, NULL, new.locked_until)); END;
+
+CREATE TEMP TRIGGER admission_deleted AFTER DELETE ON punctual_admissions
+BEGIN INSERT INTO written VALUES ('admission lock', old.job, NULL, NULL); END;

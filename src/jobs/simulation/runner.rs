@@ -1,4 +1,4 @@
-//! What the runner's driver does for its core, on simulated threads.
+//! What the runner's driver does for its core and its planner of admissions, on simulated threads.
 //!
 //! No other file of the simulation knows the core, or its events, actions, calls and wakeups.
 
@@ -13,6 +13,7 @@ use super::checks::ledger::ledger;
 use super::clock::wall_now;
 use super::random::up_to;
 use super::tasks::{self, ProcessId, WAKE_UP, now};
+use super::trace::trace;
 use super::workers::WorkerPool;
 use super::workload::{LEASE, POLL_INTERVAL};
 use crate::error::Error;
@@ -22,6 +23,7 @@ use crate::jobs::model::history::Record;
 use crate::jobs::model::job::{JobBody, Spec, Workers};
 use crate::jobs::model::limits::shut_down;
 use crate::jobs::model::time::between;
+use crate::jobs::runner::admission::planner::AdmissionPlanner;
 use crate::jobs::runner::core::event::{
     Action, Change, ClaimId, Event, Start, StepContext, Wakeups,
 };
@@ -48,10 +50,12 @@ pub struct SimulatedRunner {
 
 struct RunnerState {
     core: Core,
+    planner: AdmissionPlanner,
     jobs: BTreeMap<Arc<str>, Arc<JobBody>>,
     runs: BTreeMap<ClaimId, Arc<Body>>,
     tick: Timer,
     worker: Timer,
+    round: Timer,
 }
 
 /// One wakeup of the runner. As in the driver, one that is early stays.
@@ -70,7 +74,8 @@ impl SimulatedRunner {
             claims_ahead: true,
             instance: Arc::clone(&client.instance_name),
         });
-        let (jobs, runs, tick, worker) = Default::default();
+        let planner = AdmissionPlanner::new(client.instance, client.lease);
+        let (jobs, runs, tick, worker, round) = Default::default();
         Self {
             process,
             started: now(),
@@ -79,7 +84,7 @@ impl SimulatedRunner {
             client,
             workers: Arc::new(WorkerPool::new(process, threads)),
             listeners: Arc::default(),
-            state: Mutex::new(RunnerState { core, jobs, runs, tick, worker }),
+            state: Mutex::new(RunnerState { core, planner, jobs, runs, tick, worker, round }),
         }
     }
 
@@ -107,11 +112,47 @@ impl SimulatedRunner {
         self.state.lock().core.is_drained()
     }
 
-    /// Steps the core and carries out its actions. Gives the run that the caller is to make.
+    /// Gives the run that the caller is to make.
     fn step(self: &Arc<Self>, event: Event) -> Option<(ClaimId, Arc<Body>)> {
+        if AdmissionPlanner::may_concern(&event) {
+            self.state.lock().planner.observe(&event, monotonic_now());
+            self.plan_round();
+        }
+        self.step_core(event)
+    }
+
+    fn plan_round(self: &Arc<Self>) {
+        let mut state = self.state.lock();
+        if let Some(at) = state.planner.next_round().map(|at| between(0, at.moment()))
+            && let Some(generation) = state.round.set(at)
+        {
+            let runner = Arc::clone(self);
+            tasks::spawn_in(self.process, at.saturating_sub(now()) + up_to(WAKE_UP), move || {
+                if runner.state.lock().round.fire(generation) {
+                    runner.make_round();
+                    runner.plan_round();
+                }
+            });
+        }
+    }
+
+    fn make_round(self: &Arc<Self>) {
+        let Some(request) = self.state.lock().planner.begin_round(monotonic_now()) else { return };
+        ledger().note_effort(self.process);
+        let result = self.client.store.admit(&request);
+        trace!("r{} round: {request:?} gives {result:?}", self.process);
+        let effects = self.state.lock().planner.end_round(request, result, monotonic_now());
+        if let Some(event) = effects.event {
+            assert!(self.step_core(event).is_none(), "a run started without a worker");
+        }
+        effects.notices.into_iter().for_each(|notice| self.client.store.announce(notice));
+    }
+
+    /// Steps the core and carries out its actions.
+    fn step_core(self: &Arc<Self>, event: Event) -> Option<(ClaimId, Arc<Body>)> {
         let has_several_jobs = self.declared.len() > 1;
         let workers = Workers { threads: self.workers.threads, has_several_jobs };
-        let now = Deadline::from_moment(nanos_of(now()));
+        let now = monotonic_now();
         let (context, mut actions) = (StepContext { now, workers, store_now: None }, Vec::new());
         self.state.lock().core.step(context, event, &mut actions);
         let (mut started, mut claim) = (None, None);
@@ -198,6 +239,10 @@ impl SimulatedRunner {
         self.state.lock().runs.remove(&id);
         self.handle(Event::RunEnded(id, Box::new(completion), took));
     }
+}
+
+fn monotonic_now() -> Deadline {
+    Deadline::from_moment(nanos_of(now()))
 }
 
 impl Timer {

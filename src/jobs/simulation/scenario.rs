@@ -58,6 +58,9 @@ fn direct() {
     });
     tasks::sleep(FAULTS_LAST);
     drain(&client);
+    if world().mix.has_contest {
+        hold_contest(&client);
+    }
     shut_down();
     ledger().check_at_end();
     reading::check_what_the_calls_read(&client);
@@ -73,10 +76,29 @@ fn drain(client: &Jobs) {
         if let Some(left) = ledger().unfinished_work() {
             return Some(left);
         }
+        if let Some(left) = admission_left_to_do() {
+            return Some(left);
+        }
         let Some(latest) = latest_replica(client) else {
             return Some("no replica is live".to_owned());
         };
         ledger().unsettled_schedule(latest)
+    });
+}
+
+/// A group that has drained leaves no wake and no timer, provided that some replica runs its job.
+fn admission_left_to_do() -> Option<String> {
+    let mut left = database::wakes_and_timers().into_iter();
+    let (job, group) = left.find(|(job, group)| ledger().should_be_forgotten(job, *group))?;
+    Some(format!("{job} has a wake or a timer for {group:?}"))
+}
+
+fn hold_contest(client: &Jobs) {
+    trace!("the contest begins");
+    application::start_contest(client);
+    wait_until_nothing(|| {
+        clear_obstacles(client);
+        ledger().unfinished_work()
     });
 }
 
@@ -88,6 +110,16 @@ fn clear_obstacles(client: &Jobs) {
     // A call that fails is made again in the next round.
     if ledger().all_paused_since.is_some() {
         _ = client.resume_all();
+    }
+    let (paused_groups, dead_letters) = {
+        let ledger = ledger();
+        (ledger.paused_groups(), ledger.dead_letters_in_the_way())
+    };
+    for group in paused_groups {
+        _ = client.resume_group(group.job, &group.name());
+    }
+    for work in dead_letters {
+        _ = client.cancel(&work.job, &work.key);
     }
     let limited = ON_DEMAND[2];
     if ledger().backlog(limited) > LARGEST_LIMITED_BACKLOG {

@@ -6,8 +6,10 @@ use std::sync::Arc;
 use std::time::Duration;
 
 use super::checks::ledger::ledger;
+use super::groups::Role;
 use super::random::{chance, millis, pick, up_to};
 use super::world::world;
+use crate::jobs::model::group::GroupLimit;
 use crate::jobs::model::job::{Job, RunLimits};
 use crate::jobs::model::one_shot::{OneShot, Priority};
 use crate::jobs::model::retry::Retry;
@@ -45,6 +47,8 @@ pub struct Enqueue {
     pub priority: Priority,
     pub if_absent: bool,
     pub bytes: usize,
+    pub role: Option<Role>,
+    pub max_wait: Option<Duration>,
 }
 
 impl Enqueue {
@@ -57,11 +61,15 @@ impl Enqueue {
             priority: Priority::Normal,
             if_absent: false,
             bytes: size_of::<Serial>(),
+            role: None,
+            max_wait: None,
         }
     }
 
     pub fn random(job: &'static str) -> Self {
+        let grouped = world().mix.grouped;
         Self {
+            role: chance(grouped).then(|| Role::random(job)),
             key: chance(0.3).then(|| pick(&KEYS).into()),
             delay: if chance(0.7) { Duration::ZERO } else { up_to(LEASE) },
             priority: pick(&Priority::ALL),
@@ -78,6 +86,14 @@ impl Enqueue {
         if let Some(key) = &self.key {
             one_shot = one_shot.key(&**key);
         }
+        one_shot = match self.role {
+            Some(Role::Member(group)) => one_shot.group(group.name()),
+            Some(Role::Waiter(group)) => one_shot.after_group(group.job, group.name()),
+            None => one_shot,
+        };
+        if let Some(limit) = self.max_wait {
+            one_shot = one_shot.max_wait(limit);
+        }
         if self.if_absent { one_shot.if_absent() } else { one_shot }
     }
 }
@@ -93,6 +109,11 @@ pub fn job(name: &str, release: usize) -> Job {
     let spec = &mut job.spec;
     spec.schedule = declared_schedule(name, release);
     spec.limits = limits(name, release);
+    match world().mix.group_limits.of(name, release) {
+        GroupLimit::InOrder => spec.is_in_order = true,
+        GroupLimit::AtOnce(runs) => spec.max_running_per_group = Some(runs),
+        GroupLimit::Unlimited => {}
+    }
     spec.keep_successes = keeps_successes(name, release).then_some(LEASE);
     spec.is_async = name == "webhook";
     if matches!(name, "mail" | "sweep" | "export") {

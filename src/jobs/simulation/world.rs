@@ -10,6 +10,7 @@ use std::sync::Arc;
 use std::time::Duration;
 
 use super::faults::Fault;
+use super::groups::GroupLimits;
 use super::random::{chance, millis, pick};
 use super::replica::Replica;
 use super::tasks::ProcessId;
@@ -82,6 +83,12 @@ pub struct Mix {
     /// This is cleared once a body has made its large follow-ups.
     pub has_large_follow_ups: bool,
     pub removes_jobs: bool,
+    /// The chance that a one-shot is in a group or waits for one.
+    pub grouped: f64,
+    pub group_limits: GroupLimits,
+    pub pauses_groups: bool,
+    /// After the drain, a few groups of one job get a backlog at once.
+    pub has_contest: bool,
     /// Few seeds do, since parsing an expression at each load would take a third of the time.
     pub uses_cron: bool,
 }
@@ -128,7 +135,11 @@ impl Mix {
             has_large_follow_ups: chance(0.03),
             removes_jobs: chance(0.15),
             uses_cron: chance(0.2) && cfg!(feature = "cron"),
+            ..Self::default()
         };
+        if chance(0.45) {
+            mix.add_groups();
+        }
         // These seeds are slow, so each gets the link on which its load is hardest.
         if mix.has_large_follow_ups {
             mix.bytes_per_second = SLOW_LINK;
@@ -143,5 +154,14 @@ impl Mix {
             mix.faults = vec![pick(&[Fault::LockedRows, Fault::PlainTasks, Fault::SharedOutage])];
         }
         mix
+    }
+
+    pub fn add_groups(&mut self) {
+        (self.grouped, self.group_limits) = (pick(&[0.4, 0.9]), GroupLimits::random());
+        (self.pauses_groups, self.has_contest) = (chance(0.5), chance(0.15));
+    }
+
+    pub fn has_groups(&self) -> bool {
+        self.grouped > 0.0
     }
 }

@@ -13,9 +13,9 @@ use crate::time::later;
 
 #[derive(Debug)]
 pub struct AskedEnqueue {
-    enqueue: Enqueue,
+    pub enqueue: Enqueue,
     /// The attempt whose follow-up it is. It is `None` if the application asked.
-    asked_by: Option<AttemptId>,
+    pub asked_by: Option<AttemptId>,
     is_written: bool,
 }
 
@@ -55,11 +55,16 @@ impl Ledger {
         assert!(!std::mem::replace(&mut asked.is_written, true), "{asked:?} was written twice");
         let AskedEnqueue { enqueue, asked_by, .. } = &self.enqueues[&row.serial];
         assert!(!(enqueue.if_absent && is_key_taken), "{enqueue:?} replaced a one-shot");
-        let due_at = later(store_now(), enqueue.delay);
+        // `max_wait` and `groups` have checks of their own for the time under a cap, and for the role.
+        let due_at =
+            if enqueue.max_wait.is_some() { row.due_at } else { later(store_now(), enqueue.delay) };
         let expected = OneShotRow {
             serial: enqueue.serial,
             due_at,
             ready_at: due_at,
+            queued_at: due_at,
+            role: row.role,
+            is_held: row.role.is_some() && row.lease.is_none(),
             priority: enqueue.priority as i64 - 1,
             attempts: 0,
             lost: 0,
@@ -92,6 +97,12 @@ impl Ledger {
         for id in replaced {
             self.attempts[id].replaced_by.push(row.serial);
         }
+    }
+
+    /// The follow-ups that bodies have asked for under this key, and that no row has shown.
+    pub(super) fn unwritten_follow_ups(&self, work: &WorkId) -> impl Iterator<Item = &Enqueue> {
+        let unwritten = self.enqueues.values().filter(|it| it.asked_by.is_some() && !it.is_written);
+        unwritten.map(|it| &it.enqueue).filter(move |it| row_of(it).as_ref() == Some(work))
     }
 
     /// A follow-up for the run's own key yields to an enqueue that was made during the run.

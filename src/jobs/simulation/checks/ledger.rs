@@ -8,6 +8,7 @@ use std::time::Duration;
 use super::attempts::{Attempt, AttemptId};
 use super::checkpoints::Checkpoints;
 use super::enqueues::AskedEnqueue;
+use super::groups::account::Groups;
 use super::history::History;
 use super::occurrences::Series;
 use super::processes::Process;
@@ -65,6 +66,9 @@ pub struct Ledger {
     pub(super) series: BTreeMap<WorkId, Series>,
     pub(super) waiting: BTreeMap<WorkId, Waiting>,
     pub(super) enqueues: BTreeMap<Serial, AskedEnqueue>,
+    /// What `max_wait` counts from, for each one-shot.
+    pub(super) first_enqueued_at: BTreeMap<WorkId, Moment>,
+    pub(super) groups: Groups,
     pub(super) checkpoints: Checkpoints,
     /// Until when each success is kept.
     pub(super) kept: BTreeMap<WorkId, Moment>,
@@ -97,6 +101,7 @@ impl Ledger {
         Self {
             has_notices: mix.has_notices,
             bytes_per_second: mix.bytes_per_second,
+            groups: Groups::new(mix.group_limits),
             history: History::keeping(mix.history_runs),
             ..Self::default()
         }

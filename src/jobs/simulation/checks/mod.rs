@@ -8,6 +8,8 @@
 //! | `limits` | `max_running` and rate limits hold |
 //! | `one_shots` | None is early, lost or done twice, and only its own failures use its attempts |
 //! | `enqueues` | Each enqueue and each follow-up is written once, as it was asked for |
+//! | `max_wait` | No replacement puts a one-shot off for longer than it allows |
+//! | `groups` | Groups keep their order, limits, pauses and turns, and none is stranded |
 //! | `occurrences` | No deploy, edit or clock step loses or repeats an occurrence |
 //! | `backfills` | A backfill runs each of its occurrences once, in order and after regular ones |
 //! | `checkpoints` | Only a lease's holder saves one, and only the same work resumes from it |
@@ -25,11 +27,13 @@ mod backfills;
 mod bodies;
 mod checkpoints;
 mod enqueues;
+mod groups;
 mod history;
 mod kept;
 mod leases;
 pub mod ledger;
 mod limits;
+mod max_wait;
 pub mod named;
 mod occurrences;
 mod one_shots;

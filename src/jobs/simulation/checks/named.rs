@@ -20,6 +20,13 @@ pub enum Check {
     OwnKeyFollowUpYields,
     OutcomeResetsLostCount,
     StrandedOneShotsFail,
+    GroupKeepsOrder,
+    GroupLimitHolds,
+    PausedGroupWaits,
+    WaiterWaits,
+    AdmittedInTime,
+    ExcessIsHeld,
+    TurnsAreEven,
 }
 
 impl Check {

@@ -79,7 +79,12 @@ impl Ledger {
         let is_by_holder =
             self.leased.get(work).is_some_and(|&id| self.attempts[id].holder == by.process);
         let lost = if is_by_holder && after.lost == 0 { before.lost } else { after.lost };
-        if *before == (OneShotRow { lease: before.lease, lost, ..*after }) {
+        let mut unedited = OneShotRow { lease: before.lease, lost, ..*after };
+        // `groups` checks who admits a row and who holds it.
+        if after.role.is_some() {
+            (unedited.is_held, unedited.queued_at) = (before.is_held, before.queued_at);
+        }
+        if *before == unedited {
             return;
         }
         if after.has_failed && !before.has_failed {
@@ -106,7 +111,10 @@ impl Ledger {
 
     pub(super) fn check_one_shot_claim(&self, work: &WorkId, row: &OneShotRow) {
         assert!(!row.has_failed, "{work:?} was claimed after it had failed: {row:?}");
-        assert!(row.ready_at <= store_now(), "{work:?} was claimed early: {row:?}");
+        assert!(
+            row.ready_at.max(row.queued_at) <= store_now(),
+            "{work:?} was claimed early: {row:?}"
+        );
     }
 
     /// A claim leaves no ready one-shot of a higher priority than it took. Suspects are apart.
@@ -116,7 +124,8 @@ impl Ledger {
         let Some(lowest) = rows.map(|row| row.priority).max() else { return };
         let passed = rows_of(&self.one_shots, WorkKind::OneShot, job).find(|(work, row)| {
             row.priority < lowest
-                && row.ready_at <= store_now()
+                && row.queued_at <= store_now()
+                && !row.is_held
                 && !row.has_failed
                 && row.lease.is_none()
                 && row.lost < SUSPECT_LOST_LEASES

@@ -9,6 +9,7 @@ use super::occurrences::Series;
 use crate::jobs::model::time::LARGEST_STEP_BACK;
 use crate::jobs::model::work::{WorkId, WorkKind};
 use crate::jobs::simulation::clock::store_now;
+use crate::jobs::simulation::commit::OneShotRow;
 use crate::jobs::simulation::tasks::{ProcessId, now};
 use crate::jobs::simulation::workload::{LEASE, RECURRING, declared_schedule, limits};
 use crate::time::{Moment, SECOND, later};
@@ -33,6 +34,7 @@ impl Ledger {
         self.check_running_bodies();
         self.check_unwritten_outcomes();
         self.check_starts_in_time();
+        self.check_no_group_is_stranded();
         self.check_history_stays_bounded();
         self.check_stranded_one_shots_fail();
     }
@@ -101,9 +103,11 @@ impl Ledger {
             return Some("the history is over its bound".to_owned());
         }
         for (work, row) in self.one_shots.iter().filter(|(_, row)| !row.has_failed) {
-            let is_far =
-                self.is_far(row.ready_at) || row.lease.is_some_and(|it| self.is_far(it.until));
-            if !is_far && !self.may_be_blocked(work) && !self.is_left_stranded(&work.job) {
+            let is_excused = self.is_row_far(row)
+                || self.may_be_blocked(&work.job)
+                || self.is_left_stranded(&work.job)
+                || self.is_held_for_good(row);
+            if !is_excused {
                 return Some(format!("{work:?} has not run: {row:?}"));
             }
         }
@@ -111,7 +115,7 @@ impl Ledger {
     }
 
     /// Whether the job's one-shots can neither run nor be expected to fail.
-    fn is_left_stranded(&self, job: &str) -> bool {
+    pub(super) fn is_left_stranded(&self, job: &str) -> bool {
         let open = self.processes.iter().filter(|process| process.is_open());
         let mut releases = open.filter_map(|process| process.release);
         let can_run = releases.any(|release| declared_schedule(job, release).is_none());
@@ -145,7 +149,7 @@ impl Ledger {
         let is_waiting = row.claim_at.is_some_and(|at| soon.contains(&at));
         let is_idle =
             is_waiting && row.current.is_none() && row.requested == 0 && row.backfill.is_none();
-        let is_excused = self.may_be_blocked(work)
+        let is_excused = self.may_be_blocked(&work.job)
             || series.may_be_misdated
             || row.current.is_some_and(|current| self.is_far(current.ready_at))
             || row.backfill.as_ref().is_some_and(|backfill| self.is_far(backfill.ready_at))
@@ -158,8 +162,12 @@ impl Ledger {
         self.has_had_wrong_date && at > store_now() + LARGEST_STEP_BACK
     }
 
-    /// So does a claim under a limit, which then keeps its job's other work waiting.
-    fn may_be_blocked(&self, work: &WorkId) -> bool {
-        self.has_had_wrong_date && limits(&work.job, 0).is_set()
+    pub(super) fn is_row_far(&self, row: &OneShotRow) -> bool {
+        self.is_far(row.ready_at) || row.lease.is_some_and(|it| self.is_far(it.until))
+    }
+
+    /// A claim under a limit keeps such a time too, and so keeps its job's other work waiting.
+    pub(super) fn may_be_blocked(&self, job: &str) -> bool {
+        self.has_had_wrong_date && limits(job, 0).is_set()
     }
 }

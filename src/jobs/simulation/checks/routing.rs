@@ -3,6 +3,7 @@
 use std::collections::BTreeMap;
 
 use super::attempts::{AttemptId, ClaimedAs};
+use super::groups::account::RowChange;
 use super::ledger::Ledger;
 use crate::jobs::model::history::Outcome;
 use crate::jobs::model::work::{WorkId, WorkKind};
@@ -37,6 +38,7 @@ impl Ledger {
         }
         commit.checkpoints.iter().for_each(|&state| self.checkpoint_saved(state));
         let follow_ups = self.follow_ups_owed(&recorded);
+        self.begin_group_changes(by, &commit);
         for (work, row) in &commit.series {
             let records = records.get(work).map_or(&[][..], Vec::as_slice);
             self.series_changed(by, work, row.as_ref(), records);
@@ -48,6 +50,7 @@ impl Ledger {
             }
             self.follow_kept(by, work, [before, *row], commit.kept.get(work).copied());
         }
+        self.end_group_changes(by, &commit);
         self.check_follow_ups_written(&follow_ups);
         for id in recorded {
             let attempt = &self.attempts[id];
@@ -63,8 +66,14 @@ impl Ledger {
             Some(row) => self.one_shots.insert(work.clone(), row),
             None => self.one_shots.remove(work),
         };
+        let attempt = self.leased.get(work).copied();
+        let was_running = attempt
+            .is_some_and(|id| self.attempts[id].claimed_as.serial == before.map(|row| row.serial));
         let change = self.follow_lease(by, work, after.map(|row| row.lease));
         self.check_one_shot_change(by, work, before, after, change.ended);
+        let row_change = RowChange { work, before, after, attempt, was_running };
+        self.check_max_wait(row_change);
+        self.follow_groups(by, row_change);
         if let Some(row @ OneShotRow { due_at, attempts, lost, lease: Some(lease), .. }) = after
             && change.is_claimed
         {
@@ -77,8 +86,8 @@ impl Ledger {
         if is_new {
             self.waiting.remove(work);
         }
-        let waits = after.filter(|row| !row.has_failed).map(|row| (row.ready_at, row.lost));
-        self.follow_waiting(work, waits, change);
+        let waits = after.filter(|row| !row.has_failed && !row.is_held);
+        self.follow_waiting(work, waits.map(|row| (row.queued_at, row.lost)), change);
     }
 
     fn series_changed(

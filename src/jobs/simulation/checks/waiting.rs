@@ -177,13 +177,13 @@ impl Ledger {
         self.rows_to_claim(spec).find(is_overdue).map(|(work, _)| work.clone())
     }
 
-    fn is_past_allowance(&self, since: Duration) -> bool {
+    pub(super) fn is_past_allowance(&self, since: Duration) -> bool {
         let polls = since + 2 * POLL_INTERVAL + millis(250);
         now() > polls && now() > polls + 4 * self.slowest_call_since(since)
     }
 
     /// Since when the replica has been connected and has had the job, as the store has it.
-    fn could_claim_since(&self, id: ProcessId, job: &str) -> Option<Duration> {
+    pub(super) fn could_claim_since(&self, id: ProcessId, job: &str) -> Option<Duration> {
         let ((spec, added), row) = (self.processes[id].jobs.get(job)?, self.job_row(job)?);
         if row.schedule.is_some() != spec.recurs() || (row.paused && !spec.recurs()) {
             return None;
