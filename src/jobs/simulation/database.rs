@@ -28,13 +28,27 @@ use crate::jobs::store::sqlite::{STATEMENTS, migrate, transaction};
 const HIDE_LOCKED: &str = "UPDATE punctual_one_shots SET job = '~' || job WHERE (job, key) IN (SELECT job, key FROM locked)";
 const SHOW_LOCKED: &str =
     "UPDATE punctual_one_shots SET job = substr(job, 2) WHERE job >= '~' AND job < char(127)";
-const WAKES_AND_TIMERS: &str = "SELECT job, iif(after_job = '', job, after_job), group_name FROM (
-    SELECT job, after_job, group_name FROM punctual_wakes
-    UNION SELECT job, after_job, group_name FROM punctual_group_timers)";
+const WAKES: &str = "SELECT job, after_job, group_name FROM punctual_wakes";
+const TIMERS: &str = "SELECT job, after_job, group_name FROM punctual_group_timers";
 
 thread_local! {
     /// Every seed of a thread uses it, since preparing the statements takes as long as a seed.
     static CONNECTION: Connection = open();
+}
+
+/// What a wake or a timer asks a job to look at. `after_job` is empty for the job's own members.
+#[derive(Debug, PartialEq, Eq, PartialOrd, Ord)]
+pub struct Wake {
+    pub job: String,
+    pub after_job: String,
+    pub group_name: String,
+}
+
+impl Wake {
+    pub fn group(&self) -> Group {
+        let job = if self.after_job.is_empty() { &self.job } else { &self.after_job };
+        Group::named(job, &self.group_name)
+    }
 }
 
 fn open() -> Connection {
@@ -68,14 +82,19 @@ pub fn lock(work: &WorkId, length: Duration) {
     with_connection(|connection| connection.execute("INSERT INTO locked VALUES (?, ?, ?)", values));
 }
 
-/// Each job that is to look at a group again. That is another job's group if it has waiters for it.
-pub fn wakes_and_timers() -> Vec<(String, Group)> {
-    with_connection(|connection| {
-        let read = |row: &Row<'_>| {
-            Ok((row.get(0)?, Group::named(row.get_ref(1)?.as_str()?, row.get_ref(2)?.as_str()?)))
-        };
-        connection.prepare_cached(WAKES_AND_TIMERS)?.query_map([], read)?.collect()
-    })
+pub fn wakes() -> BTreeSet<Wake> {
+    read_wakes(WAKES)
+}
+
+pub fn timers() -> BTreeSet<Wake> {
+    read_wakes(TIMERS)
+}
+
+fn read_wakes(text: &str) -> BTreeSet<Wake> {
+    let read = |row: &Row<'_>| {
+        Ok(Wake { job: row.get(0)?, after_job: row.get(1)?, group_name: row.get(2)? })
+    };
+    with_connection(|connection| connection.prepare_cached(text)?.query_map([], read)?.collect())
 }
 
 /// Runs one transaction and shows the checks what it changed. `None` means that it met a lock.

@@ -5,6 +5,7 @@ use std::fmt;
 use super::random::{chance, pick};
 use super::workload::{ON_DEMAND, RECURRING, RELEASES};
 use crate::jobs::model::group::GroupLimit;
+use crate::jobs::model::job::Job;
 
 /// The first group gets most of a job's members, and the others are quiet.
 const USUAL_NUMBERS: [u16; 6] = [0, 0, 0, 0, 1, 2];
@@ -83,5 +84,13 @@ impl GroupLimits {
     pub fn of(&self, job: &str, release: usize) -> GroupLimit {
         let index = ON_DEMAND.iter().position(|&known| known == job);
         index.map_or(GroupLimit::Unlimited, |index| self.0[index][release])
+    }
+}
+
+pub fn with_limit(job: Job, limit: GroupLimit) -> Job {
+    match limit {
+        GroupLimit::InOrder => job.in_order(),
+        GroupLimit::AtOnce(runs) => job.max_running_per_group(runs),
+        GroupLimit::Unlimited => job,
     }
 }

@@ -19,7 +19,7 @@
 //! | `application`, `workload`, `groups`, `faults` | Decide what happens |
 //! | `checks` | Watch every commit, every body and every call of `on_run` |
 //! | `replay` | Runs seeds with each call of the store made on PostgreSQL too |
-//! | `memory` | Runs seeds of its own on the memory store, with the real driver and executor |
+//! | `memory`, `memory_groups` | Run seeds of their own on the memory store, with the real driver and executor |
 #![cfg(feature = "sqlite")]
 
 mod application;
@@ -32,6 +32,7 @@ mod faults;
 mod groups;
 mod link;
 mod memory;
+mod memory_groups;
 mod random;
 #[cfg(all(feature = "postgres", unix))]
 mod replay;

@@ -88,9 +88,9 @@ fn drain(client: &Jobs) {
 
 /// A group that has drained leaves no wake and no timer, provided that some replica runs its job.
 fn admission_left_to_do() -> Option<String> {
-    let mut left = database::wakes_and_timers().into_iter();
-    let (job, group) = left.find(|(job, group)| ledger().should_be_forgotten(job, *group))?;
-    Some(format!("{job} has a wake or a timer for {group:?}"))
+    let mut left = database::wakes().into_iter().chain(database::timers());
+    let wake = left.find(|wake| ledger().should_be_forgotten(&wake.job, wake.group()))?;
+    Some(format!("a wake or a timer is left: {wake:?}"))
 }
 
 fn hold_contest(client: &Jobs) {

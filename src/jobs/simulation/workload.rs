@@ -6,10 +6,9 @@ use std::sync::Arc;
 use std::time::Duration;
 
 use super::checks::ledger::ledger;
-use super::groups::Role;
+use super::groups::{Role, with_limit};
 use super::random::{chance, millis, pick, up_to};
 use super::world::world;
-use crate::jobs::model::group::GroupLimit;
 use crate::jobs::model::job::{Job, RunLimits};
 use crate::jobs::model::one_shot::{OneShot, Priority};
 use crate::jobs::model::retry::Retry;
@@ -109,11 +108,6 @@ pub fn job(name: &str, release: usize) -> Job {
     let spec = &mut job.spec;
     spec.schedule = declared_schedule(name, release);
     spec.limits = limits(name, release);
-    match world().mix.group_limits.of(name, release) {
-        GroupLimit::InOrder => spec.is_in_order = true,
-        GroupLimit::AtOnce(runs) => spec.max_running_per_group = Some(runs),
-        GroupLimit::Unlimited => {}
-    }
     spec.keep_successes = keeps_successes(name, release).then_some(LEASE);
     spec.is_async = name == "webhook";
     if matches!(name, "mail" | "sweep" | "export") {
@@ -123,7 +117,7 @@ pub fn job(name: &str, release: usize) -> Job {
     if name == "mail" && release == 2 {
         spec.concurrency = Some(1);
     }
-    job
+    with_limit(job, world().mix.group_limits.of(name, release))
 }
 
 pub fn keeps_successes(job: &str, release: usize) -> bool {

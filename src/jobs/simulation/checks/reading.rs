@@ -8,6 +8,7 @@ use super::ledger::{Ledger, ledger, rows_of};
 use crate::error::Error;
 use crate::jobs::model::history::Outcome;
 use crate::jobs::model::work::{WorkId, WorkKind};
+use crate::jobs::simulation::groups::Role;
 use crate::jobs::simulation::workload::{HOT_KEY, ON_DEMAND, serial_of};
 use crate::jobs::{JobStatus, Jobs, OneShotState, Page, Query};
 
@@ -37,6 +38,7 @@ pub fn check_what_the_calls_read(jobs: &Jobs) {
         }
     }
     check_narrow_queries(jobs);
+    ON_DEMAND.into_iter().for_each(|job| check_groups(jobs, job));
 }
 
 /// Each of these queries has statements of its own, which the application's reads may have missed.
@@ -75,6 +77,27 @@ fn check_narrow_queries(jobs: &Jobs) {
     for run in jobs.running().expect("the link works") {
         assert!(instances.iter().any(|it| it.name == run.instance), "{run:?} has no process");
     }
+}
+
+fn check_groups(jobs: &Jobs, job: &'static str) {
+    // For each group, how many members it has and how many of those have failed.
+    let mut expected = BTreeMap::<String, (usize, u64)>::new();
+    for (_, row) in rows_of(&ledger().one_shots, WorkKind::OneShot, job) {
+        if let Some(Role::Member(group)) = row.role {
+            let (members, failed) = expected.entry(group.name()).or_default();
+            (*members, *failed) = (*members + 1, *failed + u64::from(row.has_failed));
+        }
+    }
+    let mut listed = BTreeMap::new();
+    for group in read_all(Query::job(job), |query| jobs.groups(query)) {
+        let members = read_all(Query::job(job).group(&*group.name), |query| jobs.one_shots(query));
+        listed.insert(group.name, (members.len(), group.failed));
+    }
+    // A pause that was on its way during the drain may have committed since.
+    for group in ledger().paused_groups().into_iter().filter(|group| group.job == job) {
+        expected.entry(group.name()).or_default();
+    }
+    assert_eq!(listed, expected, "the groups of {job}");
 }
 
 fn read_all<T>(query: Query, read: impl Fn(&Query) -> Result<Page<T>, Error>) -> Vec<T> {

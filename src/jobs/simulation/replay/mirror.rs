@@ -16,6 +16,7 @@ use crate::error::Error;
 use crate::jobs::model::checkpoint::{Checkpoint, CheckpointId};
 use crate::jobs::model::claim::{Claim, ClaimId, Completion};
 use crate::jobs::model::cursor::Position;
+use crate::jobs::model::group::GroupStatus;
 use crate::jobs::model::history::{ActiveRun, HistoryExtent, Instance, Record, Retention};
 use crate::jobs::model::one_shot::{NewOneShot, OneShotState, OneShotStatus};
 use crate::jobs::model::query::{Filter, KeyRange};
@@ -32,11 +33,12 @@ use crate::jobs::simulation::database;
 use crate::jobs::simulation::link::Link;
 use crate::jobs::simulation::random::chance;
 use crate::jobs::simulation::tasks::{ProcessId, now};
-use crate::jobs::store::admin::{Admin, Deleted, Enqueued, Listed, OnLock, Scan};
+use crate::jobs::store::admin::{Admin, Deleted, Enqueued, Listed, OnLock, Scan, ScanIndex};
 use crate::jobs::store::backend::Backend;
 use crate::jobs::store::fleet::{
     BlockedJob, Declaration, Fleet, Peers, Registration, RunInfo, StoredCheckpoint,
 };
+use crate::jobs::store::groups::{Admission, AdmissionRequest, Groups, WakeId};
 use crate::jobs::store::purpose::{CALL_DEADLINE, Purpose};
 use crate::jobs::store::queue::{
     CallNumber, ClaimedOneShots, Found, Grant, HeldLease, LeaseLocation, LeaseTerms, LeasedWork,
@@ -116,12 +118,14 @@ impl Mirror {
         match leases.find(|&(work, token)| {
             work.kind == WorkKind::OneShot && ledger().has_lease(work, token)
         }) {
-            Some((work, _)) if chance(0.05) => {
-                database::lock(work, Duration::from_micros(1));
-                self.server.while_locked(work, call)
-            }
+            Some((work, _)) if chance(0.05) => self.while_locked(work, call),
             _ => call(),
         }
+    }
+
+    fn while_locked<T>(&self, work: &WorkId, call: impl FnOnce() -> T) -> T {
+        database::lock(work, Duration::from_micros(1));
+        self.server.while_locked(work, call)
     }
 }
 
@@ -137,8 +141,6 @@ macro_rules! mirror {
 
 impl Queue for Mirror {
     mirror! {
-        fn peek(peek: &Peek, holder: &Arc<str>, lease: Duration) -> Peeked
-            = |it| exact(&(it.now, unordered(&it.jobs), unordered(&it.detached)));
         fn overdue_leases(jobs: &[Arc<str>], instance: Token, lease: Duration) -> OverdueLeases
             = |it| exact(&(it.may_end_until, describe_leases(&it.leases)));
         fn locate_leases(purpose: Purpose, leases: &[(&WorkId, Token)]) -> (Now, Vec<Option<LeaseLocation>>)
@@ -151,6 +153,19 @@ impl Queue for Mirror {
         fn load(purpose: Purpose, ids: &[WorkId]) -> (Now, Vec<Option<Recurrence>>) = exact;
         fn save(writer: &Writer<'_>, batch: &SaveBatch<'_>) -> Saved
             = |saved| exact(&(&saved.results, saved.limited_until));
+    }
+
+    fn peek(&self, peek: &Peek, holder: &Arc<str>, lease: Duration) -> Result<Peeked, Error> {
+        let make = || {
+            if peek.is_full {
+                self.server.match_wakes(&database::wakes());
+            }
+            [self.sqlite.peek(peek, holder, lease), self.postgres.peek(peek, holder, lease)]
+        };
+        self.compare("peek", make, |it| {
+            let admissions = unordered(it.admissions.iter().map(|need| (&need.job, need.at)));
+            exact(&(it.now, unordered(&it.jobs), unordered(&it.detached), admissions))
+        })
     }
 
     fn claim_one_shots(
@@ -230,6 +245,36 @@ impl Admin for Mirror {
         self.compare("excess_history", make, exact)
     }
 
+    /// The two stores give a group's members different places, though in the same order.
+    fn scan(&self, scans: &[Scan<'_>]) -> Result<Vec<Vec<Listed>>, Error> {
+        let describe = |(scan, listed): (&Scan<'_>, &Vec<Listed>)| match (scan.index, &scan.from) {
+            (ScanIndex::Group, Some(_)) => String::new(),
+            (ScanIndex::Group, None) => {
+                exact(&Vec::from_iter(listed.iter().map(|it| (&it.position.key, it.bytes))))
+            }
+            _ => exact(listed),
+        };
+        let make = || [self.sqlite.scan(scans), self.postgres.scan(scans)];
+        self.compare("scan", make, |it| exact(&Vec::from_iter(scans.iter().zip(it).map(describe))))
+    }
+
+    /// A wake has the earliest due time of a batch on SQLite, and the first on PostgreSQL.
+    fn backlogs(&self, jobs: &[String], most: u64) -> Result<Vec<(Backlog, usize)>, Error> {
+        let make = || {
+            self.server.match_wakes(&database::wakes());
+            [self.sqlite.backlogs(jobs, most), self.postgres.backlogs(jobs, most)]
+        };
+        self.compare("backlogs", make, |backlogs| {
+            let (mut backlogs, wakes) = (backlogs.clone(), database::wakes());
+            for (job, (backlog, _)) in jobs.iter().zip(&mut backlogs) {
+                if wakes.iter().any(|wake| wake.job == *job) {
+                    backlog.next_free = None;
+                }
+            }
+            exact(&backlogs)
+        })
+    }
+
     mirror! {
         fn enqueue(one_shots: &[NewOneShot], on_lock: OnLock) -> Enqueued = describe_enqueued;
         fn delete_one_shots(job: &str, keys: &[String], filter: &Filter) -> Deleted = describe_deleted;
@@ -239,7 +284,6 @@ impl Admin for Mirror {
         fn delete_history(job: &str, most: usize) -> u64 = exact;
         fn prune_history(job: &str, start: PruningStart, end: PruningEnd, most: usize) -> Option<u64> = exact;
         fn delete_job(job: &str) -> bool = exact;
-        fn scan(scans: &[Scan<'_>]) -> Vec<Vec<Listed>> = exact;
         fn one_shots(ids: &[WorkId]) -> Vec<OneShotStatus> = exact;
         fn one_shot_states(ids: &[WorkId]) -> Vec<Option<OneShotState>> = exact;
         fn prune_successes(jobs: &[Arc<str>], most: usize) -> usize = exact;
@@ -254,7 +298,32 @@ impl Admin for Mirror {
         fn history_extent(job: &str) -> [HistoryExtent; 2] = exact;
         fn jobs(names: &KeyRange, limit: usize) -> (Now, Vec<JobSummary>) = describe_jobs;
         fn jobs_with_work() -> Vec<String> = |jobs| unordered(jobs);
-        fn backlogs(jobs: &[String], most: u64) -> Vec<(Backlog, usize)> = exact;
+    }
+}
+
+impl Groups for Mirror {
+    fn admit(&self, request: &AdmissionRequest) -> Result<Admission, Error> {
+        // The wakes differ in their ids, and PostgreSQL repeats them. So each round takes them all.
+        let request =
+            AdmissionRequest { first_wake: WakeId::MIN, most: 100_000, ..request.clone() };
+        let make = || {
+            self.server.match_wakes(&database::wakes());
+            let admit = || [self.sqlite.admit(&request), self.postgres.admit(&request)];
+            let held = if chance(0.2) { ledger().any_held(&request.job) } else { None };
+            match held {
+                Some(work) => self.while_locked(&work, admit),
+                None => admit(),
+            }
+        };
+        self.compare("admit", make, |it| {
+            let progress = (it.is_done, it.now, it.next_at, it.limit, it.groups, it.admitted);
+            exact(&(progress, it.first_turn_at, unordered(&it.with_locked_rows), &it.woken_jobs))
+        })
+    }
+
+    mirror! {
+        fn groups(job: &str, filter: &Filter, limit: usize) -> Vec<GroupStatus> = exact;
+        fn set_group_paused(job: &str, group: &str, is_paused: bool) -> () = exact;
     }
 }
 

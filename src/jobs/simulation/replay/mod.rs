@@ -63,6 +63,9 @@ fn suit_replay(mix: &mut Mix) {
     mix.removes_jobs = true;
     mix.history_runs = mix.history_runs.min(50);
     (mix.saving_bodies, mix.backfills, mix.pauses_all) = (0.3, true, chance(0.5));
+    if !mix.has_groups() && chance(0.5) {
+        mix.add_groups();
+    }
     // Others run only for suspects, for runs that fail or overrun, or after a deploy.
     if chance(0.5) {
         (mix.killers, mix.troubled_bodies) = (2, 0.4);

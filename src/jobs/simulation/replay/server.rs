@@ -4,10 +4,12 @@ use std::collections::BTreeSet;
 use std::sync::Arc;
 
 use parking_lot::Mutex;
+use tokio_postgres::Row;
 
 use crate::error::Error;
 use crate::jobs::model::work::WorkId;
 use crate::jobs::simulation::clock::store_now;
+use crate::jobs::simulation::database::Wake;
 use crate::jobs::store::backend::Backend;
 use crate::jobs::store::postgres;
 use crate::jobs::store::postgres::test_server::{Session, psql};
@@ -76,6 +78,23 @@ impl Server {
         let result = call();
         self.execute("ROLLBACK");
         result
+    }
+
+    /// PostgreSQL must have every wake that SQLite has. It also wakes the group that an enqueue names
+    /// when that yields or keeps another. That is harmless but changes the turns, so those are deleted.
+    pub fn match_wakes(&self, expected: &BTreeSet<Wake>) {
+        let select = "SELECT job, after_job, group_name FROM punctual_wakes";
+        let rows = self.session.wait(self.session.client.query_typed(select, &[])).unwrap();
+        let read =
+            |row: &Row| Wake { job: row.get(0), after_job: row.get(1), group_name: row.get(2) };
+        let found = BTreeSet::from_iter(rows.iter().map(read));
+        assert!(found.is_superset(expected), "PostgreSQL has {found:?}, and SQLite {expected:?}");
+        for Wake { job, after_job, group_name } in found.difference(expected) {
+            self.execute(&format!(
+                "DELETE FROM punctual_wakes
+                WHERE (job, after_job, group_name) = ('{job}', '{after_job}', '{group_name}')"
+            ));
+        }
     }
 
     fn execute(&self, sql: &str) {
