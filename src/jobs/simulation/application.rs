@@ -106,6 +106,8 @@ fn pause_group_for_a_while(replica: &Replica, group: Group) {
     let jobs = &replica.jobs;
     if chance(0.7) {
         enqueue_with_waiter(replica, group);
+        let latency = world().mix.latency;
+        tasks::sleep(up_to(5 * latency));
     }
     call!(jobs.pause_group(group.job, &group.name()));
     tasks::sleep(up_to(2 * LEASE));

@@ -137,7 +137,7 @@ impl Mix {
             uses_cron: chance(0.2) && cfg!(feature = "cron"),
             ..Self::default()
         };
-        if chance(0.45) {
+        if chance(0.4) {
             mix.add_groups();
         }
         // These seeds are slow, so each gets the link on which its load is hardest.
