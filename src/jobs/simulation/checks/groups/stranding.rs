@@ -211,8 +211,11 @@ impl Ledger {
         self.admitters(job).next().is_some() && rows.all(|row| row.has_failed)
     }
 
-    /// Whether a member has a time that it was given while the date was wrong.
+    /// Whether the group may be waiting for a time that was set while the date was wrong. That is
+    /// the time of a member, or of the timer that a round sets when it meets a lock.
     fn is_misdated(&self, group: Group) -> bool {
-        self.has_had_wrong_date && self.members(group).any(|(_, row)| self.is_row_far(row))
+        let is_misdated =
+            |(work, row)| self.is_row_far(row) || self.locked_until.contains_key(work);
+        self.has_had_wrong_date && self.members(group).any(is_misdated)
     }
 }
