@@ -31,8 +31,11 @@ pub(crate) trait Groups: Send + Sync {
 pub(crate) struct AdmissionRequest {
     pub job: Arc<str>,
     pub instance: Token,
-    /// The limit as the caller last knew it. It counts if the store knows of no live process's.
+    /// The loosest limit among the live processes, as the caller last knew it.
     pub limit: GroupLimit,
+    /// The limit that the caller declares. It counts if the store knows of no live process, as after
+    /// an outage, since `limit` may be that of a process which has gone.
+    pub own_limit: GroupLimit,
     /// How many admitted one-shots should wait for a claim, of all groups together.
     pub window: usize,
     /// The caller's claims have taken those in the job's queue that were ready before this.

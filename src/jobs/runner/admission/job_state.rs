@@ -21,6 +21,7 @@ const LATEST_COMMIT: Duration = Duration::from_secs(1);
 pub(super) struct JobState {
     /// The loosest among the live processes, when the store last said, and at first our own.
     limit: GroupLimit,
+    own_limit: GroupLimit,
     /// Until it is seen to have groups, only a peek leads to a round. So other jobs pay for none.
     pub has_groups: bool,
     /// It grows while rounds find that another process has the lock.
@@ -43,6 +44,7 @@ impl JobState {
     pub fn new(limit: GroupLimit) -> Self {
         Self {
             limit,
+            own_limit: limit,
             has_groups: limit != GroupLimit::Unlimited,
             back_off: Cooldown::default(),
             demand: 1,
@@ -96,6 +98,7 @@ impl JobState {
             job,
             instance,
             limit: self.limit,
+            own_limit: self.own_limit,
             // One claim's worth can then be admitted while another is being claimed.
             window: 2 * self.demand,
             queue_start: self.queue_start,

@@ -74,7 +74,7 @@ impl<D: Database> Round<'_, D> {
         let mut woken =
             BTreeSet::from_iter(wakes.iter().chain(timers.iter()).filter_map(read_grouping));
         woken.extend(request.claimed_groups.iter().cloned().map(Grouping::Member));
-        let limit = next.first().and_then(read_group_limit).unwrap_or(request.limit);
+        let limit = next.first().and_then(read_group_limit).unwrap_or(request.own_limit);
         let has_changed = lock.int("group_limit").is_some_and(|last| last != limit_number(limit));
         let sweep_after =
             match if has_changed { Some(Arc::default()) } else { lock.text("sweep_after") } {
