@@ -226,7 +226,15 @@ impl Queue for Mirror {
             && completions.iter().all(|it| it.follow_ups.is_empty());
         let lockable = if may_lock { completions } else { &[] };
         let leases = lockable.iter().map(|it| (&it.work, it.token));
-        self.compare("finish_leases", || self.with_any_locked(leases, make), exact)
+        // SQLite gives a row's time from before its trigger held it. That costs only an empty claim.
+        let describe = |(completion, written): (&&Completion, &Written)| {
+            if ledger().is_held(&completion.work) { exact(&written.result) } else { exact(written) }
+        };
+        self.compare(
+            "finish_leases",
+            || self.with_any_locked(leases, make),
+            |written| exact(&Vec::from_iter(completions.iter().zip(written).map(describe))),
+        )
     }
 
     fn announce(&self, notice: Notice) {

@@ -197,6 +197,11 @@ impl Ledger {
     }
 
     #[cfg(all(feature = "postgres", unix))]
+    pub fn is_held(&self, work: &WorkId) -> bool {
+        self.one_shots.get(work).is_some_and(|row| row.is_held)
+    }
+
+    #[cfg(all(feature = "postgres", unix))]
     pub fn any_held(&self, job: &str) -> Option<WorkId> {
         let held = self.one_shots.iter().filter(|(work, row)| *work.job == *job && row.is_held);
         fastrand::choice(Vec::from_iter(held)).map(|(work, _)| work.clone())

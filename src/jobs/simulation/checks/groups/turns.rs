@@ -7,9 +7,10 @@ use crate::jobs::simulation::checks::ledger::Ledger;
 use crate::jobs::simulation::checks::named::Check;
 use crate::jobs::simulation::groups::{CONTESTANTS, Group};
 
-/// Under a limit, a group loses turns while one of its runs happens to be slow.
-const LARGEST_RATIO: usize = 2;
-const LARGEST_LEAD: usize = 8;
+/// Turns are even only on average. Each replica has a window of its own, which a round shares among
+/// the groups that are woken or queued just then. And under a limit a slow run costs its group turns.
+const LARGEST_RATIO: usize = 3;
+const LARGEST_LEAD: usize = 20;
 
 impl Ledger {
     pub(super) fn check_turns_are_even(&self, group: Group) {
