@@ -23,6 +23,8 @@ const STATEMENT_FOLDERS: [&str; 2] =
     ["src/jobs/store/sql/statements", "src/jobs/store/postgres/statements"];
 
 const MOST_FURTHER_SEEDS: u64 = 40;
+/// The statements that are still to run are named once there are this few.
+const MOST_NAMED: usize = 10;
 
 #[test]
 #[ignore = "starts a PostgreSQL cluster"]
@@ -36,6 +38,12 @@ fn postgres_gives_the_replies_that_sqlite_does() {
             break;
         }
         eprintln!("seed {seed}, with {} statements still to run", missed.len());
+        if missed.len() <= MOST_NAMED {
+            eprintln!(
+                "they are {:?}",
+                Vec::from_iter(missed.keys().filter_map(|it| it.file_name()))
+            );
+        }
         let server = Arc::new(Server::open(&cluster.fresh_database()));
         let shared = Arc::clone(&server);
         scenario::run(seed, Rc::new(move |id| Arc::new(Mirror::new(id, &shared))), suit_replay);
@@ -65,6 +73,10 @@ fn suit_replay(mix: &mut Mix) {
     (mix.saving_bodies, mix.backfills, mix.pauses_all) = (0.3, true, chance(0.5));
     if !mix.has_groups() && chance(0.5) {
         mix.add_groups();
+    }
+    // Thousands of groups would take minutes, with each round made twice.
+    if mix.has_groups() {
+        mix.burst = mix.burst.min(60);
     }
     // Others run only for suspects, for runs that fail or overrun, or after a deploy.
     if chance(0.5) {
