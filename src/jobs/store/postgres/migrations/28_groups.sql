@@ -126,9 +126,12 @@ BEGIN
     IF new.lease_token IS NULL THEN
         new.lease_until := '9999-12-31 00:00:00+00';
     END IF;
+    IF is_woken THEN
+        RETURN new;
+    END IF;
     -- One wake does for a series of rows of one group, since they commit together.
     wake := ROW(tg_relid, new.job, new.after_job, coalesce(new.group_name, new.after_group));
-    IF is_woken IS NOT TRUE AND wake IS DISTINCT FROM current_setting('punctual.last_wake', true) THEN
+    IF wake IS DISTINCT FROM current_setting('punctual.last_wake', true) THEN
         wake := set_config('punctual.last_wake', wake, true);
         INSERT INTO punctual_wakes (job, after_job, group_name, due_at)
         VALUES (new.job, coalesce(new.after_job, ''), coalesce(new.group_name, new.after_group), news);
