@@ -62,7 +62,8 @@ impl MemberClass {
 /// What a store has read of one group. No member comes twice.
 ///
 /// It has all that are [`InSlot`](MemberClass::InSlot). In order it also has a dead letter, if there
-/// is one, and the first by place. Otherwise it has the first [`Terms::most_to_admit`] of each priority.
+/// is one, and the first by place. Otherwise it has the first of each priority, as many as
+/// one turn could admit.
 #[derive(Debug)]
 pub(crate) struct GroupView<Id> {
     pub members: Vec<Member<Id>>,
@@ -80,6 +81,7 @@ pub(crate) struct Terms {
     pub most_waiting: usize,
 }
 
+#[cfg(any(feature = "sqlite", feature = "postgres"))]
 impl Terms {
     pub fn most_to_admit(self) -> usize {
         self.turn.min(self.limit.slots())

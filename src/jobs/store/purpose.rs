@@ -18,6 +18,7 @@ pub(crate) enum Purpose {
     /// The runner reads, to find what is due.
     Poll,
     /// The runner admits the one-shots of groups.
+    #[cfg_attr(not(any(feature = "sqlite", feature = "postgres")), expect(dead_code))]
     Admit,
     /// The runner takes leases.
     Claim,
