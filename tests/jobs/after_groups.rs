@@ -2,7 +2,6 @@
 
 use punctual::{Job, OneShot, OneShotState, Query, Retry, Run};
 
-use crate::checks::assert_invalid;
 use crate::groups::{add_paused, hook};
 use crate::rig::{HOUR, Probe, Rig, TICK};
 
@@ -18,8 +17,10 @@ on_every_store!(
     a_replacement_waits_for_the_group_that_it_names,
 );
 
+#[cfg(any(feature = "sqlite", feature = "postgres"))]
 mod across_stores {
     use super::*;
+    use crate::checks::assert_invalid;
 
     on_each_database!(
         a_group_in_the_other_store_is_refused,
@@ -27,7 +28,6 @@ mod across_stores {
         so_is_one_that_gains_work_before_the_waiter_starts
     );
 
-    #[cfg(any(feature = "sqlite", feature = "postgres"))]
     fn a_group_in_the_other_store_is_refused(rig: Rig) {
         rig.add(Job::on_demand("hook", |_| Ok(())).per_process()).unwrap();
         assert_invalid(rig.enqueue(summary("march")), "per_process");
@@ -37,7 +37,6 @@ mod across_stores {
         );
     }
 
-    #[cfg(any(feature = "sqlite", feature = "postgres"))]
     fn a_group_whose_job_nobody_runs_is_checked_again(rig: Rig) {
         let rig = rig.restart(|store| store.lease(25 * TICK));
         let summaries = rig.on_demand("summary");
@@ -48,7 +47,6 @@ mod across_stores {
         assert_eq!(summaries.keys(), ["empty", "march"]);
     }
 
-    #[cfg(any(feature = "sqlite", feature = "postgres"))]
     fn so_is_one_that_gains_work_before_the_waiter_starts(rig: Rig) {
         let rig = rig.restart(|store| store.lease(25 * TICK));
         let held = "SELECT count(*) FROM punctual_one_shots WHERE job = 'summary' AND lease_until IS NOT NULL";

@@ -326,7 +326,11 @@ fn bad_groups_and_limits_are_refused(rig: Rig) {
 mod in_a_database {
     use super::*;
 
-    on_each_database!(the_first_group_waits_for_no_poll, a_time_before_the_year_one_is_simply_due);
+    on_each_database!(
+        the_first_group_waits_for_no_poll,
+        a_time_before_the_year_one_is_simply_due,
+        a_turn_that_was_dated_under_a_wrong_clock_comes_again
+    );
 
     fn the_first_group_waits_for_no_poll(rig: Rig) {
         let rig = rig.restart(|store| store.poll_interval(HOUR));
@@ -335,6 +339,26 @@ mod in_a_database {
         rig.await_successes("hook", 1);
         rig.enqueue(hook("acme", 1)).unwrap();
         rig.await_successes("hook", 2);
+    }
+
+    fn a_turn_that_was_dated_under_a_wrong_clock_comes_again(rig: Rig) {
+        let job = || Job::on_demand("hook", |_| Ok(())).in_order();
+        add_paused(&rig, job());
+        let waiter = OneShot::new("hook").after_group("hook", "empty");
+        rig.enqueue_all([hook("acme", 1), hook("acme", 2), waiter]).unwrap();
+        let admitted = "SELECT count(*) FROM punctual_one_shots WHERE lease_until IS NULL";
+        rig.until(|| rig.number(admitted) == 2);
+
+        let rig = rig.restart(|store| store);
+        let day = if rig.url.starts_with("sqlite:") { "86400000000" } else { "interval '1 day'" };
+        rig.sql(&format!(
+            "UPDATE punctual_one_shots SET retry_at = retry_at + {day};
+             UPDATE punctual_group_timers SET wake_at = wake_at + {day};
+             UPDATE punctual_admissions SET locked_at = locked_at + {day}"
+        ));
+        rig.add(job()).unwrap();
+        rig.resume("hook").unwrap();
+        rig.await_successes("hook", 3);
     }
 
     fn a_time_before_the_year_one_is_simply_due(rig: Rig) {

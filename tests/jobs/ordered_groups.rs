@@ -2,7 +2,7 @@
 
 use std::sync::Mutex;
 
-use punctual::{Failure, Job, JobResult, OneShot, Priority, Query, Retry, Run};
+use punctual::{Failure, Job, OneShot, Priority, Query, Retry, Run};
 
 use crate::groups::{add_paused, hook};
 use crate::rig::{HOUR, Probe, Rig, TICK};
@@ -17,16 +17,23 @@ on_every_store!(
     an_enqueue_as_the_last_run_ends_is_not_stranded,
 );
 
+#[cfg(any(feature = "sqlite", feature = "postgres"))]
 mod deploys {
+    use punctual::JobResult;
+
     use super::*;
 
     on_each_database!(
         removing_the_limit_frees_a_group_behind_a_dead_letter,
         a_tighter_limit_takes_effect_on_the_backlog,
         the_loosest_limit_among_replicas_wins,
+        after_an_outage_a_process_keeps_to_its_own_limit,
     );
 
-    #[cfg(any(feature = "sqlite", feature = "postgres"))]
+    fn fails_at(key: &'static str) -> impl Fn(&Run) -> JobResult + Send + Sync {
+        move |run| if run.key() == key { Err("it was refused".into()) } else { Ok(()) }
+    }
+
     fn removing_the_limit_frees_a_group_behind_a_dead_letter(rig: Rig) {
         rig.add(Job::on_demand("hook", fails_at("dead")).in_order()).unwrap();
         rig.enqueue_all([hook("acme", "dead"), hook("acme", "next")]).unwrap();
@@ -39,7 +46,6 @@ mod deploys {
         rig.await_successes("hook", 2);
     }
 
-    #[cfg(any(feature = "sqlite", feature = "postgres"))]
     fn a_tighter_limit_takes_effect_on_the_backlog(rig: Rig) {
         add_paused(&rig, Job::on_demand("hook", |_| Ok(())));
         let backlog =
@@ -53,7 +59,26 @@ mod deploys {
         assert_eq!(probe.keys(), ["0", "1", "2", "3", "4", "5"]);
     }
 
-    #[cfg(any(feature = "sqlite", feature = "postgres"))]
+    fn after_an_outage_a_process_keeps_to_its_own_limit(rig: Rig) {
+        let probe = Probe::open();
+        rig.add(Job::on_demand("hook", probe.body()).in_order()).unwrap();
+        // This is how a looser replica looks to it.
+        rig.sql("UPDATE punctual_declarations SET group_limit = 3");
+        rig.enqueue(hook("acme", "first")).unwrap();
+        rig.await_successes("hook", 1);
+
+        rig.pause("hook").unwrap();
+        rig.sql(
+            "BEGIN; UPDATE punctual_declarations SET group_limit = 0;
+            UPDATE punctual_instances SET expires_at = started_at; COMMIT",
+        );
+        rig.enqueue_all((0..6).map(|n| hook("acme", n))).unwrap();
+        let admitted =
+            || rig.number("SELECT count(*) FROM punctual_one_shots WHERE lease_until IS NULL");
+        rig.until(|| admitted() > 0);
+        assert_eq!(admitted(), 1);
+    }
+
     fn the_loosest_limit_among_replicas_wins(rig: Rig) {
         let (loose, probe) = (rig.replica("loose"), Probe::shut());
         rig.add(Job::on_demand("hook", probe.body()).in_order()).unwrap();
@@ -65,10 +90,6 @@ mod deploys {
         probe.let_go();
         rig.await_successes("hook", 6);
     }
-}
-
-fn fails_at(key: &'static str) -> impl Fn(&Run) -> JobResult + Send + Sync {
-    move |run| if run.key() == key { Err("it was refused".into()) } else { Ok(()) }
 }
 
 fn held_by(rig: &Rig, group: &str) -> Option<String> {

@@ -162,11 +162,8 @@ impl Ledger {
         self.has_had_wrong_date && at > store_now() + LARGEST_STEP_BACK
     }
 
-    /// So does an admission, which dates the row's turn.
     pub(super) fn is_row_far(&self, row: &OneShotRow) -> bool {
-        self.is_far(row.ready_at)
-            || (row.is_admitted() && self.is_far(row.queued_at))
-            || row.lease.is_some_and(|it| self.is_far(it.until))
+        self.is_far(row.ready_at) || row.lease.is_some_and(|it| self.is_far(it.until))
     }
 
     /// A claim under a limit keeps such a time too, and so keeps its job's other work waiting.

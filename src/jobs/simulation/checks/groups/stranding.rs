@@ -211,11 +211,8 @@ impl Ledger {
         self.admitters(job).next().is_some() && rows.all(|row| row.has_failed)
     }
 
-    /// Whether the group may be waiting for a time that was set while the date was wrong. That is
-    /// the time of a member, or of the timer that a round sets when it meets a lock.
+    /// Whether a member has a time that it was given while the date was wrong.
     fn is_misdated(&self, group: Group) -> bool {
-        let is_misdated =
-            |(work, row)| self.is_row_far(row) || self.locked_until.contains_key(work);
-        self.has_had_wrong_date && self.members(group).any(is_misdated)
+        self.has_had_wrong_date && self.members(group).any(|(_, row)| self.is_row_far(row))
     }
 }

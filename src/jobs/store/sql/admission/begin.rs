@@ -17,6 +17,7 @@ use crate::jobs::store::sql::columns::{limit_number, read_group_limit};
 use crate::jobs::store::sql::database::{Answer, Database};
 use crate::jobs::store::sql::groups::group_names;
 
+const REDATE_GROUP_TIMERS: &str = include_str!("../statements/redate_group_timers.sql");
 const LOCK_ADMISSION: &str = include_str!("../statements/lock_admission.sql");
 const DUE_GROUP_TIMERS: &str = include_str!("../statements/due_group_timers.sql");
 const ADMISSION_TERMS: &str = include_str!("../statements/admission_terms.sql");
@@ -33,7 +34,7 @@ pub(super) struct Plan {
     pub priorities: Vec<Priority>,
     /// Whether any one-shot waits for one of the job's groups.
     pub has_waiters: bool,
-    /// The last group that has been looked at since a change of limit, unless all have been.
+    /// The last group that has been looked at since the limit changed or the clock went back, unless all have been.
     pub sweep_after: Option<Arc<str>>,
 }
 
@@ -55,6 +56,7 @@ impl<D: Database> Round<'_, D> {
             .bind("ahead", Duration::from_micros(request.window as u64))
             .bind("window", window);
         let statements = vec![
+            self.statement(REDATE_GROUP_TIMERS),
             lock,
             take_wakes.bind("most", request.most),
             self.statement(DUE_GROUP_TIMERS).bind("most", request.most),
@@ -64,7 +66,7 @@ impl<D: Database> Round<'_, D> {
         let Some(Answer { now, results }) = self.store.try_run(Purpose::Admit, statements)? else {
             return Ok(Err(Admission::default()));
         };
-        let [lock, wakes, timers, terms, next] = &results[..] else {
+        let [_, lock, wakes, timers, terms, next] = &results[..] else {
             unreachable!("each statement has a result")
         };
         let (Some(lock), Some(terms)) = (lock.first(), terms.first()) else {

@@ -19,7 +19,7 @@ use crate::jobs::store::sql::columns::read_priority;
 use crate::jobs::store::sql::database::{Answer, Database};
 use crate::jobs::store::sql::rows::{Row, Rows};
 use crate::jobs::store::sql::statement::{Input, Statement};
-use crate::time::{Moment, later};
+use crate::time::{Moment, SECOND, later};
 
 const READ_MEMBERS: &str = include_str!("../statements/read_members.sql");
 const READ_UNLOCKED_MEMBERS: &str = include_str!("../statements/read_unlocked_members.sql");
@@ -31,6 +31,8 @@ const READ_AWAITED_GROUPS: &str = include_str!("../statements/read_awaited_group
 const READ_GROUP_SETTINGS: &str = include_str!("../statements/read_group_settings.sql");
 
 const MICROSECOND: Moment = 1_000;
+/// Turns are dated microseconds ahead, so one beyond this was dated before the clock went back.
+const LATEST_TURN: Moment = SECOND;
 
 /// What a round is to write.
 #[derive(Default)]
@@ -72,6 +74,8 @@ struct Found {
     rows: Vec<Member<RowVersion>>,
     /// The time in the job's queue of the last of those that are admitted.
     last_turn_at: Option<Moment>,
+    /// Those that are admitted with a turn that no claim would reach in time.
+    misdated: Vec<RowVersion>,
     timer_at: Option<Moment>,
     is_paused: bool,
     has_awaited_group_work: bool,
@@ -106,7 +110,7 @@ impl<D: Database> Round<'_, D> {
         };
 
         let mut found = Vec::from_iter(woken.iter().map(|_| Found::default()));
-        add_probed(&mut found, &probes, probed);
+        add_probed(&mut found, &probes, probed, now.wall);
         for row in awaited.iter() {
             found[first_waiter + row.index()].has_awaited_group_work = true;
         }
@@ -133,6 +137,9 @@ impl<D: Database> Round<'_, D> {
                 }
                 decide_for_waiters(rows, found.has_awaited_group_work, now.wall)
             };
+            if !found.misdated.is_empty() {
+                (decision.admit, decision.hold) = (Vec::new(), found.misdated);
+            }
             if self.request.with_locked_rows.contains(grouping) {
                 // Admitted rows and the first in order are read even if they are locked. Writing one
                 // would fail again and wake the group at once, without end.
@@ -202,7 +209,12 @@ impl<D: Database> Round<'_, D> {
     }
 }
 
-fn add_probed(found: &mut [Found], probes: &[(&str, Vec<Probe<'_>>)], results: &[Rows]) {
+fn add_probed(
+    found: &mut [Found],
+    probes: &[(&str, Vec<Probe<'_>>)],
+    results: &[Rows],
+    now: Moment,
+) {
     for ((text, probes), rows) in probes.iter().zip(results) {
         for row in rows.iter() {
             let (probe, member) = (probes[row.index()], read_member(row));
@@ -212,7 +224,9 @@ fn add_probed(found: &mut [Found], probes: &[(&str, Vec<Probe<'_>>)], results: &
                 continue;
             }
             if member.state == MemberState::Admitted {
-                found.last_turn_at = found.last_turn_at.max(row.time("retry_at"));
+                let turn_at = row.time("retry_at");
+                found.last_turn_at = found.last_turn_at.max(turn_at);
+                found.misdated.extend((turn_at > Some(now + LATEST_TURN)).then_some(member.id));
             }
             found.rows.push(member);
         }
