@@ -337,6 +337,9 @@ mod in_a_database {
         rig.on_demand("hook");
         rig.send("hook", "ungrouped");
         rig.await_successes("hook", 1);
+        // No claim looks for this one, so only its enqueue can start a round.
+        rig.enqueue(hook("acme", "later").after(HOUR)).unwrap();
+        rig.until(|| rig.number("SELECT count(*) FROM punctual_group_timers") == 1);
         rig.enqueue(hook("acme", 1)).unwrap();
         rig.await_successes("hook", 2);
     }

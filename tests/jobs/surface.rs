@@ -68,7 +68,7 @@ fn lists_serialize_with_readable_times_and_lower_case_names() {
     let one_shot = json!({
         "job": "mail", "key": "ada", "payload": [1], "state": "failed", "priority": "high",
         "due_at": at("00:00.000"), "next_run": null, "attempts": 1, "error": "refused",
-        "checkpoint": null, "output": null,
+        "checkpoint": null, "output": null, "group": null, "after_group": null,
     });
     assert_eq!(to_value(rig.one_shot("mail", "ada")).unwrap(), one_shot);
     let running = json!([{

@@ -1,6 +1,6 @@
 //! The way from a call to one store, and to whoever must hear of what it changed.
 
-use std::collections::BTreeMap;
+use std::collections::{BTreeMap, BTreeSet};
 use std::sync::Arc;
 use std::time::Duration;
 
@@ -97,6 +97,10 @@ impl Route {
             self.tell_runner(&same_job[0].job, || {
                 Change::Outdated(WorkSelection::keys(WorkKind::OneShot, keys))
             });
+        }
+        let grouped = one_shots.iter().filter(|it| it.grouping.is_some());
+        for job in BTreeSet::from_iter(grouped.map(|it| &*it.job)) {
+            self.tell_runner(job, || Change::Grouped);
         }
         let mut by_job: BTreeMap<&str, ReadyAt> = BTreeMap::new();
         for NewOneShot { job, due, .. } in one_shots {

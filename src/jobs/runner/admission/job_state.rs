@@ -22,7 +22,7 @@ pub(super) struct JobState {
     /// The loosest among the live processes, when the store last said, and at first our own.
     limit: GroupLimit,
     own_limit: GroupLimit,
-    /// Until it is seen to have groups, only a peek leads to a round. So other jobs pay for none.
+    /// Until it is seen to have groups, its changes lead to no round. So other jobs pay for none.
     pub has_groups: bool,
     /// It grows while rounds find that another process has the lock.
     pub back_off: Cooldown,

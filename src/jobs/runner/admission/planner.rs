@@ -69,6 +69,7 @@ impl AdmissionPlanner {
                     self.plan_round(&other, now);
                 }
             }
+            Event::Changed(job, Change::Grouped) => self.note_groups(job, now),
             Event::Changed(job, _) => self.note_change(job, now),
             Event::ClaimedOnWorker(request, batch, _)
             | Event::Replied(Reply::Claimed(request, batch)) => {

@@ -68,6 +68,8 @@ pub(crate) enum Change {
     Ready(WorkKind, ReadyAt, Now),
     /// Another process has enqueued one-shots, the earliest of which is due at this time.
     Enqueued(Moment),
+    /// This process has enqueued one-shots that have a grouping. Only admission heeds it.
+    Grouped,
     /// It may have changed in any way.
     Unknown,
     /// These claims are out of date, and must not start.

@@ -59,6 +59,7 @@ impl Core {
             Change::Enqueued(due_at) => {
                 self.note_new_work(job, WorkKind::OneShot, ReadyAt::monotonic(Some(due_at)));
             }
+            Change::Grouped => {}
             Change::Unknown => self.look_again(job),
             Change::Outdated(selection) => self.release_outdated(job, name, &selection),
             Change::Deleted(leases) => self.note_detached(&leases),
