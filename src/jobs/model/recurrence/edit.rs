@@ -151,9 +151,11 @@ impl Recurrence {
         let Some(schedule) = self.readable_schedule().map(Arc::clone) else { return };
         let clock = clock_of(&schedule);
         let Some(next) = self.next.filter(|next| next.due <= now.on(clock)) else { return };
+        // A fixed delay has no real next occurrence until its current one has ended.
+        let is_provisional = schedule.is_fixed_delay() && self.regular_current().is_some();
         if self.can_replace_current() {
             self.take_next(&schedule, now);
-        } else if !self.is_held() && !schedule.is_fixed_delay() {
+        } else if !self.is_held() && !is_provisional {
             // Only one occurrence can be current, so this one waits as a request does. That cannot
             // be done during a pause, which requests ignore.
             let latest = schedule.latest_due(next.due, now.on(clock));

@@ -137,7 +137,7 @@ impl Recurrence {
     /// The next occurrence, if it is due by `time`. While a fixed delay has a current occurrence, it
     /// has no real next one, since that counts from the end of the run.
     pub(super) fn first_covered(&self, schedule: &Schedule, time: Moment) -> Option<Moment> {
-        if schedule.is_fixed_delay() && self.current.is_some_and(|it| it.attempts == 0) {
+        if schedule.is_fixed_delay() && self.regular_current().is_some_and(|it| it.attempts == 0) {
             return None;
         }
         self.next.map(|next| next.due).filter(|&due| due <= time)

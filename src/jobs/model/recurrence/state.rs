@@ -271,6 +271,14 @@ impl Recurrence {
         earlier(next_run, Some(lease.until + now.skew))
     }
 
+    /// The current occurrence as it would be without a backfill.
+    pub(super) fn regular_current(&self) -> Option<Current> {
+        match self.current {
+            Some(current) if current.is_backfill => self.set_aside.as_deref().copied(),
+            current => current,
+        }
+    }
+
     /// Those that its occurrences name. Any other checkpoint of its work has ended.
     pub fn checkpoint_ids(&self) -> impl Iterator<Item = CheckpointId> {
         let of_backfill = self.backfill.as_ref().filter(|it| !it.is_taken).map(|it| &it.occurrence);

@@ -128,3 +128,27 @@ fn an_old_pause_repeats_nothing_after_a_clock_that_was_days_behind() {
     assert_eq!(run(&mut trigger, 15), None);
     assert_eq!(run(&mut trigger, 20), Some(20));
 }
+
+/// A fixed delay that is due at 20 s, and waits for the run of a backfill.
+fn behind_a_backfill() -> Recurrence {
+    let mut job = declared("10s after each run; first after 20s");
+    job.start_backfill(schedule("every 1s"), -5 * SECOND, 1, at(1));
+    assert_eq!(claim(&mut job, 1), Some(-5));
+    job
+}
+
+#[test]
+fn an_edit_keeps_a_fixed_delay_that_is_due_behind_a_backfill() {
+    let mut job = behind_a_backfill();
+    job.reschedule(&schedule("every 1h"), at(21)).unwrap();
+    job.complete(&Verdict::Done, false, at(22));
+    assert_eq!(run(&mut job, 22), Some(20));
+}
+
+#[test]
+fn an_edit_in_a_pause_records_a_fixed_delay_that_is_due_behind_a_backfill() {
+    let mut job = behind_a_backfill();
+    job.pause(at(15));
+    job.reschedule(&schedule("every 1h"), at(21)).unwrap();
+    assert_eq!(job.gaps.take_starts(), [20 * SECOND]);
+}
