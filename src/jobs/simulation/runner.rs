@@ -141,6 +141,9 @@ impl SimulatedRunner {
         ledger().note_effort(self.process);
         let result = self.client.store.admit(&request);
         trace!("r{} round: {request:?} gives {result:?}", self.process);
+        if result.as_ref().is_ok_and(|it| !it.with_locked_rows.is_empty()) {
+            ledger().note_round_met_lock(&request.job);
+        }
         let effects = self.state.lock().planner.end_round(request, result, monotonic_now());
         if let Some(event) = effects.event {
             assert!(self.step_core(event).is_none(), "a run started without a worker");

@@ -79,6 +79,8 @@ pub struct Ledger {
     last_serial: Serial,
     /// The starts, records and requests since the last audit, which give replicas reasons to call.
     pub(super) causes: u64,
+    /// When a round's meeting a locked row last counted as a cause, for each job.
+    pub(super) met_lock_at: BTreeMap<Arc<str>, Duration>,
 }
 
 /// What is known of a job beyond its rows.

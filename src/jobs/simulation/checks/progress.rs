@@ -1,6 +1,7 @@
 //! Replicas do not spin, and what faults have held up gets done.
 
 use std::mem;
+use std::sync::Arc;
 use std::time::Duration;
 
 use super::ledger::{Ledger, rows_of};
@@ -12,6 +13,7 @@ use crate::jobs::simulation::clock::store_now;
 use crate::jobs::simulation::commit::OneShotRow;
 use crate::jobs::simulation::tasks::{ProcessId, now};
 use crate::jobs::simulation::workload::{LEASE, RECURRING, declared_schedule, limits};
+use crate::jobs::store::groups::RETRY_LOCKED_GROUP;
 use crate::time::{Moment, SECOND, later};
 
 /// The calls and wakeups that a replica may have between two audits, and the more for each cause.
@@ -26,6 +28,15 @@ const LONGEST_STRANDED: Duration = Duration::from_secs(12);
 impl Ledger {
     pub fn note_effort(&mut self, id: ProcessId) {
         self.processes[id].effort += 1;
+    }
+
+    /// Admission is meant to try a locked row again, but only at its own pace.
+    pub fn note_round_met_lock(&mut self, job: &Arc<str>) {
+        if self.met_lock_at.get(job).is_none_or(|&at| at + RETRY_LOCKED_GROUP <= now()) {
+            self.met_lock_at.insert(Arc::clone(job), now());
+            // One round meets the lock, and another sets the timer.
+            self.causes += 2;
+        }
     }
 
     /// Makes the checks that are about time passing.
