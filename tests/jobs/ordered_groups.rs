@@ -51,9 +51,17 @@ mod deploys {
         let backlog =
             (0..6).map(|n| hook("acme", n).priority([Priority::Low, Priority::High][n % 2]));
         rig.enqueue_all(backlog).unwrap();
+        // Without an order, only those of high priority are admitted.
+        let admitted = |priority| {
+            format!(
+                "SELECT count(*) FROM punctual_one_shots WHERE lease_until IS NULL AND priority = {priority}"
+            )
+        };
+        rig.until(|| rig.number(&admitted(-1)) > 0);
 
         let (rig, probe) = (rig.restart(|store| store), Probe::open());
         rig.add(Job::on_demand("hook", probe.body()).in_order()).unwrap();
+        rig.until(|| rig.number(&admitted(-1)) == 0);
         rig.resume("hook").unwrap();
         rig.await_successes("hook", 6);
         assert_eq!(probe.keys(), ["0", "1", "2", "3", "4", "5"]);
