@@ -139,6 +139,7 @@ impl SimulatedRunner {
     fn make_round(self: &Arc<Self>) {
         let Some(request) = self.state.lock().planner.begin_round(monotonic_now()) else { return };
         ledger().note_effort(self.process);
+        ledger().note_round_size(&request);
         let result = self.client.store.admit(&request);
         trace!("r{} round: {request:?} gives {result:?}", self.process);
         if result.as_ref().is_ok_and(|it| !it.with_locked_rows.is_empty()) {

@@ -26,6 +26,8 @@ pub struct Groups {
     /// When each process last took an admission lock, which is when its round read the limit.
     pub(super) round_began_at: BTreeMap<ProcessId, Duration>,
     pub(super) commit: CommitNumber,
+    /// The largest window that a round may have given to fewer groups than had work.
+    pub(super) head_start: usize,
     /// The groups that the commit in hand has changed, and the one-shots that it has admitted.
     changed: BTreeSet<Group>,
     admitted: Vec<(WorkId, Role)>,
