@@ -12,7 +12,7 @@ use crate::jobs::model::job::Spec;
 #[derive(Default)]
 pub(crate) struct Declared {
     jobs: RwLock<BTreeMap<Arc<str>, DeclaredJob>>,
-    /// The runner reads this at every step, so it needs no lock.
+    /// It is kept outside the lock, because the runner reads it at every step.
     len: AtomicUsize,
 }
 

@@ -19,7 +19,7 @@ const SHORTEST_LOCK: Duration = Duration::from_secs(1);
 const LATEST_COMMIT: Duration = Duration::from_secs(1);
 
 pub(super) struct JobState {
-    /// The loosest among the live processes, when the store last said, and at first our own.
+    /// The loosest limit among the live processes, as the store last gave it. At first it is `own_limit`.
     limit: GroupLimit,
     own_limit: GroupLimit,
     /// Until it is seen to have groups, its changes lead to no round. So other jobs pay for none.
@@ -32,7 +32,7 @@ pub(super) struct JobState {
     claimed_groups: BTreeSet<Arc<str>>,
     /// How many of its runs have ended in this process since the last round began.
     pub ended_runs: usize,
-    /// Until when to pass over the locked rows of each.
+    /// The groupings in which a round met locked rows, and until when rounds pass over those rows.
     with_locked_rows: BTreeMap<Grouping, Deadline>,
     first_wake: WakeId,
     /// What `first_wake` is to become, and when.
@@ -129,7 +129,7 @@ impl JobState {
         let until = now.after(RETRY_LOCKED_GROUP);
         self.with_locked_rows
             .extend(admission.with_locked_rows.iter().map(|it| (it.clone(), until)));
-        // The start stays if a peek has moved it back during the round.
+        // `first_wake` does not advance if a peek has moved it back during the round.
         if let Some((id, _)) = self.next_first_wake.take_if(|(_, at)| *at <= now)
             && request.first_wake == self.first_wake
         {

@@ -28,7 +28,7 @@ const WAITS_AFTER_FAILURE: (Duration, Duration) =
 pub(crate) struct AdmissionPlanner {
     instance: Token,
     lease: Duration,
-    /// Each job that is on demand, and when it is in `rounds`.
+    /// Each on-demand job's state, and the time of its entry in `rounds` if it has one.
     jobs: BTreeMap<Arc<str>, (JobState, Option<Deadline>)>,
     rounds: BTreeSet<(Deadline, Arc<str>)>,
     /// When the round that is under way began, and how many of its job's runs had ended before.
@@ -87,7 +87,8 @@ impl AdmissionPlanner {
         }
     }
 
-    /// Whether [`Self::observe`] might act on it. The two events of every run are not.
+    /// Whether [`Self::observe`] might act on the event. It ignores the two that every run sends,
+    /// so those can skip the planner's lock.
     pub fn may_concern(event: &Event) -> bool {
         !matches!(event, Event::WorkerFree(_) | Event::RunEnded(..))
     }
