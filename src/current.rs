@@ -21,7 +21,7 @@
 
 use std::time::{Duration, SystemTime};
 
-use crate::task::{CancelHandle, Cancelled, TaskContext};
+use crate::task::{Cancelled, TaskContext};
 
 /// Whether this task has been asked to stop, by its handle or by `shutdown_now`.
 pub fn is_cancelled() -> bool {
@@ -56,6 +56,7 @@ pub fn stop_repeating() {
 }
 
 /// Cancels the task that calls this, if it has a handle.
-pub(crate) fn cancel_handle() -> Option<CancelHandle> {
+#[cfg(feature = "jobs")]
+pub(crate) fn cancel_handle() -> Option<crate::task::CancelHandle> {
     TaskContext::current()?.cancel_handle()
 }

@@ -54,6 +54,7 @@ impl Error {
         Self { kind, message: message.into(), source: None }
     }
 
+    #[cfg(feature = "jobs")]
     pub(crate) fn with_source(mut self, source: impl Into<Source>) -> Self {
         self.source = Some(source.into());
         self

@@ -1,4 +1,4 @@
-//! A thread pool, a precise scheduler, cron in every time zone, and named jobs that survive restarts.
+//! Jobs that survive restarts, cron that runs once across replicas, a precise scheduler and a thread pool.
 //!
 //! ```
 //! use punctual::{ManualClock, ScheduledThreadPoolExecutor, prelude::*};
@@ -38,6 +38,7 @@
 //! | Feature | Adds |
 //! |---|---|
 //! | `cron` (default) | `Cron`, `Dialect`, `schedule_cron`, and cron, English times and dates in [`Schedule`] |
+//! | `jobs` (default) | `Jobs` and all that goes with it, on the memory store. The features from `json` down imply it. |
 //! | `serde` | [`Schedule`] and `Cron` as strings; `Serialize` for [`Stats`], and for the status, health and lists of [`Jobs`] |
 //! | `json` | `TypedJob`, for payloads as JSON |
 //! | `tokio` | Async jobs |
@@ -56,6 +57,7 @@ pub mod current;
 #[cfg(feature = "dashboard")]
 mod dashboard;
 mod error;
+#[cfg(feature = "jobs")]
 mod jobs;
 #[cfg(all(test, punctual_loom))]
 mod loom_models;
@@ -75,6 +77,7 @@ pub use dashboard::{Access, Dashboard};
 pub use error::{Error, ErrorKind};
 #[cfg(feature = "json")]
 pub use jobs::TypedJob;
+#[cfg(feature = "jobs")]
 pub use jobs::{
     ActiveRun, Cursor, FailedOneShot, Failure, GroupStatus, Health, Instance, Job, JobHealth,
     JobResult, JobStatus, Jobs, NextRuns, OneShot, OneShotState, OneShotStatus, Outcome, Page,

@@ -1,12 +1,12 @@
 //! A clock that moves only when a test says so.
 
-use std::collections::BTreeMap;
 use std::sync::Arc;
 use std::task::Poll;
+use std::task::Waker;
 use std::time::{Duration, Instant, SystemTime};
 use std::{fmt, future, mem};
 
-use crate::sync::{BusyCount, Mutex, Signal, WatcherId, Watchers};
+use crate::sync::{BusyCount, Mutex, Signal, WakerTable, WatcherId, Watchers};
 use crate::task::TaskContext;
 use crate::time::{ClockReading, Deadline, moment_of, nanos_of, system_time_of};
 
@@ -50,14 +50,15 @@ struct ManualClockState {
 
 struct ManualTime {
     now: ClockReading,
-    alarms: BTreeMap<(Deadline, WatcherId), Arc<Signal>>,
+    /// By their deadlines, in nanoseconds.
+    alarms: WakerTable,
 }
 
 impl ManualClock {
     /// A clock that stands still at `wall_time`.
     pub fn starting_at(wall_time: impl Into<SystemTime>) -> Self {
         let now = ClockReading { monotonic: Deadline::ORIGIN, wall: moment_of(wall_time.into()) };
-        let time = Mutex::new(ManualTime { now, alarms: BTreeMap::new() });
+        let time = Mutex::new(ManualTime { now, alarms: WakerTable::new() });
         Self(Arc::new(ManualClockState {
             time,
             busy_count: Arc::default(),
@@ -89,7 +90,7 @@ impl ManualClock {
                 self.0.busy_count.settle(None);
                 continue;
             }
-            let next_alarm = time.alarms.keys().next().map(|&(at, _)| at);
+            let next_alarm = time.alarms.keys().next().map(|&(at, _)| Deadline::from_nanos(at));
             let reachable = next_alarm.filter(|&at| at <= Deadline::LAST);
             let step = reachable.map_or(left, |at| time.now.monotonic.until(at).min(left));
             left -= step;
@@ -175,10 +176,10 @@ impl ManualClock {
     }
 
     pub(super) fn wait(&self, signal: &Arc<Signal>, until: Deadline, limit: Option<Instant>) {
-        let alarm = (until, WatcherId::new());
+        let alarm = (until.as_nanos(), WatcherId::new());
         let mut time = self.0.time.lock();
         if time.now.monotonic < until {
-            time.alarms.insert(alarm, Arc::clone(signal));
+            time.alarms.insert(alarm, Arc::clone(signal).into());
             drop(time);
             signal.wait(limit);
             self.0.time.lock().alarms.remove(&alarm);
@@ -190,9 +191,9 @@ impl ManualClock {
         self.0.busy_count.settle(Some(Instant::now() + SETTLE_TIMEOUT));
     }
 
-    fn wake_and_settle(&self, alarms: Vec<Arc<Signal>>) {
-        for signal in alarms {
-            signal.raise();
+    fn wake_and_settle(&self, alarms: Vec<Waker>) {
+        for alarm in alarms {
+            alarm.wake();
         }
         self.0.busy_count.settle(None);
     }
@@ -200,12 +201,12 @@ impl ManualClock {
 
 impl ManualTime {
     /// Moves both clocks on, and takes the alarms that are then due.
-    fn move_by(&mut self, by: Duration) -> Vec<Arc<Signal>> {
+    fn move_by(&mut self, by: Duration) -> Vec<Waker> {
         self.now.monotonic = self.now.monotonic.after(by).min(Deadline::LAST);
         self.now.wall = self.now.wall.saturating_add(nanos_of(by));
         let mut due = Vec::new();
         while let Some(alarm) = self.alarms.first_entry() {
-            if alarm.key().0 > self.now.monotonic {
+            if alarm.key().0 > self.now.monotonic.as_nanos() {
                 break;
             }
             due.push(alarm.remove());

@@ -55,16 +55,18 @@ pub use termination::Terminated;
 pub use worker_thread::WorkerThread;
 
 pub(crate) use builder::TimerSettings;
+#[cfg(feature = "jobs")]
 pub(crate) use lifecycle::Attachment;
 pub(crate) use paged_vec::PagedVec;
 pub(crate) use queue::{Offer, WakeAt, WorkQueue};
 pub(crate) use rejected::RejectReason;
 pub(crate) use service::HasPool;
 pub(crate) use state::Locked;
+#[cfg(feature = "jobs")]
 pub(crate) use termination::Hold;
 
 use crate::clock::Clock;
-use crate::sync::{AtomicBool, Mutex, Watchers};
+use crate::sync::{AtomicBool, Mutex, Subject, Watchers};
 use crate::task::Serial;
 use occupancy::Occupancy;
 use spawn::Spawner;
@@ -96,7 +98,7 @@ pub(crate) struct Pool<Q> {
 }
 
 /// A change in a pool that threads and futures wait for.
-#[derive(Clone, Copy, PartialEq, Eq, PartialOrd, Ord)]
+#[derive(Clone, Copy)]
 enum PoolEvent {
     /// A worker's status changed, or it exited.
     WorkersChanged,
@@ -105,6 +107,12 @@ enum PoolEvent {
     /// No task is running or due.
     Idle,
     Termination,
+}
+
+impl Subject for PoolEvent {
+    fn number(self) -> u64 {
+        self as u64
+    }
 }
 
 /// Tells pools apart, in thread names and when a pool's own thread calls it.

@@ -8,12 +8,14 @@ use super::lifecycle::{Attachment, Phase};
 use super::queue::WorkQueue;
 use super::state::Locked;
 use super::{Pool, PoolEvent};
+#[cfg(feature = "jobs")]
 use crate::error::Error;
 use crate::sync::{Signal, contain};
-use crate::task::{AbortReason, PendingTask, Runnable, TaskRef};
+use crate::task::{AbortReason, PendingTask, Runnable, Serial, TaskRef};
 
 impl<Q: WorkQueue> Pool<Q> {
     /// The pool keeps `attachment` until it terminates.
+    #[cfg(feature = "jobs")]
     pub(crate) fn attach(&self, attachment: Arc<dyn Attachment>) -> Result<(), Error> {
         let mut state = self.lock();
         state.lifecycle.check_running()?;
@@ -115,10 +117,10 @@ impl<Q: WorkQueue> Pool<Q> {
 
     /// Ends tasks that a shutdown took from the queue. One that has started is left to finish.
     pub(crate) fn cancel_all(&self, tasks: impl IntoIterator<Item = TaskRef>) {
-        let mut tasks = Vec::from_iter(tasks);
+        let mut tasks = Vec::from_iter(tasks.into_iter().map(|task| (task.serial(), task)));
         // Oldest first, since a closure's destructor may join an older task whose handle it holds.
-        tasks.sort_by_cached_key(|task| task.serial());
-        for task in tasks {
+        sort_by_serial(&mut tasks);
+        for (_, task) in tasks {
             task.abort(AbortReason::Shutdown, self);
         }
     }
@@ -171,4 +173,9 @@ fn notify_attachments(attachments: &[Arc<dyn Attachment>], notify: impl Fn(&dyn 
     for attachment in attachments {
         contain("a job's shutdown", || notify(&**attachment));
     }
+}
+
+/// It is not generic, so that the sort is compiled only once.
+fn sort_by_serial(tasks: &mut [(Serial, TaskRef)]) {
+    tasks.sort_unstable_by_key(|&(serial, _)| serial);
 }

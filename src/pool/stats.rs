@@ -137,6 +137,7 @@ impl<Q: WorkQueue> Pool<Q> {
             .map_or_else(|| state.queue.len(), |unbounded| unbounded.live_tasks())
     }
 
+    #[cfg(feature = "jobs")]
     pub(crate) fn core_threads(&self) -> usize {
         self.counters.threads.lock().core_threads
     }

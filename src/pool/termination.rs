@@ -12,10 +12,11 @@ use super::worker::join_all;
 use super::{Pool, PoolEvent};
 use crate::sync::{Signal, WatcherId, Watchers, contain};
 
-/// A pool of either kind, for [`Terminated`] and [`Hold`], which have no type parameter.
+/// A pool of either kind, for [`Terminated`] and `Hold`, which have no type parameter.
 trait Terminable: Send + Sync {
     fn has_terminated(&self) -> bool;
     fn event_watchers(&self) -> &Watchers<PoolEvent>;
+    #[cfg(feature = "jobs")]
     fn release(&self);
 }
 
@@ -65,8 +66,10 @@ impl fmt::Debug for Terminated {
 }
 
 /// Delays termination while it lives. Dropping the last may run the `on_terminated` hook.
+#[cfg(feature = "jobs")]
 pub(crate) struct Hold(Arc<dyn Terminable>);
 
+#[cfg(feature = "jobs")]
 impl Drop for Hold {
     fn drop(&mut self) {
         self.0.release();
@@ -75,6 +78,7 @@ impl Drop for Hold {
 
 impl<Q: WorkQueue> Pool<Q> {
     /// `None` if it is too late.
+    #[cfg(feature = "jobs")]
     pub(crate) fn hold(self: &Arc<Self>) -> Option<Hold> {
         let mut state = self.lock();
         (state.lifecycle.phase < Phase::Finishing).then(|| {
@@ -154,6 +158,7 @@ impl<Q: WorkQueue> Terminable for Pool<Q> {
         &self.event_watchers
     }
 
+    #[cfg(feature = "jobs")]
     fn release(&self) {
         self.release_hold();
     }

@@ -6,6 +6,7 @@ mod calendar_text;
 mod dates;
 mod describe;
 mod duration;
+#[cfg(feature = "jobs")]
 mod edit;
 mod limits;
 mod modifiers;

@@ -63,10 +63,12 @@ impl Schedule {
         self.missed_runs
     }
 
+    #[cfg(feature = "jobs")]
     pub(crate) fn is_cron(&self) -> bool {
         self.period().is_none()
     }
 
+    #[cfg(feature = "jobs")]
     pub(crate) fn has_first_delay(&self) -> bool {
         self.first_after.is_some()
     }
@@ -75,6 +77,7 @@ impl Schedule {
         matches!(self.timing, Timing::FixedDelay(_))
     }
 
+    #[cfg(feature = "jobs")]
     pub(crate) fn can_repeat_within_a_second(&self) -> bool {
         self.period().is_some_and(|period| period < Duration::from_secs(1))
     }
@@ -127,6 +130,7 @@ impl Schedule {
     }
 
     /// [`Self::next_after`] as if every run took no time, which makes a fixed delay a fixed rate.
+    #[cfg(feature = "jobs")]
     pub(crate) fn next_if_instant(&self, due: Moment, now: Moment) -> Option<Moment> {
         let Timing::FixedDelay(delay) = self.timing else { return self.next_after(due, now) };
         let since_last_run = now.saturating_sub(due).checked_rem_euclid(nanos_of(delay))?;
@@ -152,12 +156,14 @@ impl Schedule {
     }
 
     /// Whether the limit on lateness rules out starting the occurrence `due` at `now`.
+    #[cfg(feature = "jobs")]
     pub(crate) fn is_too_late(&self, due: Moment, now: Moment) -> bool {
         self.start_within.is_some_and(|limit| due < now - nanos_of(limit))
     }
 
     /// Whether the series of the occurrence `due` had come to its end by `time`. That is its end
     /// date if it has one, and otherwise its last occurrence.
+    #[cfg(feature = "jobs")]
     pub(crate) fn has_ended_by(&self, due: Moment, time: Moment) -> bool {
         if due > time || self.next_after(due, time).is_some() {
             return false;

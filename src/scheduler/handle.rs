@@ -5,8 +5,11 @@ use std::sync::Arc;
 
 use super::queue::DelayQueue;
 use crate::clock::Clock;
+#[cfg(feature = "jobs")]
 use crate::error::Error;
-use crate::pool::{Attachment, ExecutorService, HasPool, Hold, Pool};
+#[cfg(feature = "jobs")]
+use crate::pool::{Attachment, Hold};
+use crate::pool::{ExecutorService, HasPool, Pool};
 
 /// Schedules on a [`ScheduledThreadPoolExecutor`](crate::ScheduledThreadPoolExecutor) without
 /// keeping it running, so a task may hold one.
@@ -21,7 +24,10 @@ impl SchedulerHandle {
     pub(crate) fn clock(&self) -> &Clock {
         self.pool.clock()
     }
+}
 
+#[cfg(feature = "jobs")]
+impl SchedulerHandle {
     pub(crate) fn core_threads(&self) -> usize {
         self.pool.core_threads()
     }

@@ -209,6 +209,7 @@ pub trait ScheduledExecutorService: ExecutorService + HasScheduler {
 impl SchedulerHandle {
     /// As `schedule_at`, but the task also runs as soon as the wall clock is stepped back by over a
     /// day.
+    #[cfg(feature = "jobs")]
     pub(crate) fn schedule_at_or_on_correction(
         &self,
         time: SystemTime,

@@ -69,7 +69,7 @@ impl Timers {
 
     pub(super) fn second_wake(&self, clock: &Clock) -> Option<WakeAt> {
         match self.wall.len() {
-            0 => nth_earliest(wake_times(&self.monotonic, |deadline| deadline), 1),
+            0 => nth_earliest(&mut wake_times(&self.monotonic, |deadline| deadline), 1),
             _ => self.wake_for_both(1, clock),
         }
     }
@@ -210,7 +210,7 @@ impl Timers {
         let skew = if clock.is_manual() { Duration::ZERO } else { READING_SKEW };
         let [a, b, c] = wake_times(&self.monotonic, |deadline| deadline);
         let [d, e, f] = wake_times(&self.wall, |moment| now.deadline_of(moment));
-        let wake = nth_earliest([a, b, c, d, e, f], place)?;
+        let wake = nth_earliest(&mut [a, b, c, d, e, f], place)?;
         let check = now.monotonic.after(WALL_CHECK);
         if wake.at <= check || clock.is_manual() {
             return Some(WakeAt { latest: wake.latest.after(skew), ..wake });
@@ -234,10 +234,7 @@ fn wake_times<T: Time>(
     [first.map(to_run), timeline.second_due().map(to_run), timeline.next_sort().map(to_sort)]
 }
 
-fn nth_earliest<const N: usize>(
-    mut wake_times: [Option<WakeAt>; N],
-    place: usize,
-) -> Option<WakeAt> {
+fn nth_earliest(wake_times: &mut [Option<WakeAt>], place: usize) -> Option<WakeAt> {
     wake_times.sort_unstable_by_key(|wake| wake.map_or(Deadline::BEYOND, |wake| wake.at));
     // Its leeway must not make a worker late for the ones after it.
     let latest = wake_times[place..].iter().flatten().map(|wake| wake.latest).min()?;

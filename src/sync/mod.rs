@@ -15,4 +15,4 @@ pub(crate) use lock_backoff::{BACKOFF, lock_with_backoff, spin_for};
 pub(crate) use primitives::*;
 pub(crate) use signal::{Signal, spin_until};
 pub(crate) use unwind::{PanicPayload, contain, message_of};
-pub(crate) use watchers::{WatcherId, Watchers};
+pub(crate) use watchers::{Subject, WakerTable, WatcherId, Watchers};

@@ -1,6 +1,7 @@
 //! A table of wakers, keyed by what they wait for.
 
 use std::collections::BTreeMap;
+use std::marker::PhantomData;
 use std::sync::Arc;
 use std::sync::atomic::{AtomicU64, Ordering::Relaxed};
 use std::task::Waker;
@@ -24,25 +25,46 @@ impl WatcherId {
     }
 }
 
+/// Wakers by a number and their watcher. Each type of B-tree adds much to the time of a build, so every
+/// table of wakers has this one.
+pub(crate) type WakerTable = BTreeMap<(u64, WatcherId), Waker>;
+
+/// What can be watched.
+pub(crate) trait Subject: Copy {
+    fn number(self) -> u64;
+}
+
+impl Subject for u64 {
+    fn number(self) -> u64 {
+        self
+    }
+}
+
+impl Subject for () {
+    fn number(self) -> u64 {
+        0
+    }
+}
+
 /// A watcher registers its waker and then checks the subject; whoever changes the subject calls
 /// [`Watchers::wake`] afterwards. The lock orders the two, so no change goes unseen.
 ///
 /// Wakers are user code, so they are cloned, woken and dropped outside the lock.
-pub(crate) struct Watchers<S>(Mutex<BTreeMap<(S, WatcherId), Waker>>);
+pub(crate) struct Watchers<S>(Mutex<WakerTable>, PhantomData<S>);
 
-impl<S: Copy + Ord> Watchers<S> {
+impl<S: Subject> Watchers<S> {
     pub(crate) fn new() -> Self {
-        Self(Mutex::new(BTreeMap::new()))
+        Self(Mutex::new(WakerTable::new()), PhantomData)
     }
 
     /// Registers `waker` until the subject's next wake, in place of the watcher's earlier one.
     pub(crate) fn watch(&self, subject: S, watcher: WatcherId, waker: Waker) {
-        let replaced = self.0.lock().insert((subject, watcher), waker);
+        let replaced = self.0.lock().insert((subject.number(), watcher), waker);
         drop(replaced);
     }
 
     pub(crate) fn unwatch(&self, subject: S, watcher: WatcherId) {
-        let removed = self.0.lock().remove(&(subject, watcher));
+        let removed = self.0.lock().remove(&(subject.number(), watcher));
         drop(removed);
     }
 
@@ -56,7 +78,7 @@ impl<S: Copy + Ord> Watchers<S> {
 
     fn wake_from(&self, subject: S, first: WatcherId) {
         let mut wakers = self.0.lock();
-        let all = (subject, first)..=(subject, WatcherId(u64::MAX));
+        let all = (subject.number(), first)..=(subject.number(), WatcherId(u64::MAX));
         let mut woken = Vec::new();
         while let Some((&key, _)) = wakers.range(all.clone()).next() {
             woken.extend(wakers.remove(&key));

@@ -5,10 +5,12 @@ use std::rc::Rc;
 use std::sync::Arc;
 use std::time::{Duration, Instant};
 
+#[cfg(feature = "jobs")]
 use super::cancel::CancelHandle;
 use super::cell::{Task, TaskRef};
 use super::erased::AfterRun;
 use super::executor::{TaskExecutor, TaskRunner};
+#[cfg(feature = "jobs")]
 use super::executor_ref::ExecutorRef;
 use super::id::TaskId;
 use super::outcome::Cancelled;
@@ -85,6 +87,7 @@ impl TaskContext {
             .sleep(duration, self.task().as_deref(), self.time_limit.get(), &|| self.is_cancelled())
     }
 
+    #[cfg(feature = "jobs")]
     pub(crate) fn cancel_handle(&self) -> Option<CancelHandle> {
         Some(CancelHandle {
             task: self.task()?,

@@ -7,10 +7,9 @@ use std::hash::Hash;
 use std::str::FromStr;
 
 use punctual::{
-    Builder, CancelGuard, CancelHandle, Cancellation, Error, ErrorKind, FailedOneShot, Job,
-    JobStatus, Jobs, JoinError, ManualClock, MissedRuns, OneShot, Panic, PendingTask, PoolHandle,
-    Rejected, RejectionPolicy, Retry, Run, Schedule, SchedulerHandle, Stats, Store, TaskHandle,
-    TaskId, TaskInfo, TaskSet, Terminated, WorkerThread,
+    Builder, CancelGuard, CancelHandle, Cancellation, Error, ErrorKind, JoinError, ManualClock,
+    MissedRuns, Panic, PendingTask, PoolHandle, Rejected, RejectionPolicy, Schedule,
+    SchedulerHandle, Stats, TaskHandle, TaskId, TaskInfo, TaskSet, Terminated, WorkerThread,
 };
 
 use crate::support::*;
@@ -35,10 +34,7 @@ assert_bounds!([Debug + Send + Sync + Clone]: PoolHandle, SchedulerHandle, Cance
 assert_bounds!([Debug + Send + Sync + Clone + Eq]: Stats, Cancellation, RejectionPolicy, ErrorKind);
 assert_bounds!([Debug + Send + Sync + Copy + Eq + Hash + Display]: TaskId);
 assert_bounds!([std::error::Error + Send + Sync + 'static]: Error, Rejected, JoinError, punctual::Cancelled);
-assert_bounds!([Debug + Send]: Job);
-assert_bounds!([Debug + Send + Sync]: Store);
-assert_bounds!([Debug + Send + Sync + Clone]: Jobs, Run, Retry, OneShot);
-assert_bounds!([Debug + Send + Sync + Clone + Eq]: JobStatus, FailedOneShot, MissedRuns);
+assert_bounds!([Debug + Send + Sync + Clone + Eq]: MissedRuns);
 assert_bounds!([Debug + Send + Sync + Clone + Eq + Display + FromStr<Err = Error>]: Schedule);
 #[cfg(feature = "cron")]
 assert_bounds!([Debug + Send + Sync + Clone + Eq + Display + FromStr<Err = Error>]: punctual::Cron);
@@ -47,10 +43,8 @@ assert_bounds!([Debug + Send + Sync + Clone + Eq]: punctual::Dialect);
 assert_bounds!([Future<Output = ()> + 'static]: Terminated);
 assert_bounds!([Future<Output = Result<OnlySend, JoinError>> + 'static]: TaskHandle<OnlySend>);
 
-const _: fn(&Jobs, &ManualClock, &str) = |jobs, clock, name| {
+const _: fn(&ManualClock) = |clock| {
     fn can_be_spawned(_: impl Future + Send + 'static) {}
-    can_be_spawned(jobs.enqueue_async(OneShot::new(name)));
-    can_be_spawned(jobs.cancel_async(name, name));
     can_be_spawned(clock.advance_async(HOUR));
 };
 

@@ -1,4 +1,4 @@
-//! The task cell: one allocation behind a one-word pointer. This is the crate's only `unsafe`.
+//! The task cell: one allocation behind a one-word pointer.
 //!
 //! It stands in for an `Arc<dyn ErasedTask>` with a mutex inside. That needs a pointer of two words, two
 //! counts and a padded lock, which is 88 bytes for a waiting timer where this is 64, and it needs
