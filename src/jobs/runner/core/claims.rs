@@ -16,6 +16,7 @@ use crate::time::{Deadline, Moment};
 #[derive(Default)]
 pub(super) struct Claims {
     held: TrustedMap<ClaimId, Held>,
+    /// Only the jobs that have claims, which keeps it in the cache however many jobs there are.
     tallies: TrustedMap<JobId, Tally>,
     /// The claims whose bodies are running, in order of job.
     bodies: BTreeSet<(JobId, ClaimId)>,
@@ -146,12 +147,12 @@ impl Claims {
     pub fn remove(&mut self, id: ClaimId) -> Option<Held> {
         let held = self.held.remove(&id)?;
         debug_assert!(held.stage.has_ended());
-        *self.tallies.entry(held.job).or_default().at(held.stage) -= 1;
+        let tally = self.tallies.entry(held.job).or_default();
+        *tally.at(held.stage) -= 1;
+        if tally.total() == 0 {
+            self.tallies.remove(&held.job);
+        }
         Some(held)
-    }
-
-    pub fn forget_job(&mut self, job: JobId) {
-        self.tallies.remove(&job);
     }
 
     pub fn get(&self, id: ClaimId) -> Option<&Held> {

@@ -11,6 +11,7 @@ use crate::time::Deadline;
 
 #[derive(Default)]
 pub(super) struct StartQueue {
+    /// Only the jobs that have a claim or a turn, which keeps it in the cache however many jobs there are.
     by_job: TrustedMap<JobId, Waiting>,
     /// The jobs that have a claim which may start. Each starts one and then goes last.
     turns: VecDeque<JobId>,
@@ -47,12 +48,12 @@ impl StartQueue {
     /// Takes the next claim to start. A job that may not start one loses its turn.
     pub fn pop(&mut self, may_start: impl Fn(JobId) -> bool) -> Option<ClaimId> {
         while let Some(job) = self.turns.pop_front() {
-            let Some(waiting) = self.by_job.get_mut(&job) else { continue };
-            waiting.has_turn = false;
-            if may_start(job)
-                && let Some(id) = waiting.claims.pop_front()
-            {
-                return Some(id);
+            let id = self.take_from(job, |waiting| {
+                waiting.has_turn = false;
+                if may_start(job) { waiting.claims.pop_front() } else { None }
+            });
+            if id.is_some() {
+                return id;
             }
         }
         None
@@ -60,19 +61,26 @@ impl StartQueue {
 
     /// Takes the job's first claim out of turn, for the worker that has just claimed it.
     pub fn pop_of(&mut self, job: JobId) -> Option<ClaimId> {
-        self.by_job.get_mut(&job)?.claims.pop_front()
+        self.take_from(job, |waiting| waiting.claims.pop_front())
     }
 
     pub fn remove(&mut self, job: JobId, id: ClaimId) {
-        if let Some(Waiting { claims, .. }) = self.by_job.get_mut(&job)
-            && let Some(index) = claims.iter().position(|&other| other == id)
-        {
-            claims.remove(index);
-        }
+        self.take_from(job, |Waiting { claims, .. }| {
+            claims.remove(claims.iter().position(|&other| other == id)?)
+        });
     }
 
-    pub fn forget_job(&mut self, job: JobId) {
-        self.by_job.remove(&job);
+    fn take_from(
+        &mut self,
+        job: JobId,
+        take: impl FnOnce(&mut Waiting) -> Option<ClaimId>,
+    ) -> Option<ClaimId> {
+        let waiting = self.by_job.get_mut(&job)?;
+        let id = take(waiting);
+        if waiting.claims.is_empty() && !waiting.has_turn {
+            self.by_job.remove(&job);
+        }
+        id
     }
 
     pub fn claims_of(&self, job: JobId) -> impl Iterator<Item = ClaimId> {

@@ -43,8 +43,6 @@ impl Core {
         if self.jobs.spec(job).is_none() && self.claims.tally(job).total() == 0 {
             self.jobs.forget(name);
             self.capacity.forget_job(job);
-            self.claims.forget_job(job);
-            self.starts.forget_job(job);
             self.incidents.forget_job(job);
         }
     }
