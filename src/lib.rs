@@ -29,6 +29,7 @@
 //! | Deliver webhooks and reminders | [`OneShot`], [`Failure`] |
 //! | See what ran and what is wrong, and repair it | [`Jobs::health`], [`Jobs::history`], [`Query`] |
 //! | Survive restarts, and share jobs among replicas | [`Store`] |
+//! | Enqueue in your own transaction, carry a trace, or add middleware | [`Jobs::enqueue_statement`], [`Jobs::on_enqueue`], [`Jobs::wrap`] |
 //! | Test all of that without sleeping | [`ManualClock`] |
 //!
 //! The manual is in the package's `docs` folder.
@@ -80,8 +81,9 @@ pub use jobs::TypedJob;
 #[cfg(feature = "jobs")]
 pub use jobs::{
     ActiveRun, Cursor, FailedOneShot, Failure, GroupStatus, Health, Instance, Job, JobHealth,
-    JobResult, JobStatus, Jobs, NextRuns, OneShot, OneShotState, OneShotStatus, Outcome, Page,
-    Priority, Query, Reason, Retry, Run, RunRecord, Snapshot, Store, Trigger, TriggerStatus,
+    JobResult, JobStatus, Jobs, Next, NextRuns, OneShot, OneShotState, OneShotStatus, Outcome,
+    Page, Priority, Query, Reason, Retry, Run, RunRecord, Snapshot, Statement, Store, Trigger,
+    TriggerStatus,
 };
 pub use pool::{
     Builder, ExecutorService, PoolHandle, Rejected, RejectionPolicy, Stats, Terminated,
@@ -115,7 +117,7 @@ mod manual {
         };
     }
     pages!(databases, durability, jobs, migrating, pool, schedules, shutdown, testing);
-    pages!(callbacks, groups, maintenance, operations, triggers);
+    pages!(application, callbacks, groups, maintenance, operations, triggers);
     #[cfg(feature = "dashboard")]
     pages!(dashboard);
 

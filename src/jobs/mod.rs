@@ -38,8 +38,10 @@ pub use model::reason::Reason;
 pub use model::retry::Retry;
 pub use model::run::Run;
 pub use model::snapshot::Snapshot;
+pub use model::statement::Statement;
 pub use model::status::JobStatus;
 pub use model::trigger::{Trigger, TriggerStatus};
 #[cfg(feature = "json")]
 pub use model::typed::TypedJob;
+pub use runner::middleware::Next;
 pub use store::settings::Store;

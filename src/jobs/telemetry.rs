@@ -9,8 +9,9 @@ use tracing::subscriber::NoSubscriber;
 
 #[cfg(feature = "metrics")]
 use super::metrics;
-use super::model::claim::{Claim, Completion, Verdict};
+use super::model::claim::{Completion, Verdict};
 use super::model::history::{Outcome, Record};
+use super::model::run::Run;
 use super::model::work::WorkId;
 use super::runner::core::event::Incident;
 use crate::error::Error;
@@ -30,16 +31,24 @@ macro_rules! log {
 }
 pub(super) use log;
 
-/// Returns the run's span.
-pub(super) fn started(claim: &Claim, lateness: Duration) -> Span {
-    let mut span = Span::none();
+pub(crate) type MakeSpan = dyn Fn(&Run) -> Span + Send + Sync;
+
+/// Returns the run's span. It is ours if the application makes none, or panics while it does.
+pub(super) fn started(run: &Run, lateness: Duration, make_span: Option<&MakeSpan>) -> Span {
+    let mut span = None;
+    if let Some(make_span) = make_span {
+        contain("the function that makes a run's span", || span = Some(make_span(run)));
+    }
     contain("a tracing subscriber", || {
-        let (job, key, attempt) = (&*claim.work.job, &*claim.work.key, claim.attempt);
-        span = tracing::info_span!(target: "punctual::jobs", "job", job, key, attempt);
+        span.get_or_insert_with(|| {
+            let (job, key, attempt) = (run.job(), run.key(), run.attempt());
+            tracing::info_span!(target: "punctual::jobs", "job", job, key, attempt)
+        });
     });
+    let span = span.unwrap_or_else(Span::none);
     log!(debug, parent: &span, ?lateness, "the run started");
     #[cfg(feature = "metrics")]
-    metrics::started(claim, lateness);
+    metrics::started(run.claim(), lateness);
     span
 }
 
@@ -85,7 +94,19 @@ pub(super) fn recorded(records: &[Record]) {
     metrics::recorded(records);
 }
 
+/// For one that is about no run.
 pub(super) fn incident(incident: Incident) {
+    incident_of(None, incident);
+}
+
+/// Logs it inside the span of the run that it is about.
+pub(super) fn incident_of(run: Option<&Run>, incident: Incident) {
+    contain("a tracing subscriber", || {
+        log_incident(run.and_then(Run::span).as_deref().unwrap_or(&Span::none()), incident);
+    });
+}
+
+fn log_incident(span: &Span, incident: Incident) {
     match incident {
         Incident::StoreFailed(error, wait) => {
             log!(warn, %error, retry_in = ?wait, "a call to the job store failed");
@@ -95,22 +116,22 @@ pub(super) fn incident(incident: Incident) {
         Incident::SlowClaim(took) => {
             log!(warn, ?took, "a claim took most of its lease and goes back; raise the lease");
         }
-        Incident::GaveUp(work, error, true) => {
-            log!(warn, job = &*work.job, key = &*work.key, error = &*error, "the attempt failed");
+        Incident::GaveUp(_, work, error, true) => {
+            log!(warn, parent: span, job = &*work.job, key = &*work.key, error = &*error, "the attempt failed");
         }
-        Incident::GaveUp(work, error, false) => {
-            log!(error, job = &*work.job, key = &*work.key, error = &*error, "gave up the run");
+        Incident::GaveUp(_, work, error, false) => {
+            log!(error, parent: span, job = &*work.job, key = &*work.key, error = &*error, "gave up the run");
             print_if_unheard(&work, &error);
         }
         Incident::Unreadable(work, error) => {
             let (job, key, error) = (&*work.job, &*work.key, &*error);
             log!(error, job, key, error, "this process cannot use the stored schedule");
         }
-        Incident::Overran(WorkId { job, key, .. }, timeout) => {
-            log!(warn, job = &*job, key = &*key, ?timeout, "the run has overrun its timeout");
+        Incident::Overran(_, WorkId { job, key, .. }, timeout) => {
+            log!(warn, parent: span, job = &*job, key = &*key, ?timeout, "the run has overrun its timeout");
         }
-        Incident::LeaseLapsed(WorkId { job, key, .. }) => {
-            log!(warn, job = &*job, key = &*key, "stopping a run whose lease could not be renewed");
+        Incident::LeaseLapsed(_, WorkId { job, key, .. }) => {
+            log!(warn, parent: span, job = &*job, key = &*key, "stopping a run whose lease could not be renewed");
         }
         Incident::Skipped(gaps, job) => {
             let latest_job = &*job;

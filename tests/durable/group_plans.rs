@@ -5,35 +5,8 @@
 use punctual::prelude::*;
 use punctual::{Job, OneShot, Run, Store};
 
-use crate::harness::{Database, HOUR, Replica, eventually, gated, reporting};
-use crate::postgres_plans::await_no_connections;
-
-const STOP_AUTOVACUUM: &str = "SELECT format(
-        'ALTER TABLE %I SET (autovacuum_enabled = false);', tablename
-    ) FROM pg_tables WHERE schemaname = 'public'";
-
-fn drained_database() -> Database {
-    let database = Database::postgres();
-    Store::migrate(&database.url).unwrap();
-    database.sql(&database.sql(STOP_AUTOVACUUM));
-    database.sql("VACUUM ANALYZE");
-    database
-}
-
-/// How many rows of the store's tables `work` reads. It must close its connections.
-///
-/// `writes` is how many one-shots it inserts or deletes at least, which shows that it is recorded.
-fn rows_read_by(database: &Database, writes: usize, work: impl FnOnce()) -> usize {
-    await_no_connections(database);
-    database.sql("SELECT pg_stat_reset()");
-    work();
-    await_no_connections(database);
-    let number = |query| database.sql(query).parse::<usize>().unwrap();
-    let written = "SELECT n_tup_ins + n_tup_del FROM pg_stat_user_tables
-        WHERE relname = 'punctual_one_shots'";
-    eventually("the work is recorded", || number(written) >= writes);
-    number("SELECT sum(seq_tup_read + coalesce(idx_tup_fetch, 0)) FROM pg_stat_user_tables")
-}
+use crate::harness::{Database, HOUR, Replica, gated, reporting};
+use crate::postgres_plans::{drained_database, rows_read_by};
 
 /// Inserts one-shots of `mail` as an application would, with its own settings. The group and the
 /// due time are SQL that may use the row's number, `n`.

@@ -157,3 +157,97 @@ fn a_waiter_that_is_locked_as_its_group_ends_is_not_stranded() {
     application.say("ROLLBACK");
     runs.expect(&["locked"]);
 }
+
+#[test]
+#[ignore = "starts a PostgreSQL cluster"]
+fn a_locked_row_that_was_first_in_order_holds_up_nobody_once_the_order_is_dropped() {
+    let database = Database::postgres();
+    let (replica, application) = (Replica::start(&database.url), Application::connect(&database));
+    replica.enqueue_all(["locked", "b"].map(|key| member(key, "ada"))).unwrap();
+    database.sql("UPDATE punctual_one_shots SET is_group_head = true WHERE key = 'locked'");
+    application.say("BEGIN; SELECT FROM punctual_one_shots WHERE key = 'locked' FOR UPDATE");
+    let runs = replica.on_demand("mail");
+    runs.expect(&["b"]);
+    assert_rounds_do_not_spin(&database);
+
+    application.say("ROLLBACK");
+    runs.expect(&["locked"]);
+}
+
+#[test]
+#[ignore = "starts a PostgreSQL cluster"]
+fn a_member_that_is_enqueued_while_its_job_is_removed_runs_once_the_job_is_back() {
+    let database = Database::postgres();
+    let replica = Replica::start(&database.url);
+    replica.on_demand("mail");
+    // The removal deletes pauses after the one-shots, and before their wakes.
+    database.sql(
+        "CREATE FUNCTION enqueue() RETURNS trigger LANGUAGE plpgsql AS $$ BEGIN
+             INSERT INTO punctual_one_shots (job, key, due_at, group_name) VALUES ('mail', 'late', now(), 'ada');
+             RETURN NULL;
+         END $$;
+         CREATE TRIGGER enqueue AFTER DELETE ON punctual_paused_groups EXECUTE FUNCTION enqueue()",
+    );
+    replica.remove("mail").unwrap();
+    replica.on_demand("mail").expect(&["late"]);
+}
+
+#[test]
+#[ignore = "starts a PostgreSQL cluster"]
+fn a_first_member_that_is_looked_at_while_its_group_is_being_resumed_is_not_stranded() {
+    let database = Database::postgres();
+    let replica = Replica::start(&database.url);
+    let runs = replica.on_demand("mail");
+    replica.pause_group("mail", "ada").unwrap();
+    database.await_admission();
+    database.sql(
+        "CREATE TABLE may_commit ();
+         CREATE FUNCTION hold_commit() RETURNS trigger LANGUAGE plpgsql AS $$ BEGIN
+             WHILE NOT EXISTS (SELECT FROM may_commit) LOOP PERFORM pg_sleep(0.01); END LOOP;
+             RETURN NULL;
+         END $$;
+         CREATE CONSTRAINT TRIGGER hold_commit AFTER DELETE ON punctual_paused_groups
+             INITIALLY DEFERRED FOR EACH ROW EXECUTE FUNCTION hold_commit()",
+    );
+    std::thread::scope(|scope| {
+        // On a slow machine the call may give up waiting for its commit.
+        scope.spawn(|| eventually("it is resumed", || replica.resume_group("mail", "ada").is_ok()));
+        let committing = "SELECT count(*) FROM pg_stat_activity
+            WHERE datname = current_database() AND wait_event = 'PgSleep'";
+        eventually("the resume is committing", || database.sql(committing) != "0");
+        replica.enqueue(member("first", "ada")).unwrap();
+        database.await_admission();
+        database.sql("INSERT INTO may_commit DEFAULT VALUES");
+    });
+    runs.expect(&["first"]);
+}
+
+#[test]
+#[ignore = "starts a PostgreSQL cluster"]
+fn an_enqueue_wakes_its_group_after_the_transaction_has_edited_the_last_member() {
+    let database = Database::postgres();
+    let (replica, application) = (Replica::start(&database.url), Application::connect(&database));
+    let runs = replica.on_demand("mail");
+    application.say("BEGIN");
+    replica.enqueue(member("later", "ada").after(HOUR)).unwrap();
+    database.await_admission();
+    application.say("UPDATE punctual_one_shots SET payload = 'edited'");
+    application.enqueue_in_group("mail", "now", "ada");
+    application.say("COMMIT");
+    runs.expect(&["now"]);
+}
+
+#[test]
+#[ignore = "starts a PostgreSQL cluster"]
+fn no_trigger_takes_a_temporary_table_for_one_of_the_stores() {
+    let database = Database::postgres();
+    let (replica, application) = (Replica::start(&database.url), Application::connect(&database));
+    replica.enqueue(member("old", "ada")).unwrap();
+    // Neither has the columns that a trigger would use.
+    application.say(
+        "CREATE TEMPORARY TABLE punctual_one_shots (); CREATE TEMPORARY TABLE punctual_wakes ();
+         INSERT INTO public.punctual_one_shots (job, key, due_at, group_name) VALUES ('mail', 'new', now(), 'ada');
+         DELETE FROM public.punctual_one_shots WHERE key = 'old'",
+    );
+    replica.on_demand("mail").expect(&["new"]);
+}

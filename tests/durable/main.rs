@@ -14,6 +14,7 @@ mod bad_rows;
 #[cfg(feature = "postgres")]
 mod blocked_follow_ups;
 mod busy_replicas;
+mod checkpoint_statements;
 mod checkpoints;
 mod claims;
 #[cfg(feature = "cron")]
@@ -24,7 +25,9 @@ mod differing_limits;
 #[cfg(feature = "postgres")]
 mod distant_batches;
 mod documented_sql;
+mod enqueue_statements;
 mod enqueueing;
+mod exactly_once;
 mod far_future_leases;
 mod fixtures;
 #[cfg(feature = "postgres")]
@@ -101,6 +104,9 @@ mod sqlite_sharing;
 mod standard_error;
 #[cfg(feature = "postgres-ring")]
 mod standbys;
+#[cfg(feature = "postgres")]
+mod statement_notices;
+mod statement_rows;
 #[cfg(feature = "cron")]
 mod stored_rules;
 mod stranded_one_shots;

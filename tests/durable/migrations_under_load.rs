@@ -159,6 +159,19 @@ fn an_account_that_cannot_migrate_is_told_how_and_keeps_its_rights_afterwards() 
 
 #[test]
 #[ignore = "starts a PostgreSQL cluster"]
+fn autovacuum_may_work_faster_on_the_tables_where_runs_leave_dead_rows() {
+    let database = Database::postgres();
+    restore_version_2(&database);
+    Store::migrate(&database.url).unwrap();
+    let tables = database.sql(
+        "SELECT string_agg(substr(relname, 10), ' ' ORDER BY relname) FROM pg_class
+         WHERE 'autovacuum_vacuum_cost_limit=2000' = ANY (reloptions)",
+    );
+    assert_eq!(tables, "checkpoints history one_shots triggers wakes");
+}
+
+#[test]
+#[ignore = "starts a PostgreSQL cluster"]
 fn the_accounts_of_a_version_2_database_need_no_new_grants() {
     let database = Database::postgres();
     restore_version_2(&database);

@@ -5,10 +5,37 @@ use punctual::{Jobs, OneShot, Priority, Store};
 use crate::harness::{Database, HOUR, Replica, eventually};
 
 /// A connection reports its reads as it closes. Before PostgreSQL 15 they show a moment later.
-pub fn await_no_connections(database: &Database) {
+fn await_no_connections(database: &Database) {
     let others = "FROM pg_stat_activity WHERE datname = current_database()
         AND backend_type = 'client backend' AND pid <> pg_backend_pid()";
     eventually("they have closed", || database.sql(&format!("SELECT count(*) {others}")) == "0");
+}
+
+const STOP_AUTOVACUUM: &str = "SELECT format(
+        'ALTER TABLE %I SET (autovacuum_enabled = false);', tablename
+    ) FROM pg_tables WHERE schemaname = 'public'";
+
+pub fn drained_database() -> Database {
+    let database = Database::postgres();
+    Store::migrate(&database.url).unwrap();
+    database.sql(&database.sql(STOP_AUTOVACUUM));
+    database.sql("VACUUM ANALYZE");
+    database
+}
+
+/// How many rows of the store's tables `work` reads. It must close its connections.
+///
+/// `writes` is how many one-shots it inserts or deletes at least, which shows that it is recorded.
+pub fn rows_read_by(database: &Database, writes: usize, work: impl FnOnce()) -> usize {
+    await_no_connections(database);
+    database.sql("SELECT pg_stat_reset()");
+    work();
+    await_no_connections(database);
+    let number = |query| database.sql(query).parse::<usize>().unwrap();
+    let written = "SELECT n_tup_ins + n_tup_del FROM pg_stat_user_tables
+        WHERE relname = 'punctual_one_shots'";
+    eventually("the work is recorded", || number(written) >= writes);
+    number("SELECT sum(seq_tup_read + coalesce(idx_tup_fetch, 0)) FROM pg_stat_user_tables")
 }
 
 /// The rows read so far through the indexes that meet a condition.
@@ -58,4 +85,28 @@ fn changing_one_job_does_not_read_them_all() {
     let read = || rows_read(&database, "indexrelname = 'punctual_jobs_pkey'");
     eventually("the reads are recorded", || read() > 0);
     assert!(read() < 100, "{} rows were read", read());
+}
+
+#[test]
+#[ignore = "starts a PostgreSQL cluster"]
+fn health_does_not_read_a_backlog_that_came_after_its_plan() {
+    const BACKLOG: usize = 30_000;
+    for database in [Database::postgres(), drained_database()] {
+        let read = rows_read_by(&database, BACKLOG, || {
+            let jobs = Jobs::client(Store::open(&database.url).unwrap()).unwrap();
+            // A store prepares its statements only after a few calls.
+            (0..20).for_each(|_| _ = jobs.status("mail"));
+            database.sql(&format!(
+                "INSERT INTO punctual_one_shots (job, key, due_at)
+                 SELECT 'mail', n, now() FROM generate_series(1, {BACKLOG}) AS n;
+                 INSERT INTO punctual_triggers (job, key, revision, schedule)
+                 SELECT 'mail', n, 1, 'every 1h' FROM generate_series(1, {BACKLOG}) AS n;
+                 INSERT INTO punctual_detached_leases
+                     (job, kind, key, lease_token, lease_until, is_cancelled, is_job_removed)
+                 VALUES ('mail', 'one-shot', 'cancelled', 1, now() + '1 hour', true, false)"
+            ));
+            assert_eq!(jobs.health().unwrap()[0].name, "mail");
+        });
+        assert!(read < BACKLOG / 2, "{read} rows were read");
+    }
 }

@@ -80,3 +80,18 @@ fn behind_a_transaction_pooler_a_store_polls_and_leaves_no_session_listening() {
         assert_eq!(session_state(&url), "", "{settings}");
     }
 }
+
+#[test]
+#[ignore = "starts a PostgreSQL cluster"]
+fn a_client_that_enqueues_now_and_then_wakes_a_replica_each_time() {
+    let database = Database::postgres();
+    let replica = Replica::with(2, rarely_polling(&database.url));
+    let runs = replica.on_demand("mail");
+    // After its first few calls, it sends each notice in the round trip of its enqueue.
+    let client = Jobs::client(rarely_polling(&database.url)).unwrap();
+    for _ in 0..12 {
+        let key = client.enqueue(OneShot::new("mail")).unwrap();
+        assert_eq!(runs.next().key(), key);
+        eventually("its outcome is written", || database.count("true") == 0);
+    }
+}

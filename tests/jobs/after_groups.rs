@@ -139,6 +139,13 @@ fn a_group_that_fills_before_its_time_comes_is_waited_for(rig: Rig) {
     rig.enqueue(summary("march").after(3 * TICK)).unwrap();
     rig.enqueue(hook("march", 1)).unwrap();
     rig.pass(10 * TICK);
+    #[cfg(any(feature = "sqlite", feature = "postgres"))]
+    if rig.is_database() {
+        // On such a machine it has been admitted, and takes two rounds to be held again.
+        let admitted =
+            "SELECT count(*) FROM punctual_one_shots WHERE job = 'summary' AND lease_until IS NULL";
+        rig.until(|| rig.number(admitted) == 0);
+    }
     rig.resume("summary").unwrap();
     assert_only_a_witness_runs(&rig, 1);
     rig.resume("hook").unwrap();

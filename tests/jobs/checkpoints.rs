@@ -149,6 +149,8 @@ fn a_run_that_was_cancelled_or_abandoned_cannot_save(rig: Rig) {
     assert!(rig.abandon("purge", "events").unwrap());
     assert_eq!(abandoned.checkpoint("late").unwrap_err().kind(), ErrorKind::Stopped);
     end.send(Ok(())).unwrap();
+    // Otherwise the next run might take that result.
+    rig.until(|| rig.running().unwrap().is_empty());
 
     rig.retry(&Query::job("purge")).unwrap();
     let cancelled = next_run();

@@ -71,6 +71,10 @@ fn a_history_starts_where_it_has_both_successes_and_failures(rig: Rig) {
     let records = rig.records("mail");
     assert_eq!([&records[0].key, &records[1].key], ["bad", "b"]);
     assert_eq!(rig.history_start("mail").unwrap(), Some(records[1].started_at));
+
+    rig.remove("mail").unwrap();
+    run_in_turn(&rig, &["a"]);
+    assert_eq!(rig.history_start("mail").unwrap(), None);
 }
 
 #[test]
@@ -84,5 +88,6 @@ fn a_failure_that_aged_out_does_not_move_the_start_to_the_next_failure() {
     }
     let records = rig.records("mail");
     assert_eq!(records[0].key, "a");
-    assert_eq!(rig.history_start("mail").unwrap(), Some(records[0].started_at));
+    // It went when a tenth record was newer, and so was no longer among those that never age.
+    assert_eq!(rig.history_start("mail").unwrap(), Some(records[9].started_at - HOUR));
 }

@@ -11,6 +11,8 @@ mod after_groups;
 mod async_calls;
 #[cfg(feature = "tokio")]
 mod async_jobs;
+#[cfg(feature = "tokio")]
+mod async_middleware;
 #[cfg(feature = "cron")]
 mod backfills;
 mod batches;
@@ -36,6 +38,7 @@ mod gauges;
 mod group_lists;
 mod groups;
 mod guarded_actions;
+mod headers;
 mod health;
 mod healthy_work;
 mod history;
@@ -43,6 +46,7 @@ mod input;
 mod instances;
 mod kept_successes;
 mod max_wait;
+mod middleware;
 mod next_runs;
 mod one_shot_lists;
 mod one_shots;

@@ -10,6 +10,8 @@ on_every_store!(
     it_counts_from_the_first_enqueue,
     with_an_equal_delay_it_is_a_throttle,
     it_counts_anew_once_the_key_has_started,
+    it_starts_at_its_cap_with_no_poll,
+    a_cap_that_has_passed_makes_it_due_now_and_not_overdue,
 );
 
 fn visit(delay: Duration) -> OneShot {
@@ -87,4 +89,28 @@ fn it_counts_anew_once_the_key_has_started(rig: Rig) {
     probe.let_go();
     rig.await_records("index", 2);
     assert_counts_from_now();
+}
+
+fn a_cap_that_has_passed_makes_it_due_now_and_not_overdue(rig: Rig) {
+    rig.on_demand("index");
+    rig.pause("index").unwrap();
+    rig.enqueue(visit(HOUR)).unwrap();
+    rig.pass(5 * TICK);
+    let before = rig.now();
+    rig.enqueue(visit(HOUR).max_wait(TICK)).unwrap();
+    assert!((before - TICK..=rig.now()).contains(&due_at(&rig)));
+}
+
+fn it_starts_at_its_cap_with_no_poll(rig: Rig) {
+    let probe = rig.on_demand("index");
+    let capped = || visit(24 * HOUR).max_wait(TICK);
+    rig.add(Job::on_demand("edit", move |run| Ok(run.then(capped())?))).unwrap();
+    // The first run shows that the runner has looked at the store, and has no reason to look again.
+    let one_shots = [OneShot::new("index"), capped(), OneShot::new("edit")];
+    for (index, one_shot) in one_shots.into_iter().enumerate() {
+        let before = rig.now();
+        rig.enqueue(one_shot).unwrap();
+        rig.await_successes("index", index as u64 + 1);
+        assert!(probe.starts()[index] < before + HOUR);
+    }
 }

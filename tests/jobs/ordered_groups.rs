@@ -27,6 +27,7 @@ mod deploys {
         removing_the_limit_frees_a_group_behind_a_dead_letter,
         a_tighter_limit_takes_effect_on_the_backlog,
         the_loosest_limit_among_replicas_wins,
+        a_claim_refills_its_turn_under_a_limit_that_is_news_to_its_process,
         after_an_outage_a_process_keeps_to_its_own_limit,
     );
 
@@ -74,6 +75,8 @@ mod deploys {
         rig.sql("UPDATE punctual_declarations SET group_limit = 3");
         rig.enqueue(hook("acme", "first")).unwrap();
         rig.await_successes("hook", 1);
+        // A round that had read the looser limit would go on under it.
+        rig.until(|| rig.number("SELECT count(*) FROM punctual_wakes") == 0);
 
         rig.pause("hook").unwrap();
         rig.sql(
@@ -88,8 +91,9 @@ mod deploys {
     }
 
     fn the_loosest_limit_among_replicas_wins(rig: Rig) {
-        let (loose, probe) = (rig.replica("loose"), Probe::shut());
-        rig.add(Job::on_demand("hook", probe.body()).in_order()).unwrap();
+        // Three runs need the threads of both, and either may admit them, so both must poll.
+        let (strict, loose, probe) = (rig.replica("strict"), rig.replica("loose"), Probe::shut());
+        strict.add(Job::on_demand("hook", probe.body()).in_order()).unwrap();
         loose.add(Job::on_demand("hook", probe.body()).max_running_per_group(3)).unwrap();
         rig.enqueue_all((0..6).map(|n| hook("acme", n))).unwrap();
         rig.until(|| probe.count() == 3);
@@ -97,6 +101,23 @@ mod deploys {
         assert_eq!(probe.count(), 3);
         probe.let_go();
         rig.await_successes("hook", 6);
+    }
+
+    fn a_claim_refills_its_turn_under_a_limit_that_is_news_to_its_process(rig: Rig) {
+        let (strict, probe) = (rig.replica("strict"), Probe::shut());
+        strict.add(Job::on_demand("hook", probe.body()).in_order()).unwrap();
+        // This is what a looser replica leaves after a round in which the turn was one.
+        rig.sql(
+            "BEGIN; UPDATE punctual_declarations SET group_limit = 3;
+            INSERT INTO punctual_one_shots (job, key, group_name, due_at)
+            VALUES ('hook', 'admitted', 'acme', (SELECT min(started_at) FROM punctual_instances)),
+                ('hook', 'held', 'acme', (SELECT min(started_at) FROM punctual_instances));
+            UPDATE punctual_one_shots SET lease_until = NULL WHERE key = 'admitted';
+            DELETE FROM punctual_wakes; COMMIT",
+        );
+        rig.until(|| probe.count() == 2);
+        probe.let_go();
+        rig.await_successes("hook", 2);
     }
 }
 

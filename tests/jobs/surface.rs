@@ -4,8 +4,9 @@ use std::fmt::{Debug, Display};
 use std::str::FromStr;
 
 use punctual::{
-    ActiveRun, Cursor, Failure, Health, Instance, JobHealth, NextRuns, OneShotState, OneShotStatus,
-    Outcome, Page, Priority, Query, Reason, Retry, RunRecord, Snapshot, Trigger, TriggerStatus,
+    ActiveRun, Cursor, FailedOneShot, Failure, Health, Instance, Job, JobHealth, JobStatus, Jobs,
+    NextRuns, OneShot, OneShotState, OneShotStatus, Outcome, Page, Priority, Query, Reason, Retry,
+    Run, RunRecord, Snapshot, Store, Trigger, TriggerStatus,
 };
 
 #[test]
@@ -18,6 +19,15 @@ fn the_types_have_the_usual_traits() {
     fn error<T: std::error::Error>() {}
 
     _ = (shared::<Failure>, error::<Failure>, value::<Query>, value::<Trigger>, text::<Cursor>);
+    _ = (shared::<punctual::Next>, value::<punctual::Statement>);
+    fn sendable<T: Debug + Send>() {}
+    _ = (sendable::<Job>, shared::<Store>, value::<Jobs>, value::<Run>, value::<OneShot>);
+    _ = (data::<JobStatus>, data::<FailedOneShot>);
+    _ = |jobs: &Jobs, name: &str| {
+        fn can_be_spawned(_: impl Future + Send + 'static) {}
+        can_be_spawned(jobs.enqueue_async(OneShot::new(name)));
+        can_be_spawned(jobs.cancel_async(name, name));
+    };
     fn copy<T: Copy>() {}
     _ = copy::<Retry>;
     _ = (data::<Cursor>, data::<Retry>, data::<JobHealth>, data::<ActiveRun>, data::<Instance>);
@@ -42,7 +52,7 @@ fn debug_output_leaves_out_a_triggers_payload() {
 fn lists_serialize_with_readable_times_and_lower_case_names() {
     use std::time::Duration;
 
-    use punctual::{Job, OneShot, Run, current};
+    use punctual::current;
     use serde_json::{json, to_value};
 
     use crate::rig::{HOUR, MINUTE, Rig, SECOND};
@@ -66,7 +76,7 @@ fn lists_serialize_with_readable_times_and_lower_case_names() {
     }]});
     assert_eq!(to_value(rig.history(&Query::all()).unwrap()).unwrap(), history);
     let one_shot = json!({
-        "job": "mail", "key": "ada", "payload": [1], "state": "failed", "priority": "high",
+        "job": "mail", "key": "ada", "payload": [1], "headers": [], "state": "failed", "priority": "high",
         "due_at": at("00:00.000"), "next_run": null, "attempts": 1, "error": "refused",
         "checkpoint": null, "output": null, "group": null, "after_group": null,
     });

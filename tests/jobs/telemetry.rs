@@ -88,6 +88,39 @@ fn an_overrun_is_logged_while_the_run_goes_on_and_every_worker_is_busy() {
 }
 
 #[test]
+fn the_applications_span_holds_the_middleware_the_body_and_our_events() {
+    capture_log();
+    let rig = Rig::memory_on_real_time();
+    rig.span_with(|_| tracing::info_span!("replaced"));
+    rig.span_with(|run| tracing::info_span!("own", tenant = run.header("tenant").unwrap()));
+    rig.wrap(|_, next| {
+        tracing::info!("from the middleware");
+        next
+    });
+    let job = Job::on_demand("spanned", |_| {
+        tracing::info!("from the body");
+        Ok(current::sleep(HOUR)?)
+    });
+    rig.add(job.timeout(TICK)).unwrap();
+    // On a busy machine a run can time out before its body starts, so this may take several.
+    let mut runs = 0;
+    rig.until(|| {
+        runs += 1;
+        rig.enqueue(punctual::OneShot::new("spanned").header("tenant", "acme")).unwrap();
+        rig.status_when("spanned", |status| status.failed == runs);
+        let events = ["from the middleware", "from the body", "has overrun", "the run failed"];
+        events.iter().all(|event| is_logged(&[r#"own{tenant="acme"}"#, event]))
+    });
+
+    // With no such header the function panics, and the run has our span.
+    rig.on_demand("bare");
+    rig.send("bare", "k");
+    rig.await_successes("bare", 1);
+    assert!(is_logged(&[r#"job{job="bare" key="k""#, "from the middleware"]));
+    assert!(!is_logged(&["replaced:"]));
+}
+
+#[test]
 fn a_failure_is_logged_with_its_causes_or_its_panic() {
     #[derive(Debug)]
     struct Backup(io::Error);

@@ -34,6 +34,16 @@ fn one_shots_and_triggers_carry_typed_payloads(rig: Rig) {
 }
 
 #[test]
+fn a_stored_payload_decodes_outside_a_run() {
+    const NAME: &str = MAIL.name();
+    let rig = Rig::memory();
+    rig.add(MAIL.job(|_, _| Err("refused".into()))).unwrap();
+    let key = rig.enqueue(MAIL.one_shot(&to("ada")).unwrap()).unwrap();
+    assert_eq!(MAIL.decode(&rig.one_shot(NAME, &key).payload).unwrap(), to("ada"));
+    assert_invalid(MAIL.decode(b"{}"), "missing field `to`");
+}
+
+#[test]
 fn in_memory_a_payload_that_does_not_decode_fails_once_with_the_reason_and_is_kept() {
     let rig = Rig::memory();
     rig.add(MAIL.job(|_, _| Ok(())).retry(Retry::fixed(5, TICK))).unwrap();

@@ -218,7 +218,7 @@ impl JobRow {
 /// The latest runs, back to where pruning may have left gaps between them.
 fn recent_runs(jobs: &Jobs, job: &str) -> Result<Vec<RunRecord>, Error> {
     let mut runs = jobs.history(&Query::job(job).limit(STRIP_RUNS))?.items;
-    // Pruned successes leave a tail of failures. Only that is worth reading the whole history for.
+    // Pruned successes leave a tail of failures. Only that is worth another call for each job.
     let is_success = |run: &RunRecord| run.outcome == Outcome::Success;
     if runs.iter().any(is_success)
         && !runs.last().is_some_and(is_success)

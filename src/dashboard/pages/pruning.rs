@@ -41,8 +41,8 @@ impl Pruning {
         since: SystemTime,
         only_failed: bool,
     ) -> Result<Self, Error> {
-        // Each check reads a job's whole history. So until the last page, it is made only for
-        // failures, which look like an outage where the successes have gone.
+        // Until the last page, only failures are worth a note. They look like an outage where the
+        // successes have gone.
         let may_mislead = |run: &&RunRecord| {
             page.next.is_none() || (run.outcome != Outcome::Success && !only_failed)
         };

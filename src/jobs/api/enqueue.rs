@@ -16,15 +16,26 @@ const MOST_BATCH_BYTES: usize = 64 << 20;
 const SMALL_BATCH: usize = 1000;
 const SMALL_BATCH_BYTES: usize = 1 << 20;
 
+/// One-shots that have passed the checks which need no call to a database.
+#[derive(Default)]
+pub(super) struct Batch {
+    pub keys: Vec<String>,
+    pub in_database: Vec<NewOneShot>,
+    /// The index of each of those among all.
+    database_indexes: Vec<usize>,
+    pub in_memory: Vec<NewOneShot>,
+    bytes: usize,
+}
+
 impl Jobs {
     /// Adds or replaces a one-shot, and returns its key once the store has committed. Calls that
     /// are made at the same time share a commit.
     ///
     /// # Errors
     ///
-    /// `InvalidInput` for a payload over 1 MiB, a recurring job, or both a group and `after_group`.
-    /// `UnknownJob` from the memory
-    /// store alone: with a database, another process may have the job.
+    /// `InvalidInput` for a payload or headers past their limits, a recurring job, or both a group and
+    /// `after_group`. `UnknownJob` from the memory store alone: with a database, another process may
+    /// have the job.
     pub fn enqueue(&self, one_shot: OneShot) -> Result<String, Error> {
         let (route, new) = self.accept(one_shot)?;
         match &self.0.database {
@@ -71,29 +82,13 @@ impl Jobs {
     /// # Errors
     ///
     /// Those of [`enqueue`](Self::enqueue), with the index of the first one-shot that is refused.
-    /// `InvalidInput` past 100,000 one-shots or 64 MiB of payloads.
+    /// `InvalidInput` past 100,000 one-shots or 64 MiB of payloads and headers.
     pub fn enqueue_all(
         &self,
         one_shots: impl IntoIterator<Item = OneShot>,
     ) -> Result<Vec<String>, Error> {
-        let (mut in_database, mut in_memory, mut keys, mut bytes) = (vec![], vec![], vec![], 0);
-        let mut database_indexes = Vec::new();
-        for (index, one_shot) in one_shots.into_iter().enumerate() {
-            let (route, new) = self.accept(one_shot).map_err(|error| at_index(index, &error))?;
-            bytes += new.payload.len();
-            if index == MOST_IN_A_BATCH || bytes > MOST_BATCH_BYTES {
-                let limit =
-                    "a batch holds at most 100,000 one-shots and 64 MiB of payloads; split it";
-                return Err(at_index(index, &invalid(limit)));
-            }
-            keys.push(new.key.to_string());
-            if route.is_memory() {
-                in_memory.push(new);
-            } else {
-                in_database.push(new);
-                database_indexes.push(index);
-            }
-        }
+        let Batch { keys, in_database, database_indexes, in_memory, bytes } =
+            self.accept_all(one_shots)?;
         // The memory store comes last, since it has nothing left to refuse.
         for route in self.routes() {
             let batch = if route.is_memory() { &in_memory } else { &in_database };
@@ -145,9 +140,32 @@ impl Jobs {
         }
     }
 
+    pub(super) fn accept_all(
+        &self,
+        one_shots: impl IntoIterator<Item = OneShot>,
+    ) -> Result<Batch, Error> {
+        let mut batch = Batch::default();
+        for (index, one_shot) in one_shots.into_iter().enumerate() {
+            let (route, new) = self.accept(one_shot).map_err(|error| at_index(index, &error))?;
+            batch.bytes += new.payload.len() + new.extras.size();
+            if index == MOST_IN_A_BATCH || batch.bytes > MOST_BATCH_BYTES {
+                let limit = "a batch holds at most 100,000 one-shots and 64 MiB of payloads and headers; split it";
+                return Err(at_index(index, &invalid(limit)));
+            }
+            batch.keys.push(new.key.to_string());
+            if route.is_memory() {
+                batch.in_memory.push(new);
+            } else {
+                batch.in_database.push(new);
+                batch.database_indexes.push(index);
+            }
+        }
+        Ok(batch)
+    }
+
     /// Makes the checks that need no call to a database.
     fn accept(&self, one_shot: OneShot) -> Result<(&Route, NewOneShot), Error> {
-        let new = one_shot.checked()?;
+        let new = self.0.enqueue_hooks.prepare(one_shot)?;
         let route = self.route_to_change(&new.job)?;
         check_on_demand(route, &new.job)?;
         if let Some(awaited) = new.awaited_group()
@@ -204,8 +222,8 @@ fn enqueue_now(
         return Ok(Ok(()));
     }
     Ok(match route.store().enqueue(batch, OnLock::Wait(purpose))? {
-        Enqueued::At(now, replaced) => {
-            route.note_enqueued(batch, &replaced, now);
+        Enqueued::Written(written) => {
+            route.note_enqueued(batch, &written);
             Ok(())
         }
         Enqueued::Refused(job, error) => {

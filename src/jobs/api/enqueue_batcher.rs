@@ -154,8 +154,8 @@ impl Writer {
         let one_shots: Vec<_> = batch.iter().map(|request| request.one_shot.clone()).collect();
         let began = system::instant();
         match self.route.store().enqueue(&one_shots, OnLock::GiveUp) {
-            Ok(Enqueued::At(now, replaced)) => {
-                self.route.note_enqueued(&one_shots, &replaced, now);
+            Ok(Enqueued::Written(written)) => {
+                self.route.note_enqueued(&one_shots, &written);
                 let callers = batch.len() + self.lines[line as usize].lock().requests.len();
                 batch.into_iter().for_each(|it| it.responder.send(Ok(it.one_shot.key.to_string())));
                 return if callers > 1 { callers } else { 0 };

@@ -6,13 +6,26 @@ use super::jobs::Jobs;
 use super::route::Route;
 use crate::error::Error;
 use crate::jobs::model::health::JobHealth;
-use crate::jobs::model::history::{ActiveRun, Instance, RunRecord};
-use crate::jobs::model::limits::unknown_job;
+use crate::jobs::model::history::{ActiveRun, Instance};
+use crate::jobs::model::limits::{shut_down, unknown_job};
 use crate::jobs::model::status::JobStatus;
 use crate::jobs::model::work::WorkKind;
 use crate::time::system_time_of;
 
 impl Jobs {
+    /// For a readiness probe: `Ok` if the store answers and this process, if it runs jobs, has not
+    /// shut down. It reads one row, and says nothing of the jobs' [`health`](Self::health).
+    ///
+    /// # Errors
+    ///
+    /// `Shutdown` or `Store`.
+    pub fn ping(&self) -> Result<(), Error> {
+        if self.is_shut_down() {
+            return Err(shut_down());
+        }
+        self.main_route().store().pause_of_all().map(drop)
+    }
+
     /// The condition of every job that the store knows, in order of name. It is cheap with any
     /// number of one-shots and triggers, so this is what health checks and dashboards should poll.
     ///
@@ -106,16 +119,6 @@ impl Jobs {
         let mut all: Vec<_> = by_id.into_values().collect();
         all.sort_by_key(|instance| instance.started_at);
         Ok(all)
-    }
-
-    /// Calls `listener` for each history record that this process makes, once the store has it, and
-    /// also when no history is kept. It is called outside all locks, and a panic in it is contained.
-    /// While it runs, this process's other outcomes may wait, so keep it short.
-    pub fn on_run(&self, listener: impl Fn(&RunRecord) + Send + Sync + 'static) {
-        // Nothing would free one that captures this `Jobs`.
-        if !self.0.executor.as_ref().is_some_and(crate::pool::ExecutorService::is_terminated) {
-            self.0.listeners.add(listener);
-        }
     }
 
     /// A `per_process` job hides a stored one of the same name.

@@ -9,13 +9,15 @@ use super::enqueue_batcher::EnqueueBatcher;
 use super::name_locks::NameLocks;
 use super::route::Route;
 use crate::error::{Error, ErrorKind};
+use crate::jobs::model::hooks::{EnqueueHook, Hooks};
 use crate::jobs::model::limits::{
     awaits_other_store, check_name, invalid, job_recurs, shut_down, unknown_job,
 };
 use crate::jobs::model::run::CheckFollowUp;
 use crate::jobs::model::work::{WorkId, fresh_token};
+use crate::jobs::runner::attempt::AttemptHooks;
 use crate::jobs::runner::declared::Declared;
-use crate::jobs::runner::driver::{Runner, StoreKind};
+use crate::jobs::runner::driver::{Runner, RunnerHost, StoreKind};
 use crate::jobs::runner::lifecycle::JobsAttachment;
 use crate::jobs::runner::listeners::Listeners;
 use crate::jobs::store::backend::Backend;
@@ -66,6 +68,8 @@ pub(super) struct JobsState {
     pub memory: Option<Route>,
     pub database: Option<(Route, EnqueueBatcher)>,
     pub listeners: Arc<Listeners>,
+    pub enqueue_hooks: Arc<Hooks<EnqueueHook>>,
+    pub attempt_hooks: Arc<AttemptHooks>,
     pub names: NameLocks,
     pub blocking_pool: BlockingPool,
 }
@@ -143,7 +147,7 @@ impl Jobs {
         attachment.attach(&executor);
         #[cfg(feature = "metrics")]
         crate::jobs::metrics::describe();
-        Ok(Self::assemble(Some(executor), Some(memory), database, host.listeners))
+        Ok(Self::assemble(Some(&host), Some(memory), database, Arc::clone(&host.listeners)))
     }
 
     /// Jobs in a database, with the caller's own runner. They have no executor and start no thread.
@@ -164,7 +168,7 @@ impl Jobs {
     }
 
     fn assemble(
-        executor: Option<SchedulerHandle>,
+        host: Option<&RunnerHost>,
         memory: Option<Route>,
         database: Option<Route>,
         listeners: Arc<Listeners>,
@@ -174,7 +178,16 @@ impl Jobs {
         }
         let database = database.map(|route| (route.clone(), EnqueueBatcher::new(route)));
         let (names, blocking_pool) = Default::default();
-        Self(Arc::new(JobsState { executor, memory, database, listeners, names, blocking_pool }))
+        Self(Arc::new(JobsState {
+            executor: host.map(|host| host.executor.clone()),
+            memory,
+            database,
+            listeners,
+            enqueue_hooks: host.map(|host| Arc::clone(&host.enqueue_hooks)).unwrap_or_default(),
+            attempt_hooks: host.map(|host| Arc::clone(&host.attempt_hooks)).unwrap_or_default(),
+            names,
+            blocking_pool,
+        }))
     }
 
     /// Makes any blocking call off the caller's async runtime, which may be of any kind. The call

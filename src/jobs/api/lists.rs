@@ -12,10 +12,9 @@ use super::route::Route;
 use super::scans::{jobs_of, one_shot_indexes};
 use crate::error::Error;
 use crate::jobs::model::cursor::{Cursor, Position};
-use crate::jobs::model::history::{ActiveRun, RunRecord, history_start};
+use crate::jobs::model::history::RunRecord;
 use crate::jobs::model::one_shot::{FailedOneShot, OneShotStatus};
-use crate::jobs::model::query::{CheckedQuery, KeyRange, LARGEST_PAGE_BYTES, List, Page, Query};
-use crate::jobs::model::status::JobSummary;
+use crate::jobs::model::query::{CheckedQuery, LARGEST_PAGE_BYTES, List, Page, Query};
 use crate::jobs::model::trigger::TriggerStatus;
 use crate::jobs::model::work::{WorkId, WorkKind};
 use crate::jobs::store::admin::{Listed, Scan, ScanIndex};
@@ -76,23 +75,13 @@ impl Jobs {
     /// The time from which a job's history is complete, if older runs have been pruned from it.
     ///
     /// Successes and failures are pruned apart, so before this time the history may have
-    /// only the failures of a job that mostly succeeded. It reads all the job's records.
+    /// only the failures of a job that mostly succeeded.
     ///
     /// # Errors
     ///
     /// Only those that every call has.
     pub fn history_start(&self, job: &str) -> Result<Option<SystemTime>, Error> {
-        let store = self.route(job)?.store();
-        // The counters are read first, so that a run which ends meanwhile does not seem pruned.
-        let Some(JobSummary { counters, .. }) = store.jobs(&KeyRange::only(job), 1)?.1.pop() else {
-            return Ok(None);
-        };
-        // A run that is past its timeout has been counted, and has no record until it ends.
-        let is_unrecorded = |run: &&ActiveRun| run.job == job && run.timed_out && !run.abandoned;
-        let unrecorded = self.running()?.iter().filter(is_unrecorded).count() as u64;
-        let failed = counters.failures.saturating_sub(unrecorded);
-        let start = history_start(store.history_extent(job)?, counters.successes, failed);
-        Ok(start.map(system_time_of))
+        Ok(self.route(job)?.store().history_start(job)?.map(system_time_of))
     }
 
     /// Stored one-shots: by key under [`Query::key_prefix`], newest failure first under

@@ -7,9 +7,10 @@ use std::time::Duration;
 use crate::jobs::model::job::Spec;
 use crate::jobs::model::one_shot::NewOneShot;
 use crate::jobs::model::time::{Now, ReadyAt};
-use crate::jobs::model::work::{WorkId, WorkKind};
+use crate::jobs::model::work::WorkKind;
 use crate::jobs::runner::core::event::{Change, Event, WorkSelection};
 use crate::jobs::runner::local::LocalRunner;
+use crate::jobs::store::admin::Written;
 use crate::jobs::store::backend::Backend;
 use crate::jobs::store::client::StoreClient;
 use crate::jobs::store::queue::DetachedLease;
@@ -90,8 +91,8 @@ impl Route {
         self.store().announce(Notice::of_end(job));
     }
 
-    /// For one-shots that were committed at `now`, and those of them that `replaced` a leased one.
-    pub fn note_enqueued(&self, one_shots: &[NewOneShot], replaced: &[WorkId], now: Now) {
+    pub fn note_enqueued(&self, one_shots: &[NewOneShot], written: &Written) {
+        let &Written { now, ref replaced, is_announced } = written;
         for same_job in replaced.chunk_by(|one, other| one.job == other.job) {
             let keys = same_job.iter().map(|work| Arc::clone(&work.key)).collect();
             self.tell_runner(&same_job[0].job, || {
@@ -102,18 +103,31 @@ impl Route {
         for job in BTreeSet::from_iter(grouped.map(|it| &*it.job)) {
             self.tell_runner(job, || Change::Grouped);
         }
-        let mut by_job: BTreeMap<&str, ReadyAt> = BTreeMap::new();
-        for NewOneShot { job, due, .. } in one_shots {
-            let ((clock, at), ready_at) = (due.resolve(now), by_job.entry(job).or_default());
-            *ready_at = ready_at.or(ReadyAt::at(clock, Some(at)));
+        let mut by_job: BTreeMap<&str, Option<ReadyAt>> = BTreeMap::new();
+        for new in one_shots {
+            let earliest = by_job.entry(&new.job).or_insert(Some(ReadyAt::default()));
+            *earliest = earliest.zip(new.ready_at(now)).map(|(one, other)| one.or(other));
         }
-        by_job.into_iter().for_each(|(job, at)| self.note_ready(job, WorkKind::OneShot, at, now));
+        for (job, earliest) in by_job {
+            match earliest {
+                Some(ready_at) if is_announced => {
+                    self.tell_runner(job, || Change::Ready(WorkKind::OneShot, ready_at, now));
+                }
+                Some(ready_at) => self.note_ready(job, WorkKind::OneShot, ready_at, now),
+                None => self.announce(job),
+            }
+        }
     }
 
-    /// Other processes are told only of what their next poll would find too late.
+    /// Other processes are told only of work that is due within this time, since their next poll
+    /// would find that too late.
+    pub fn notice_within(&self) -> Option<Duration> {
+        self.poll_interval.map(|it| it.max(DEFAULT_POLL_INTERVAL))
+    }
+
     pub fn note_ready(&self, job: &str, kind: WorkKind, ready_at: ReadyAt, now: Now) {
         self.tell_runner(job, || Change::Ready(kind, ready_at, now));
-        let next_poll = self.poll_interval.map(|it| later(now.wall, it.max(DEFAULT_POLL_INTERVAL)));
+        let next_poll = self.notice_within().map(|wait| later(now.wall, wait));
         let due_at = ready_at.to_wall(now);
         if due_at.is_some() && due_at <= next_poll {
             let due_at = if kind == WorkKind::OneShot { due_at } else { None };

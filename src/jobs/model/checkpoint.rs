@@ -25,6 +25,13 @@ pub(crate) struct Checkpoint {
     pub attachment: Option<Completion>,
 }
 
+impl Claim {
+    /// Whether saving this state would show that the work has moved on since it was claimed.
+    pub fn is_progress(&self, state: &[u8]) -> bool {
+        self.checkpoint.as_deref() != Some(state)
+    }
+}
+
 /// What a run knows of the checkpoints that it has saved.
 pub(crate) struct CheckpointSeries {
     id: CheckpointId,
@@ -48,7 +55,7 @@ impl CheckpointSeries {
     /// lost leases.
     pub fn next(&mut self, claim: &Claim, state: Arc<[u8]>) -> Checkpoint {
         self.saves += 1;
-        let is_progress = claim.checkpoint.as_ref() != Some(&state);
+        let is_progress = claim.is_progress(&state);
         let must_write_row = !self.is_attached || (self.has_lost_leases && is_progress);
         let verdict = Verdict::Attach { checkpoint: self.id, is_progress };
         Checkpoint {

@@ -1,19 +1,21 @@
 //! The fields of a one-shot that only its body reads.
 //!
 //! Stores carry them undecoded in one column, so a new field needs no migration and no SQL. It takes
-//! a [`Tag`] here, a setter on `OneShot` and a getter on `Run`.
+//! a [`Tag`], a setter on `OneShot` and a getter on `Run`.
 //!
-//! The bytes begin with eight random ones. The database clears a row's extras when its payload is
-//! written and they stay the same, since the writer then knew nothing of them. The random bytes
-//! keep that from happening when we replace a one-shot with the same fields. Each field then has
-//! its tag, the length of its value in four bytes with the lowest first, and the value.
+//! Each field has its tag, the length of its value in four bytes with the lowest first, and the value.
+//! So SQL can add a field by appending its bytes.
+//!
+//! The fields follow a zero byte, which readers pass over. The database clears a row's extras when
+//! its payload is written and they stay the same, since the writer then knew nothing of them. When we
+//! replace a one-shot with the same fields, our statement drops that byte so that they differ.
 
 use std::sync::Arc;
 
-use crate::jobs::system::random_bits;
-
 /// Names a field. A number is never used again, and a reader passes over those that it does not know.
 pub(crate) type Tag = u8;
+
+const PADDING: Tag = 0;
 
 /// The default has no fields, and is stored as null.
 #[derive(Clone, Debug, Default)]
@@ -24,7 +26,7 @@ impl Extras {
         let mut bytes = Vec::new();
         for (tag, value) in fields {
             if bytes.is_empty() {
-                bytes.extend(random_bits().to_le_bytes());
+                bytes.push(PADDING);
             }
             bytes.push(tag);
             bytes.extend((value.len() as u32).to_le_bytes());
@@ -34,13 +36,12 @@ impl Extras {
     }
 
     /// The values that have this tag, in order. It stops at bytes that are not a field.
-    #[cfg(any(feature = "sqlite", feature = "postgres", test))]
     pub fn values(&self, wanted: Tag) -> impl Iterator<Item = &[u8]> {
-        let mut rest =
-            self.0.as_deref().and_then(|it| it.get(size_of::<u64>()..)).unwrap_or_default();
+        let mut rest = self.0.as_deref().unwrap_or_default();
         std::iter::from_fn(move || {
             loop {
-                let (&tag, after_tag) = rest.split_first()?;
+                let (&tag, after_tag) =
+                    rest.strip_prefix(&[PADDING]).unwrap_or(rest).split_first()?;
                 let (length, after_length) = after_tag.split_first_chunk()?;
                 let value;
                 (value, rest) =
@@ -83,7 +84,7 @@ mod tests {
         let whole = Extras::of([(1, &b"abc"[..]), (1, b"def")]).0.unwrap();
         for length in 0..whole.len() {
             let cut = Extras(Some(whole[..length].into()));
-            assert_eq!(values(&cut, 1).len(), usize::from(length >= 16), "{length}");
+            assert_eq!(values(&cut, 1).len(), usize::from(length >= 9), "{length}");
         }
     }
 }

@@ -53,6 +53,13 @@ impl Grouping {
         if let Self::Member(name) = self { Some(name) } else { None }
     }
 
+    /// The name of its own group, or of the one that it waits for.
+    #[cfg(any(feature = "sqlite", feature = "postgres"))]
+    pub fn name(&self) -> &Arc<str> {
+        let (Self::Member(name) | Self::Waiter(GroupId { name, .. })) = self;
+        name
+    }
+
     pub fn awaited_group(&self) -> Option<&GroupId> {
         if let Self::Waiter(group) = self { Some(group) } else { None }
     }
@@ -84,5 +91,10 @@ impl GroupLimit {
             Self::AtOnce(runs) => runs,
             Self::Unlimited => usize::MAX,
         }
+    }
+
+    /// Whether the one-shots that have this grouping run in order. Waiters never do.
+    pub fn orders(self, grouping: &Grouping) -> bool {
+        self == Self::InOrder && grouping.own_group().is_some()
     }
 }

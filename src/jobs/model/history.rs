@@ -6,7 +6,6 @@ use std::time::{Duration, SystemTime};
 use super::claim::Claim;
 #[cfg(feature = "serde")]
 use super::serialize;
-use super::time::earlier;
 use super::work::{Lease, MOST_LOST_LEASES, Token, WorkId, WorkKind};
 use crate::time::{Moment, duration_of, nanos_of, system_time_of};
 
@@ -126,6 +125,11 @@ impl RecordClass {
             _ if outcome.is_failure() => Self::Failure,
             _ => Self::Other,
         }
+    }
+
+    /// Whether a job's counters include it. Only such records make a history incomplete by going.
+    pub fn is_counted(self) -> bool {
+        self != Self::Other
     }
 }
 
@@ -271,37 +275,4 @@ impl Retention {
         let last_ageless = *newest.get(Self::AGELESS - 1)?;
         Some(last_ageless.min((now - nanos_of(self.age), i64::MIN)))
     }
-}
-
-/// What the history holds of a job's successes, or of its failures.
-#[derive(Clone, Copy, Debug, Default)]
-pub(crate) struct HistoryExtent {
-    pub records: u64,
-    /// When the oldest started.
-    pub oldest: Option<Moment>,
-}
-
-/// The time from which a job's history is complete, given how many of its attempts have succeeded
-/// and failed in all. `None` if nothing is missing, or if there are no records.
-pub(crate) fn history_start(
-    [successes, failures]: [HistoryExtent; 2],
-    succeeded: u64,
-    failed: u64,
-) -> Option<Moment> {
-    let mut start = None;
-    for (class, rest, has_lost_some) in [
-        (successes, failures, successes.records < succeeded),
-        (failures, successes, failures.records < failed),
-    ] {
-        if !has_lost_some {
-            continue;
-        }
-        // Both classes have the same limit on their count, so one that is much the smaller has
-        // not reached it. It lost records by age, which cuts both classes at the same time.
-        let may_be_full = class.records > 0 && 2 * class.records >= rest.records;
-        let complete_from =
-            if may_be_full { class.oldest } else { earlier(class.oldest, rest.oldest) };
-        start = start.max(complete_from);
-    }
-    start
 }

@@ -83,7 +83,6 @@ pub(crate) enum BodyFn {
     Async(tokio::runtime::Handle, Box<dyn Fn(Run) -> JobFuture + Send + Sync>),
 }
 
-#[cfg(feature = "tokio")]
 pub(crate) type JobFuture = std::pin::Pin<Box<dyn Future<Output = JobResult> + Send>>;
 
 impl Job {

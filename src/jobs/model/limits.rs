@@ -96,6 +96,13 @@ pub(crate) fn awaits_other_store(job: &str, awaited: &str) -> Error {
     ))
 }
 
+pub(crate) fn needs_database(job: &str) -> Error {
+    invalid(format!(
+        "job {job:?} is kept in memory, as a per_process job or by the `memory:` store, so no \
+         transaction can include it"
+    ))
+}
+
 pub(crate) fn shut_down() -> Error {
     Error::new(ErrorKind::Shutdown, "the executor has shut down, and its jobs with it")
 }

@@ -6,10 +6,11 @@ use std::time::{Duration, SystemTime};
 
 use super::extras::Extras;
 use super::group::{GroupId, Grouping};
+use super::headers::Headers;
 use super::limits::{check_group, check_key, check_name, check_payload, invalid};
 #[cfg(feature = "serde")]
 use super::serialize;
-use super::time::{ClockKind, Now};
+use super::time::{ClockKind, Now, ReadyAt};
 use super::work::{WorkId, WorkKind};
 use crate::error::Error;
 use crate::jobs::system;
@@ -40,6 +41,7 @@ pub struct OneShot {
     job: String,
     key: Option<String>,
     payload: Vec<u8>,
+    headers: Headers,
     due: DueTime,
     priority: Priority,
     if_absent: bool,
@@ -55,6 +57,7 @@ impl OneShot {
             job: job.into(),
             key: None,
             payload: Vec::new(),
+            headers: Headers::default(),
             due: DueTime::After(Duration::ZERO),
             priority: Priority::Normal,
             if_absent: false,
@@ -62,6 +65,11 @@ impl OneShot {
             after_group: None,
             max_wait: None,
         }
+    }
+
+    /// The name of its job.
+    pub fn job(&self) -> &str {
+        &self.job
     }
 
     /// Makes it due this long after it is enqueued.
@@ -84,6 +92,15 @@ impl OneShot {
     /// Up to 1 MiB for the run to read with [`Run::payload`](crate::Run::payload).
     pub fn payload(self, payload: impl Into<Vec<u8>>) -> Self {
         Self { payload: payload.into(), ..self }
+    }
+
+    /// Adds text that travels beside the payload, such as `traceparent`, for the run to read with
+    /// [`Run::header`](crate::Run::header). Setting a name again replaces its value, and case counts.
+    ///
+    /// A name is 1 to 255 bytes without NUL. A one-shot has up to 32 headers, of 8 KiB in all.
+    pub fn header(mut self, name: impl Into<String>, value: impl Into<String>) -> Self {
+        self.headers.set(name.into(), value.into());
+        self
     }
 
     /// Leaves a waiting or running one-shot with the same key as it is: deduplication. One that has
@@ -144,11 +161,21 @@ impl OneShot {
 
     /// Checks the limits and settles the key.
     pub(crate) fn checked(self) -> Result<NewOneShot, Error> {
-        let Self { job, key, payload, due, priority, if_absent, group, after_group, max_wait } =
-            self;
+        let Self {
+            job,
+            key,
+            payload,
+            headers,
+            due,
+            priority,
+            if_absent,
+            group,
+            after_group,
+            max_wait,
+        } = self;
         check_name(&job)?;
         check_payload(&payload)?;
-        // A fresh key replaces nothing, and saying so makes a repeated write harmless.
+        // A fresh key replaces nothing, and saying so makes it harmless to run an application's statement twice.
         let has_fresh_key = key.is_none();
         let if_absent = if_absent || has_fresh_key;
         let key = key.unwrap_or_else(fresh_key);
@@ -160,7 +187,7 @@ impl OneShot {
             key: key.into(),
             has_fresh_key,
             payload,
-            extras: Extras::of([]),
+            extras: headers.to_extras()?,
             due,
             priority,
             if_absent,
@@ -202,6 +229,7 @@ impl fmt::Debug for OneShot {
             .field("job", &self.job)
             .field("key", &self.key)
             .field("payload_bytes", &self.payload.len())
+            .field("headers", &self.headers.names())
             .field("due", &self.due)
             .field("priority", &self.priority)
             .field("if_absent", &self.if_absent)
@@ -257,6 +285,13 @@ impl NewOneShot {
         self.grouping.as_ref()?.awaited_group()
     }
 
+    /// When it is due if it was written at `now`. It is `None` under `max_wait`, since that counts from
+    /// an earlier enqueue which only the store knows of.
+    pub fn ready_at(&self, now: Now) -> Option<ReadyAt> {
+        let (clock, at) = self.due.resolve(now);
+        self.max_wait.is_none().then(|| ReadyAt::at(clock, Some(at)))
+    }
+
     pub fn is_same_as(&self, work: &WorkId) -> bool {
         work.kind == WorkKind::OneShot && work.job == self.job && work.key == self.key
     }
@@ -298,6 +333,8 @@ pub struct OneShotStatus {
     pub key: String,
     /// Its payload.
     pub payload: Vec<u8>,
+    /// Its [headers](OneShot::header), in the order in which they were first set.
+    pub headers: Vec<(String, String)>,
     /// What it is doing.
     pub state: OneShotState,
     /// Its priority.

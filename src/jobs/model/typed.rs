@@ -42,12 +42,32 @@ pub struct TypedJob<T> {
     payload: PhantomData<fn(T) -> T>,
 }
 
-impl<T: Serialize + DeserializeOwned + 'static> TypedJob<T> {
+impl<T> TypedJob<T> {
     /// The job with this name takes payloads of type `T`.
     pub const fn new(name: &'static str) -> Self {
         Self { name, payload: PhantomData }
     }
 
+    /// The job's name.
+    pub const fn name(&self) -> &'static str {
+        self.name
+    }
+
+    /// Reads a payload of this job, such as that of a [`OneShotStatus`](crate::OneShotStatus).
+    ///
+    /// # Errors
+    ///
+    /// `InvalidInput` if it is not JSON for a `T`.
+    pub fn decode(&self, payload: &[u8]) -> Result<T, Error>
+    where
+        T: DeserializeOwned,
+    {
+        serde_json::from_slice(payload)
+            .map_err(|cause| invalid(format!("the payload does not decode: {cause}")))
+    }
+}
+
+impl<T: Serialize + DeserializeOwned + 'static> TypedJob<T> {
     /// A one-shot of this job.
     ///
     /// # Errors
@@ -73,7 +93,8 @@ impl<T: Serialize + DeserializeOwned + 'static> TypedJob<T> {
 
     /// [`Job::on_demand`] with a body that gets the decoded payload.
     pub fn job(&self, body: impl Fn(&Run, T) -> JobResult + Send + Sync + 'static) -> Job {
-        Job::on_demand(self.name, move |run| body(run, decode(run)?))
+        let typed = *self;
+        Job::on_demand(self.name, move |run| body(run, typed.payload_of(run)?))
     }
 
     /// [`Job::on_demand_async`] with a body that gets the decoded payload.
@@ -86,10 +107,15 @@ impl<T: Serialize + DeserializeOwned + 'static> TypedJob<T> {
     where
         F: Future<Output = JobResult> + Send + 'static,
     {
+        let typed = *self;
         Job::on_demand_async(self.name, runtime, move |run| {
-            let future = decode(&run).map(|payload| body(run, payload));
+            let future = typed.payload_of(&run).map(|payload| body(run, payload));
             async move { future?.await }
         })
+    }
+
+    fn payload_of(&self, run: &Run) -> Result<T, Failure> {
+        self.decode(run.payload()).map_err(|error| Failure::undecoded(error.to_string()))
     }
 }
 
@@ -98,11 +124,6 @@ fn encode(payload: &impl Serialize) -> Result<Vec<u8>, Error> {
         .map_err(|cause| invalid(format!("the payload cannot be written as JSON: {cause}")))?;
     check_payload(&bytes)?;
     Ok(bytes)
-}
-
-fn decode<T: DeserializeOwned>(run: &Run) -> Result<T, Failure> {
-    serde_json::from_slice(run.payload())
-        .map_err(|cause| Failure::undecoded(format!("the payload does not decode: {cause}")))
 }
 
 impl<T> Clone for TypedJob<T> {

@@ -132,6 +132,6 @@ pub(crate) enum Fenced {
     /// Another transaction has the lease's row locked, so this write was passed over.
     Locked,
     /// The whole transaction waited in vain for a lock, and none of its writes was made.
-    #[cfg_attr(not(any(feature = "sqlite", feature = "postgres")), expect(dead_code))]
+    #[cfg_attr(not(any(feature = "sqlite", feature = "postgres", test)), expect(dead_code))]
     Blocked,
 }

@@ -18,6 +18,7 @@ use tracing::Span;
 
 use super::attempt::Attempt;
 use super::body::{described, guarded};
+use super::middleware::Chain;
 use crate::jobs::model::history::Outcome;
 use crate::jobs::model::job::JobFuture;
 use crate::jobs::model::run::{Run, Stop};
@@ -27,6 +28,8 @@ use crate::sync::contain;
 
 struct AsyncAttempt {
     runtime: Handle,
+    /// If there is middleware, the future is the outermost layer of this.
+    chain: Option<Arc<Chain>>,
     /// Whoever takes it concludes the attempt.
     unfinished: Mutex<Option<Unfinished>>,
 }
@@ -49,11 +52,19 @@ struct AttemptFuture {
     is_on_manual_clock: bool,
 }
 
-pub(super) fn spawn(attempt: Attempt, runtime: &Handle, body: &dyn Fn(Run) -> JobFuture) {
+pub(super) fn spawn(
+    attempt: Attempt,
+    runtime: &Handle,
+    body: &dyn Fn(Run) -> JobFuture,
+    chain: Option<Arc<Chain>>,
+) {
     let (run, span) = (attempt.run.clone(), attempt.span.clone());
     let made = guarded(&span, || {
         let _context = runtime.enter();
-        body(run.clone())
+        match &chain {
+            Some(chain) => Box::pin(chain.outermost()),
+            None => body(run.clone()),
+        }
     });
     let future = match made {
         Ok(future) => Some(future),
@@ -65,7 +76,7 @@ pub(super) fn spawn(attempt: Attempt, runtime: &Handle, body: &dyn Fn(Run) -> Jo
     }
     let result = Err(BodyError::new(Outcome::Error, "the run was dropped"));
     let unfinished = Mutex::new(Some(Unfinished { attempt, future, result, waker: None }));
-    let attempt = Arc::new(AsyncAttempt { runtime: runtime.clone(), unfinished });
+    let attempt = Arc::new(AsyncAttempt { runtime: runtime.clone(), chain, unfinished });
     let stopped = Arc::clone(&attempt);
     run.on_stop(move |why| stopped.stop(why));
     // A runtime that has shut down drops the task at once.
@@ -110,7 +121,7 @@ impl AsyncAttempt {
     }
 
     /// Ends the attempt, unless another thread has the future: the next run must not overlap it.
-    fn cut_short(&self) {
+    fn cut_short(self: &Arc<Self>) {
         let future = self.unfinished.lock().as_mut().and_then(|it| it.future.take());
         if let Some(future) = future {
             self.finish(future, None);
@@ -118,16 +129,19 @@ impl AsyncAttempt {
     }
 
     /// Drops the future and concludes the attempt, by default as one that was cut short.
-    fn finish(&self, future: JobFuture, result: Option<Result<(), BodyError>>) {
+    fn finish(self: &Arc<Self>, future: JobFuture, result: Option<Result<(), BodyError>>) {
         if let (Some(unfinished), Some(result)) = (&mut *self.unfinished.lock(), result) {
             unfinished.result = result;
         }
+        // A future's destructor may need the runtime, as that of a pooled connection does.
+        let enter = || Handle::try_current().is_err().then(|| self.runtime.enter());
         contain("the destructor of a job's future", || {
-            // Its destructor may need the runtime, as that of a pooled connection does.
-            let _context = Handle::try_current().is_err().then(|| self.runtime.enter());
+            let _context = enter();
             drop(future);
         });
-        self.conclude();
+        let Some(chain) = &self.chain else { return self.conclude() };
+        let (_context, attempt) = (enter(), Arc::clone(self));
+        chain.close(move || attempt.conclude());
     }
 
     fn conclude(&self) {

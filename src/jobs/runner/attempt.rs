@@ -7,13 +7,15 @@ use tracing::Span;
 
 use super::body::{described, guarded};
 use super::core::event::{ClaimId, Start};
+use super::middleware::{Chain, Middleware};
 use crate::jobs::model::claim::{Completion, Verdict};
 use crate::jobs::model::failure::NextStep;
 use crate::jobs::model::history::Outcome;
-use crate::jobs::model::job::{JobResult, Spec};
+use crate::jobs::model::hooks::Hooks;
+use crate::jobs::model::job::{BodyFn, JobBody, Spec};
 use crate::jobs::model::run::Run;
 use crate::jobs::model::verdict::{BodyError, Started};
-use crate::jobs::telemetry;
+use crate::jobs::telemetry::{self, MakeSpan};
 use crate::pool::ExecutorService;
 use crate::scheduler::SchedulerHandle;
 
@@ -29,6 +31,14 @@ pub(super) trait AttemptOwner: Send + Sync {
     fn retire(self: Arc<Self>, spec: &Arc<Spec>);
 }
 
+/// What the application has put around every attempt.
+#[derive(Default)]
+pub(crate) struct AttemptHooks {
+    pub middleware: Hooks<Middleware>,
+    /// Only the last of these counts.
+    pub spans: Hooks<MakeSpan>,
+}
+
 /// A run that has started. It must be concluded, or its claim is held for ever.
 pub(super) struct Attempt {
     pub owner: Arc<dyn AttemptOwner>,
@@ -38,20 +48,42 @@ pub(super) struct Attempt {
 }
 
 impl Attempt {
-    pub fn begin(owner: Arc<dyn AttemptOwner>, start: Start, run: Run) -> Self {
-        let span = telemetry::started(&start.claim, start.lateness);
-        Self { owner, start, run, span }
+    /// Calls a synchronous body on this worker, or spawns an async one.
+    pub fn make(
+        owner: Arc<dyn AttemptOwner>,
+        start: Start,
+        run: Run,
+        body: &Arc<JobBody>,
+        hooks: &AttemptHooks,
+    ) {
+        let spans = hooks.spans.snapshot();
+        let make_span = spans.as_deref().and_then(<[_]>::last).map(Arc::as_ref);
+        let span = telemetry::started(&run, start.lateness, make_span);
+        run.set_span(&span);
+        let chain = (hooks.middleware.snapshot())
+            .map(|middleware| Chain::new(run.clone(), middleware, Arc::clone(body)));
+        let attempt = Self { owner, start, run, span };
+        let result = match (body.call(), chain) {
+            (BodyFn::Sync(body), None) => {
+                attempt.run.bind_to_this_task(|| {});
+                guarded(&attempt.span, || described(body(&attempt.run)))
+            }
+            (BodyFn::Sync(_), Some(chain)) => {
+                let result = guarded(&attempt.span, || described(chain.block_on()));
+                // The body runs only on this thread, so the attempt need not wait for any other.
+                chain.close(|| {});
+                result
+            }
+            #[cfg(feature = "tokio")]
+            (BodyFn::Async(runtime, body), chain) => {
+                return super::async_attempt::spawn(attempt, runtime, body, chain);
+            }
+        };
+        attempt.conclude(result.and_then(|result| result));
     }
 
     pub fn spec(&self) -> &Arc<Spec> {
         &self.start.spec
-    }
-
-    /// Calls a synchronous body on this worker.
-    pub fn call(self, body: &dyn Fn(&Run) -> JobResult) {
-        self.run.bind_to_this_task();
-        let result = guarded(&self.span, || described(body(&self.run))).and_then(|result| result);
-        self.conclude(result);
     }
 
     /// Records how the body ended.

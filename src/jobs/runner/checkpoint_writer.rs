@@ -9,7 +9,11 @@ use std::time::Duration;
 use parking_lot::Mutex;
 
 use crate::error::Error;
-use crate::jobs::model::run::{CheckpointSink, UnsavedCheckpoint};
+use crate::jobs::model::checkpoint::Checkpoint;
+use crate::jobs::model::claim::Claim;
+use crate::jobs::model::limits::needs_database;
+use crate::jobs::model::run::{CheckpointSink, UnsavedCheckpoint, not_saved};
+use crate::jobs::model::statement::Statement;
 use crate::jobs::model::work::Fenced;
 use crate::jobs::store::batch_size::{BatchSize, ROW_BYTES};
 use crate::jobs::store::client::StoreClient;
@@ -64,6 +68,13 @@ impl CheckpointSink for CheckpointWriter {
             drop(state);
             write(&client, vec![checkpoint]);
         }
+    }
+
+    fn statement(&self, claim: &Claim, checkpoint: &Checkpoint) -> Result<Statement, Error> {
+        let client = self.state.lock().as_ref().map(|writing| Arc::clone(&writing.client));
+        let client = client.ok_or_else(|| not_saved("the run has lost its lease"))?;
+        let statement = client.store.checkpoint_statement(claim, checkpoint, client.lease);
+        statement.ok_or_else(|| needs_database(&claim.work.job))
     }
 
     fn should_hand_over(&self) -> bool {

@@ -7,7 +7,7 @@ use std::time::{Duration, Instant};
 use parking_lot::{Condvar, Mutex, MutexGuard};
 
 use super::admission::thread::AdmissionThread;
-use super::attempt::{Attempt, AttemptOwner};
+use super::attempt::{Attempt, AttemptHooks, AttemptOwner};
 use super::checkpoint_writer::CheckpointWriter;
 use super::core::event::{Action, Change, ClaimId, Event, StepContext, Wakeups};
 use super::core::state::{Core, CoreSettings};
@@ -21,7 +21,8 @@ use crate::jobs::maintenance::process::Maintained;
 use crate::jobs::maintenance::service::Maintenance;
 use crate::jobs::model::claim::Completion;
 use crate::jobs::model::history::Record;
-use crate::jobs::model::job::{BodyFn, JobBody, Spec, Workers};
+use crate::jobs::model::hooks::{EnqueueHook, Hooks};
+use crate::jobs::model::job::{JobBody, Spec, Workers};
 use crate::jobs::model::limits::shut_down;
 use crate::jobs::model::run::{CheckFollowUp, Run, RunContext, Stop};
 use crate::jobs::model::time::between;
@@ -50,6 +51,8 @@ pub(crate) struct RunnerHost {
     /// Keeps time for the runner even when every worker is busy.
     pub watchdog: SchedulerHandle,
     pub listeners: Arc<Listeners>,
+    pub enqueue_hooks: Arc<Hooks<EnqueueHook>>,
+    pub attempt_hooks: Arc<AttemptHooks>,
     /// The jobs that have been added to the memory store, and then those added to the database.
     pub all_declared: [Arc<Declared>; 2],
 }
@@ -130,6 +133,7 @@ impl Runner {
         ));
         let run_context = Arc::new(RunContext {
             watchdog: host.watchdog.clone(),
+            enqueue_hooks: Arc::clone(&host.enqueue_hooks),
             check_follow_up,
             checkpoints: Arc::clone(&checkpoints) as _,
             progress_version: AtomicU64::new(0),
@@ -214,6 +218,7 @@ impl Runner {
 
     fn step_core(self: &Arc<Self>, mut state: MutexGuard<'_, RunnerState>, event: Event) {
         let (mut started, mut claim, mut stops, mut reports) = (None, None, Vec::new(), Vec::new());
+        let mut incidents = Vec::new();
         for action in self.decide(&mut state, event) {
             match action {
                 Action::Start(start) => {
@@ -231,7 +236,11 @@ impl Runner {
                         threads.send(call);
                     }
                 }
-                Action::Recorded(_) | Action::Announce(_) | Action::Log(_) => reports.push(action),
+                Action::Log(incident) => {
+                    let run = incident.run().and_then(|id| state.runs.get(&id)).cloned();
+                    incidents.push((incident, run));
+                }
+                Action::Recorded(_) | Action::Announce(_) => reports.push(action),
             }
         }
         let changes = state.update_wakeups();
@@ -247,6 +256,9 @@ impl Runner {
             if let Some(new) = new {
                 self.schedule(&new);
             }
+        }
+        for (incident, run) in incidents {
+            telemetry::incident_of(run.as_ref(), incident);
         }
         for action in reports {
             self.report(action);
@@ -268,12 +280,7 @@ impl Runner {
             self.take_event(Event::ClaimedOnWorker(request, batch, wall));
         }
         if let Some((body, start, run)) = started {
-            let attempt = Attempt::begin(Arc::clone(self) as _, start, run);
-            match body.call() {
-                BodyFn::Sync(body) => attempt.call(body),
-                #[cfg(feature = "tokio")]
-                BodyFn::Async(runtime, body) => super::async_attempt::spawn(attempt, runtime, body),
-            }
+            Attempt::make(Arc::clone(self) as _, start, run, &body, &self.host.attempt_hooks);
         }
     }
 
@@ -339,8 +346,11 @@ impl Runner {
                 self.host.listeners.tell(&records);
             }
             Action::Announce(notice) => self.client.store.announce(notice),
-            Action::Log(incident) => telemetry::incident(incident),
-            Action::Call(_) | Action::ClaimOnWorker(_) | Action::Start(_) | Action::Stop(..) => {}
+            Action::Call(_)
+            | Action::ClaimOnWorker(_)
+            | Action::Start(_)
+            | Action::Stop(..)
+            | Action::Log(_) => {}
         }
     }
 

@@ -3,6 +3,7 @@
 use std::sync::{Arc, OnceLock};
 use std::time::{Duration, Instant};
 
+use super::attempt::AttemptHooks;
 use super::declared::Declared;
 use super::driver::{Runner, RunnerHost};
 use super::listeners::Listeners;
@@ -18,6 +19,7 @@ const TIME_TO_END_LEASES: Duration = Duration::from_secs(2);
 pub(crate) struct JobsAttachment {
     pub runners: Vec<Arc<Runner>>,
     listeners: Arc<Listeners>,
+    attempt_hooks: Arc<AttemptHooks>,
     /// The first wait for leases sets this deadline for them all. So dropping the executor after
     /// `shutdown_timeout` does not start a second wait.
     wait_until: OnceLock<Instant>,
@@ -34,14 +36,17 @@ impl JobsAttachment {
         }
         let watchdog = watchdog.build().expect("the watchdog's settings are valid");
         let listeners = Arc::<Listeners>::default();
+        let attempt_hooks = Arc::<AttemptHooks>::default();
         let host = RunnerHost {
             executor: executor.clone(),
             watchdog: watchdog.handle(),
             listeners: Arc::clone(&listeners),
+            enqueue_hooks: Arc::default(),
+            attempt_hooks: Arc::clone(&attempt_hooks),
             all_declared,
         };
         let (runners, wait_until) = Default::default();
-        (Self { runners, listeners, wait_until, _watchdog: watchdog }, host)
+        (Self { runners, listeners, attempt_hooks, wait_until, _watchdog: watchdog }, host)
     }
 
     /// Hands this to the executor. If that has shut down, this is dropped, which closes the
@@ -79,5 +84,7 @@ impl Drop for JobsAttachment {
         self.on_shutdown();
         self.runners.iter().for_each(|runner| runner.drop_bodies());
         self.listeners.clear();
+        self.attempt_hooks.middleware.clear();
+        self.attempt_hooks.spans.clear();
     }
 }

@@ -9,7 +9,7 @@
 pub(super) mod admission;
 #[cfg(feature = "tokio")]
 mod async_attempt;
-mod attempt;
+pub(super) mod attempt;
 mod body;
 mod checkpoint_writer;
 pub(super) mod core;
@@ -18,5 +18,6 @@ pub(super) mod driver;
 pub(super) mod lifecycle;
 pub(super) mod listeners;
 pub(super) mod local;
+pub(super) mod middleware;
 mod store_threads;
 mod wakeup;

@@ -7,7 +7,6 @@ use std::collections::BTreeSet;
 use std::slice;
 use std::time::Duration;
 
-use rusqlite::config::DbConfig;
 use rusqlite::{Connection, Result, Row};
 
 use super::checks::ledger::ledger;
@@ -54,11 +53,7 @@ impl Wake {
 fn open() -> Connection {
     let connection = migrate::open_migrated(Connection::open_in_memory, Migrate::UntilDone)
         .expect("the migrations apply");
-    connection.set_prepared_statement_cache_capacity(256);
-    // Otherwise SQLite prepares a statement again whenever a parameter might change its plan.
-    connection
-        .set_db_config(DbConfig::SQLITE_DBCONFIG_ENABLE_QPSG, true)
-        .expect("SQLite has this setting");
+    transaction::reuse_statements(&connection).expect("SQLite has these settings");
     connection.execute_batch("PRAGMA temp_store = MEMORY").expect("SQLite has this setting");
     connection.execute_batch(include_str!("observe.sql")).expect("the tables can be observed");
     connection
@@ -152,7 +147,8 @@ fn run_among_locks(
 fn skips_locked_rows(text: &str, purpose: Purpose) -> bool {
     text == STATEMENTS.claim_one_shots
         || STATEMENTS.finish_successes.contains(&text)
-        || (text.contains(":lock_or_skip") && !purpose.waits_for_locks())
+        || STATEMENTS.move_members.contains(&text)
+        || (text.contains("lock_or_skip") && !purpose.waits_for_locks())
 }
 
 fn take_written(connection: &Connection) -> Result<Commit> {

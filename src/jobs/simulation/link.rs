@@ -29,6 +29,10 @@ pub struct Link {
 impl Database for Link {
     const STATEMENTS: OwnStatements = sqlite::STATEMENTS;
 
+    fn application_sql(&self, statement: &Statement) -> String {
+        sqlite::application::render(statement)
+    }
+
     fn try_run(
         &self,
         purpose: Purpose,

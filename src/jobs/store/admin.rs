@@ -7,7 +7,7 @@ use super::queue::{DetachedLease, LeasedWork};
 use super::scan_start::{PruningEnd, PruningStart};
 use crate::error::Error;
 use crate::jobs::model::cursor::Position;
-use crate::jobs::model::history::{HistoryExtent, Record, Retention};
+use crate::jobs::model::history::{Record, Retention};
 use crate::jobs::model::one_shot::{NewOneShot, OneShotState, OneShotStatus, Priority};
 use crate::jobs::model::query::{Filter, KeyRange};
 use crate::jobs::model::recurrence::pause::Pause;
@@ -16,6 +16,7 @@ use crate::jobs::model::status::{Backlog, JobSummary};
 use crate::jobs::model::time::Now;
 use crate::jobs::model::trigger::TriggerStatus;
 use crate::jobs::model::work::WorkId;
+use crate::time::Moment;
 
 pub(crate) trait Admin: Send + Sync {
     /// Inserts all the one-shots or none, as if in order. One whose key exists replaces it, unless
@@ -101,8 +102,8 @@ pub(crate) trait Admin: Send + Sync {
         limit: usize,
     ) -> Result<Vec<(Record, i64)>, Error>;
 
-    /// What the history holds of the job's successes, and of its failures.
-    fn history_extent(&self, job: &str) -> Result<[HistoryExtent; 2], Error>;
+    /// The time before which pruning has deleted successes or failures of the job, if it has.
+    fn history_start(&self, job: &str) -> Result<Option<Moment>, Error>;
 
     /// The first `limit` jobs in the range that have a row, in order of name, without backlogs.
     fn jobs(&self, names: &KeyRange, limit: usize) -> Result<(Now, Vec<JobSummary>), Error>;
@@ -136,13 +137,20 @@ pub(crate) enum OnLock {
 }
 
 pub(crate) enum Enqueued {
-    /// With those of them that replaced a one-shot under its lease.
-    At(Now, Vec<WorkId>),
+    Written(Written),
     /// Nothing was written, because this job takes no one-shots.
     Refused(Arc<str>, Error),
     /// Nothing was written.
     #[cfg_attr(not(any(feature = "sqlite", feature = "postgres")), expect(dead_code))]
     Locked,
+}
+
+pub(crate) struct Written {
+    pub now: Now,
+    /// Those that replaced a one-shot under its lease.
+    pub replaced: Vec<WorkId>,
+    /// Other processes have been told already.
+    pub is_announced: bool,
 }
 
 /// A walk along one index of one job.
@@ -187,6 +195,6 @@ pub(crate) enum ScanIndex {
 #[derive(Clone, Debug)]
 pub(crate) struct Listed {
     pub position: Position,
-    /// Of its payload, error, checkpoint and output.
+    /// Of its payload, headers, error, checkpoint and output.
     pub bytes: usize,
 }

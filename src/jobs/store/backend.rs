@@ -4,7 +4,8 @@ use super::admin::Admin;
 use super::fleet::Fleet;
 use super::groups::Groups;
 use super::queue::Queue;
+use super::statements::Statements;
 
-pub(crate) trait Backend: Queue + Admin + Fleet + Groups {}
+pub(crate) trait Backend: Queue + Admin + Fleet + Groups + Statements {}
 
-impl<T: Queue + Admin + Fleet + Groups> Backend for T {}
+impl<T: Queue + Admin + Fleet + Groups + Statements> Backend for T {}

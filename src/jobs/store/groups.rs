@@ -31,10 +31,11 @@ pub(crate) trait Groups: Send + Sync {
 pub(crate) struct AdmissionRequest {
     pub job: Arc<str>,
     pub instance: Token,
-    /// The loosest limit among the live processes, as the caller last knew it.
-    pub limit: GroupLimit,
+    /// Whether a group may run several at once, as far as the caller knows. If not, a turn is always
+    /// one, and the groups in the queue need no counting.
+    pub has_several_slots: bool,
     /// The limit that the caller declares. It counts if the store knows of no live process, as after
-    /// an outage, since `limit` may be that of a process which has gone.
+    /// an outage.
     pub own_limit: GroupLimit,
     /// How many admitted one-shots should wait for a claim, of all groups together.
     pub window: usize,

@@ -1,8 +1,8 @@
 //! Where jobs are kept: in memory, or in a database that outlives the process.
 //!
-//! A store is four traits: [`queue`] for the runner, [`admin`] for the API, [`fleet`] for the
-//! processes that share it, and [`groups`]. [`client`] builds claims, renewals and outcomes out of
-//! their calls.
+//! A store is five traits: [`queue`] for the runner, [`admin`] for the API, [`fleet`] for the
+//! processes that share it, [`groups`], and [`statements`] for the application's own transactions.
+//! [`client`] builds claims, renewals and outcomes out of their calls.
 
 pub(super) mod admin;
 pub(super) mod backend;
@@ -10,8 +10,6 @@ pub(super) mod batch_size;
 pub(super) mod batches;
 pub(super) mod client;
 pub(super) mod count;
-#[cfg(test)]
-mod extras_tests;
 pub(super) mod fleet;
 pub(super) mod groups;
 pub(super) mod memory;
@@ -27,4 +25,5 @@ pub(super) mod settings;
 pub(super) mod sql;
 #[cfg(feature = "sqlite")]
 pub(super) mod sqlite;
+pub(super) mod statements;
 pub(super) mod subscription;

@@ -2,7 +2,11 @@
 
 use std::time::{SystemTime, UNIX_EPOCH};
 
-use super::database::{Database, Kind};
+use punctual::Statement;
+
+use super::database::Database;
+#[cfg(feature = "sqlite")]
+use super::database::connect_to_file;
 
 /// The first block of SQL in docs/durability.md that has these words.
 pub fn documented(words: &str) -> &'static str {
@@ -33,20 +37,54 @@ pub enum Application {
 
 impl Application {
     pub fn connect(database: &Database) -> Self {
-        match database.kind {
+        Self::open(&database.url)
+    }
+
+    pub fn open(url: &str) -> Self {
+        match url.strip_prefix("sqlite:") {
             #[cfg(feature = "sqlite")]
-            Kind::Sqlite(_) => Self::Sqlite(database.connection()),
+            Some(path) => Self::Sqlite(connect_to_file(path.as_ref())),
             #[cfg(feature = "postgres")]
-            Kind::Postgres => Self::Postgres(super::postgres::Session::open(&database.url)),
+            None => Self::Postgres(super::postgres::Session::open(url)),
+            #[allow(unreachable_patterns, reason = "it depends on the features")]
+            _ => unreachable!("the feature for {url} is off"),
         }
     }
 
-    pub fn say(&self, sql: &str) {
+    /// Runs one of the library's statements, and asserts that it gives no row. An error is the
+    /// database's message.
+    pub fn run(&self, statement: &Statement) -> Result<(), String> {
+        let (sql, argument) = (statement.sql(), statement.argument());
         match self {
             #[cfg(feature = "sqlite")]
-            Self::Sqlite(connection) => connection.execute_batch(sql).unwrap(),
+            Self::Sqlite(connection) => {
+                connection.execute(sql, [argument]).map(drop).map_err(|error| error.to_string())
+            }
             #[cfg(feature = "postgres")]
-            Self::Postgres(session) => session.wait(session.client.batch_execute(sql)).unwrap(),
+            Self::Postgres(session) => {
+                // An unnamed statement also works through a pooler.
+                let parameter = (&argument as _, tokio_postgres::types::Type::BYTEA);
+                let rows = session.wait(session.client.query_typed(sql, &[parameter]));
+                rows.map(|rows| assert!(rows.is_empty())).map_err(|error| format!("{error:?}"))
+            }
+        }
+    }
+
+    #[track_caller]
+    pub fn say(&self, sql: &str) {
+        self.try_to_say(sql).unwrap();
+    }
+
+    pub fn try_to_say(&self, sql: &str) -> Result<(), String> {
+        match self {
+            #[cfg(feature = "sqlite")]
+            Self::Sqlite(connection) => {
+                connection.execute_batch(sql).map_err(|error| error.to_string())
+            }
+            #[cfg(feature = "postgres")]
+            Self::Postgres(session) => session
+                .wait(session.client.batch_execute(sql))
+                .map_err(|error| format!("{error:?}")),
         }
     }
 

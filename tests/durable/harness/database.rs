@@ -48,15 +48,7 @@ impl Database {
     /// A connection such as the application's own.
     #[cfg(feature = "sqlite")]
     pub fn connection(&self) -> rusqlite::Connection {
-        #[allow(unused_mut, reason = "only newer versions of rusqlite need it")]
-        let mut connection = rusqlite::Connection::open(self.path()).unwrap();
-        // SQLite's own handler waits ever longer, and so would starve beside a busy store.
-        let patient = |waits| {
-            std::thread::sleep(Duration::from_millis(1));
-            u128::try_from(waits).unwrap() < super::PATIENCE.as_millis()
-        };
-        connection.busy_handler(Some(patient as fn(i32) -> bool)).unwrap();
-        connection
+        connect_to_file(self.path())
     }
 
     /// Whichever of the two suits this database.
@@ -179,6 +171,19 @@ impl Database {
             }
         }
     }
+}
+
+#[cfg(feature = "sqlite")]
+pub fn connect_to_file(path: &Path) -> rusqlite::Connection {
+    #[allow(unused_mut, reason = "only newer versions of rusqlite need it")]
+    let mut connection = rusqlite::Connection::open(path).unwrap();
+    // SQLite's own handler waits ever longer, and so would starve beside a busy store.
+    let patient = |waits| {
+        std::thread::sleep(Duration::from_millis(1));
+        u128::try_from(waits).unwrap() < super::PATIENCE.as_millis()
+    };
+    connection.busy_handler(Some(patient as fn(i32) -> bool)).unwrap();
+    connection
 }
 
 pub struct Link {

@@ -6,13 +6,18 @@ use std::sync::atomic::Ordering;
 use super::{Run, RunState, Stop};
 use crate::error::{Error, ErrorKind};
 use crate::jobs::model::checkpoint::{Checkpoint, CheckpointSeries};
+use crate::jobs::model::claim::Claim;
 use crate::jobs::model::limits::check_state;
+use crate::jobs::model::statement::Statement;
 use crate::jobs::reply::{PendingReply, Responder, reply_channel};
 
 /// Takes the checkpoints of a runner's runs to its store.
 pub(crate) trait CheckpointSink: Send + Sync {
     /// It never waits for a database.
     fn save(&self, checkpoint: UnsavedCheckpoint);
+
+    /// SQL that saves it in a transaction of the application's.
+    fn statement(&self, claim: &Claim, checkpoint: &Checkpoint) -> Result<Statement, Error>;
 
     /// Whether this process is shutting down, and another could resume its runs.
     fn should_hand_over(&self) -> bool;
@@ -88,6 +93,52 @@ impl Run {
         }
     }
 
+    /// [`checkpoint`](Self::checkpoint) as SQL, to commit with the body's own writes to the same
+    /// database. Each step then has its effect exactly once, since the statement fails unless this
+    /// run still holds its lease. This call does not use the database, so it never blocks. Ask
+    /// [`should_stop`](Self::should_stop) after each commit.
+    ///
+    /// On PostgreSQL the lease is renewed while the transaction is open, and a takeover waits for
+    /// it. The server ends the transaction if it is idle for one lease after the statement. On SQLite
+    /// the transaction holds the whole file, so keep it short, and pause before the next.
+    ///
+    /// ```
+    /// # #[cfg(feature = "sqlite")] {
+    /// use punctual::{Job, Run};
+    ///
+    /// let count = Job::on_demand("count", |run: &Run| {
+    ///     let mut connection = rusqlite::Connection::open("app.db")?;
+    ///     for step in run.last_checkpoint().map_or(0, |state| state[0])..100 {
+    ///         let checkpoint = run.checkpoint_statement([step + 1])?;
+    ///         let transaction = connection.transaction()?;
+    ///         transaction.execute("UPDATE totals SET steps = steps + 1", [])?;
+    ///         transaction.execute(checkpoint.sql(), [checkpoint.argument()])?;
+    ///         transaction.commit()?;
+    ///         if run.should_stop() {
+    ///             return Err("asked to stop".into());
+    ///         }
+    ///         punctual::current::sleep(std::time::Duration::from_millis(5))?;
+    ///     }
+    ///     Ok(())
+    /// });
+    /// # }
+    /// ```
+    ///
+    /// # Errors
+    ///
+    /// `InvalidInput` past 64 KiB, with the memory store, and for a `per_process` job. `Stopped` if
+    /// the run has ended.
+    pub fn checkpoint_statement(&self, state: impl Into<Vec<u8>>) -> Result<Statement, Error> {
+        let checkpoint = self.next_checkpoint(state.into())?;
+        self.0.context.checkpoints.statement(&self.0.claim, &checkpoint)
+    }
+
+    /// Whether [`checkpoint`](Self::checkpoint) would now return `Stopped`, for a body that saves by
+    /// statement. Once it has returned true, an error from the body counts as it does after `Stopped`.
+    pub fn should_stop(&self) -> bool {
+        self.0.in_progress.lock().is_none() || self.check_not_stopped().is_err()
+    }
+
     /// The last checkpoint of this one-shot or occurrence, as it was when this attempt was claimed.
     ///
     /// A checkpoint survives a retry, a snooze, a crash, a dead letter and
@@ -97,15 +148,19 @@ impl Run {
         self.0.claim.checkpoint.as_deref()
     }
 
-    fn begin_checkpoint(&self, state: Vec<u8>) -> Result<PendingReply<()>, Error> {
+    fn next_checkpoint(&self, state: Vec<u8>) -> Result<Checkpoint, Error> {
         check_state("the checkpoint", &state)?;
         let (claim, state) = (&self.0.claim, Arc::from(state));
-        let checkpoint = match &mut *self.0.in_progress.lock() {
-            Some(it) => {
-                it.checkpoints.get_or_insert_with(|| CheckpointSeries::of(claim)).next(claim, state)
-            }
-            None => return Err(not_saved("the run has ended")),
-        };
+        let mut in_progress = self.0.in_progress.lock();
+        let in_progress = in_progress.as_mut().ok_or_else(|| not_saved("the run has ended"))?;
+        Ok(in_progress
+            .checkpoints
+            .get_or_insert_with(|| CheckpointSeries::of(claim))
+            .next(claim, state))
+    }
+
+    fn begin_checkpoint(&self, state: Vec<u8>) -> Result<PendingReply<()>, Error> {
+        let checkpoint = self.next_checkpoint(state)?;
         let (responder, reply) = reply_channel();
         let unsaved = UnsavedCheckpoint { checkpoint, run: self.clone(), responder };
         self.0.context.checkpoints.save(unsaved);
@@ -160,6 +215,6 @@ impl UnsavedCheckpoint {
     }
 }
 
-fn not_saved(cause: &str) -> Error {
+pub(crate) fn not_saved(cause: &str) -> Error {
     Error::new(ErrorKind::Stopped, format!("the checkpoint was not saved: {cause}"))
 }

@@ -10,10 +10,12 @@ use std::thread::{self, ThreadId};
 use std::time::{Duration, SystemTime};
 
 use parking_lot::Mutex;
+use tracing::Span;
 
-pub(crate) use self::checkpoints::{CheckpointSink, UnsavedCheckpoint};
+pub(crate) use self::checkpoints::{CheckpointSink, UnsavedCheckpoint, not_saved};
 use super::checkpoint::CheckpointSeries;
 use super::claim::{Claim, RetryWindow};
+use super::hooks::{EnqueueHook, Hooks};
 use super::job::Spec;
 use super::limits::invalid;
 use super::one_shot::{NewOneShot, OneShot};
@@ -69,6 +71,8 @@ struct RunState {
 #[derive(Default)]
 struct InProgress {
     interrupt: Option<Interrupt>,
+    /// The attempt's span, for the events that other threads log about it.
+    span: Option<Arc<Span>>,
     results: RunResults,
     follow_up_bytes: usize,
     checkpoints: Option<CheckpointSeries>,
@@ -88,6 +92,7 @@ pub(crate) struct RunResults {
 pub(crate) struct RunContext {
     /// Keeps time even when every worker is busy.
     pub watchdog: SchedulerHandle,
+    pub enqueue_hooks: Arc<Hooks<EnqueueHook>>,
     pub check_follow_up: Box<CheckFollowUp>,
     pub checkpoints: Arc<dyn CheckpointSink>,
     /// It goes up whenever any run reports its progress.
@@ -125,6 +130,17 @@ impl Run {
     /// The payload of the one-shot or trigger. Empty for a recurring job.
     pub fn payload(&self) -> &[u8] {
         &self.0.claim.payload
+    }
+
+    /// The value of one of the one-shot's [headers](OneShot::header).
+    pub fn header(&self, name: &str) -> Option<&str> {
+        self.headers().find(|(other, _)| *other == name).map(|(_, value)| value)
+    }
+
+    /// The one-shot's headers, in the order in which they were first set. A recurring job or a
+    /// trigger has none.
+    pub fn headers(&self) -> impl Iterator<Item = (&str, &str)> {
+        self.0.claim.extras.headers()
     }
 
     /// The one-shot's [group](OneShot::group), if it has one.
@@ -184,7 +200,7 @@ impl Run {
     /// Those of [`Jobs::enqueue`](crate::Jobs::enqueue). Also `InvalidInput` once the body has
     /// ended, if just one of the two jobs is `per_process`, or past 10,000 follow-ups or 16 MiB.
     pub fn then(&self, one_shot: OneShot) -> Result<(), Error> {
-        let mut new = one_shot.checked()?;
+        let mut new = self.0.context.enqueue_hooks.prepare(one_shot)?;
         (self.0.context.check_follow_up)(&new)?;
         if new.is_same_as(&self.0.claim.work) {
             new.if_absent = false;
@@ -255,8 +271,7 @@ impl Run {
     /// The first reason that was given.
     pub(crate) fn stopped(&self) -> Option<Stop> {
         // `shutdown_now` may wake the body's sleep before it tells the runner.
-        let on_worker = || self.0.worker.get() == Some(&thread::current().id());
-        if current::is_cancelled() && on_worker() {
+        if current::is_cancelled() && self.is_on_worker() {
             self.0.stopped.get_or_init(|| Stop::Shutdown);
         }
         self.0.stopped.get().copied()
@@ -286,11 +301,32 @@ impl Run {
     }
 
     /// Ties the run to the executor's task that is calling, so that a stop wakes `current::sleep`.
-    pub(crate) fn bind_to_this_task(&self) {
+    /// A stop also calls `unblock`, for a worker that waits in some other way.
+    pub(crate) fn bind_to_this_task(&self, unblock: impl Fn() + Send + Sync + 'static) {
         self.0.worker.get_or_init(|| thread::current().id());
-        if let Some(task) = current::cancel_handle() {
-            self.on_stop(move |_| _ = task.cancel());
+        let task = current::cancel_handle();
+        self.on_stop(move |_| {
+            task.iter().for_each(|task| _ = task.cancel());
+            unblock();
+        });
+    }
+
+    /// Whether this thread is the one on which a synchronous body runs.
+    pub(crate) fn is_on_worker(&self) -> bool {
+        self.0.worker.get() == Some(&thread::current().id())
+    }
+
+    pub(crate) fn set_span(&self, span: &Span) {
+        if !span.is_disabled() {
+            let span = Arc::new(span.clone());
+            if let Some(in_progress) = &mut *self.0.in_progress.lock() {
+                in_progress.span = Some(span);
+            }
         }
+    }
+
+    pub(crate) fn span(&self) -> Option<Arc<Span>> {
+        self.0.in_progress.lock().as_ref()?.span.clone()
     }
 
     /// Notes that the body has ended, and gives what it has left.

@@ -1,6 +1,7 @@
 //! What a process remembers about one job from one round of admission to the next.
 
 use std::collections::{BTreeMap, BTreeSet};
+use std::mem;
 use std::sync::Arc;
 use std::time::Duration;
 
@@ -18,6 +19,10 @@ const SHORTEST_LOCK: Duration = Duration::from_secs(1);
 /// they have passed it. A full peek finds a wake that commits later still.
 const LATEST_COMMIT: Duration = Duration::from_secs(1);
 
+/// How long after a claim a round confirms that groups still have one slot. In a busy job another
+/// round comes first, so this costs nothing there.
+const CONFIRM_ONE_SLOT: Duration = Duration::from_millis(250);
+
 pub(super) struct JobState {
     /// The loosest limit among the live processes, as the store last gave it. At first it is `own_limit`.
     limit: GroupLimit,
@@ -29,7 +34,10 @@ pub(super) struct JobState {
     /// About how many runs its claims ask for.
     demand: usize,
     queue_start: Moment,
+    /// Those from which it has claimed since a round looked at them. A claim leaves no wake.
     claimed_groups: BTreeSet<Arc<str>>,
+    /// The claimed groups that the present round leaves out, since they seem to have one slot.
+    groups_left_out: BTreeSet<Arc<str>>,
     /// How many of its runs have ended in this process since the last round began.
     pub ended_runs: usize,
     /// The groupings in which a round met locked rows, and until when rounds pass over those rows.
@@ -50,6 +58,7 @@ impl JobState {
             demand: 1,
             queue_start: Moment::MIN,
             claimed_groups: BTreeSet::new(),
+            groups_left_out: BTreeSet::new(),
             ended_runs: 0,
             with_locked_rows: BTreeMap::new(),
             first_wake: WakeId::MIN,
@@ -58,23 +67,31 @@ impl JobState {
         }
     }
 
-    /// True if the claim has made room in the turn of a group.
-    pub fn note_claim(&mut self, wanted: &Wanted, found: &Found) -> bool {
+    pub fn note_claim(&mut self, wanted: &Wanted, found: &Found) {
         if wanted.source == Source::ordinary(WorkKind::OneShot) {
             self.demand = wanted.most.max(self.demand / 2).max(1);
             self.queue_start = found.reached.map_or(self.queue_start, |it| it.latest_time());
         }
-        let mut groups = found.claims.iter().filter_map(|claim| claim.group.as_ref()).peekable();
-        self.has_groups |= groups.peek().is_some();
-        // A group with one slot has room only when its run ends, and that leaves a wake.
-        if self.limit.slots() > 1 {
-            self.claimed_groups.extend(groups.cloned());
-        }
-        self.has_claimed_groups()
+        self.claimed_groups.extend(found.claims.iter().filter_map(|claim| claim.group.clone()));
+        self.has_groups |= !self.claimed_groups.is_empty();
     }
 
-    pub fn has_claimed_groups(&self) -> bool {
-        !self.claimed_groups.is_empty()
+    /// How soon its claims call for a round, if they do.
+    ///
+    /// A claim makes room in its group's turn. With one slot that room is of no use until the run
+    /// ends, which leaves a wake. But a looser process may have started since the limit was read.
+    pub fn wait_after_claims(&self) -> Option<Duration> {
+        if self.claimed_groups.is_empty() {
+            None
+        } else if self.has_several_slots() {
+            Some(Duration::ZERO)
+        } else {
+            Some(CONFIRM_ONE_SLOT)
+        }
+    }
+
+    fn has_several_slots(&self) -> bool {
+        self.limit.slots() > 1
     }
 
     pub fn note_wake(&mut self, id: WakeId) {
@@ -92,12 +109,15 @@ impl JobState {
         now: Deadline,
     ) -> AdmissionRequest {
         self.with_locked_rows.retain(|_, until| *until > now);
+        if !self.has_several_slots() {
+            self.groups_left_out = mem::take(&mut self.claimed_groups);
+        }
         let claimed_groups =
             std::iter::from_fn(|| self.claimed_groups.pop_first()).take(most).collect();
         AdmissionRequest {
             job,
             instance,
-            limit: self.limit,
+            has_several_slots: self.has_several_slots(),
             own_limit: self.own_limit,
             // One claim's worth can then be admitted while another is being claimed.
             window: 2 * self.demand,
@@ -120,6 +140,11 @@ impl JobState {
         now: Deadline,
     ) {
         self.limit = admission.limit.unwrap_or(self.limit);
+        let mut left_out = mem::take(&mut self.groups_left_out);
+        let has_read_limit = admission.now.is_some();
+        if !has_read_limit || self.has_several_slots() {
+            self.claimed_groups.append(&mut left_out);
+        }
         if !admission.is_done {
             self.last_round_took = self.last_round_took.max(took);
             self.claimed_groups.extend(request.claimed_groups);

@@ -8,7 +8,7 @@ use std::time::Duration;
 use super::job_state::JobState;
 use crate::error::Error;
 use crate::jobs::model::claim::Completion;
-use crate::jobs::model::time::{ReadyAt, between};
+use crate::jobs::model::time::{ReadyAt, between, earlier};
 use crate::jobs::model::work::{Token, WorkKind};
 use crate::jobs::runner::core::cooldown::Cooldown;
 use crate::jobs::runner::core::event::{Change, Event, Incident, Reply};
@@ -173,10 +173,11 @@ impl AdmissionPlanner {
         let Some((state, _)) = self.jobs.get_mut(&job) else { return };
         state.end_round(request, admission, took, now);
         let wait = match admission.now {
-            Some(store_now) if !state.has_claimed_groups() => {
-                admission.next_at.map(|at| between(store_now.wall, at))
+            Some(store_now) => {
+                let for_the_store = admission.next_at.map(|at| between(store_now.wall, at));
+                earlier(for_the_store, state.wait_after_claims())
             }
-            _ => Some(Duration::ZERO),
+            None => Some(Duration::ZERO),
         };
         if admission.is_done || wait != Some(Duration::ZERO) {
             state.back_off.reset();
@@ -192,8 +193,10 @@ impl AdmissionPlanner {
     fn note_claims(&mut self, request: &ClaimRequest, batch: &ClaimBatch, now: Deadline) {
         for (wanted, found) in request.wanted.iter().zip(&batch.found) {
             let job = &wanted.spec.name;
-            if self.jobs.get_mut(job).is_some_and(|(state, _)| state.note_claim(wanted, found)) {
-                self.plan_round(job, now);
+            let Some((state, _)) = self.jobs.get_mut(job) else { continue };
+            state.note_claim(wanted, found);
+            if let Some(wait) = state.wait_after_claims() {
+                self.plan_round(job, now.after(wait));
             }
         }
     }

@@ -132,15 +132,25 @@ pub(crate) enum Incident {
     /// A claim took this long, which was most of its lease.
     SlowClaim(Duration),
     /// The runner itself failed an attempt, which was unfit to run or had to be abandoned. It holds
-    /// the work, the reason, and whether the work will run again.
-    GaveUp(WorkId, Arc<str>, bool),
+    /// the claim, the work, the reason, and whether the work will run again.
+    GaveUp(ClaimId, WorkId, Arc<str>, bool),
     Unreadable(WorkId, Arc<str>),
-    Overran(WorkId, Duration),
-    LeaseLapsed(WorkId),
+    Overran(ClaimId, WorkId, Duration),
+    LeaseLapsed(ClaimId, WorkId),
     /// The number of gaps in schedules since the last such report, and the job of the latest.
     Skipped(usize, Arc<str>),
     /// The number of outcomes that were given up at shutdown.
     Unwritten(usize),
+}
+
+impl Incident {
+    /// The run that it is about, if it is about one.
+    pub fn run(&self) -> Option<ClaimId> {
+        match *self {
+            Self::GaveUp(id, ..) | Self::Overran(id, ..) | Self::LeaseLapsed(id, _) => Some(id),
+            _ => None,
+        }
+    }
 }
 
 /// When the core next needs to be called.

@@ -103,11 +103,15 @@ impl Ledger {
             // After a step back, the limit still counts the claims that now lie ahead, and with them
             // all that were made later.
             let mut latest = Duration::ZERO;
-            let window_end = |it: &&Attempt| {
+            let window_end = |it: &Attempt| {
                 latest = latest.max(true_time_of(it.claimed_at)).max(it.claimed);
                 latest + per
             };
-            since = since.max(nth_latest(counted.iter().map(window_end), runs as usize));
+            // A replica with no rate limit claims ahead, so it may rightly give a claim back. That claim
+            // still counts in the windows of the others.
+            let attempts = self.jobs[job].attempts.iter().map(|&id| &self.attempts[id]);
+            let charged = attempts.filter(|it| !it.was_wasted || it.limits.rate.is_none());
+            since = since.max(nth_latest(charged.map(window_end), runs as usize));
         }
         since
     }

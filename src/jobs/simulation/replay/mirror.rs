@@ -17,7 +17,7 @@ use crate::jobs::model::checkpoint::{Checkpoint, CheckpointId};
 use crate::jobs::model::claim::{Claim, ClaimId, Completion};
 use crate::jobs::model::cursor::Position;
 use crate::jobs::model::group::GroupStatus;
-use crate::jobs::model::history::{ActiveRun, HistoryExtent, Instance, Record, Retention};
+use crate::jobs::model::history::{ActiveRun, Instance, Record, Retention};
 use crate::jobs::model::one_shot::{NewOneShot, OneShotState, OneShotStatus};
 use crate::jobs::model::query::{Filter, KeyRange};
 use crate::jobs::model::recurrence::pause::Pause;
@@ -49,7 +49,9 @@ use crate::jobs::store::sql::database::{Answer, Database, OwnStatements};
 use crate::jobs::store::sql::statement::Statement;
 use crate::jobs::store::sql::store::SqlStore;
 use crate::jobs::store::sqlite;
+use crate::jobs::store::statements::Statements;
 use crate::jobs::store::subscription::Notice;
+use crate::time::Moment;
 
 pub struct Mirror {
     link: Link,
@@ -66,6 +68,10 @@ struct Direct(ProcessId);
 
 impl Database for Direct {
     const STATEMENTS: OwnStatements = sqlite::STATEMENTS;
+
+    fn application_sql(&self, statement: &Statement) -> String {
+        sqlite::application::render(statement)
+    }
 
     fn try_run(
         &self,
@@ -303,11 +309,14 @@ impl Admin for Mirror {
         // A row that has moved takes the slow statements on PostgreSQL alone, which uses up more ids.
         fn history(job: Option<&str>, filter: &Filter, before: Option<&Position>, limit: usize)
             -> Vec<(Record, i64)> = |records| unordered(records.iter().map(|(record, _)| record));
-        fn history_extent(job: &str) -> [HistoryExtent; 2] = exact;
+        fn history_start(job: &str) -> Option<Moment> = exact;
         fn jobs(names: &KeyRange, limit: usize) -> (Now, Vec<JobSummary>) = describe_jobs;
         fn jobs_with_work() -> Vec<String> = |jobs| unordered(jobs);
     }
 }
+
+/// No simulated application has a transaction of its own to run them in.
+impl Statements for Mirror {}
 
 impl Groups for Mirror {
     fn admit(&self, request: &AdmissionRequest) -> Result<Admission, Error> {
@@ -315,13 +324,24 @@ impl Groups for Mirror {
         let request =
             AdmissionRequest { first_wake: WakeId::MIN, most: 100_000, ..request.clone() };
         let make = || {
-            self.server.match_wakes(&database::wakes());
+            let wakes = database::wakes();
+            self.server.match_wakes(&wakes);
             let admit = || [self.sqlite.admit(&request), self.postgres.admit(&request)];
             let held = if chance(0.2) { ledger().any_held(&request.job) } else { None };
-            match held {
+            let mut replies = match held {
                 Some(work) => self.while_locked(&work, admit),
                 None => admit(),
+            };
+            // Only PostgreSQL repeats the wake of a waiter that has one, and so names its job again.
+            if let [Ok(sqlite), Ok(postgres)] = &mut replies {
+                let was_woken = |job: &str| {
+                    wakes.iter().any(|it| it.job == job && it.after_job == *request.job)
+                };
+                postgres
+                    .woken_jobs
+                    .retain(|job| sqlite.woken_jobs.contains(job) || !was_woken(job));
             }
+            replies
         };
         self.compare("admit", make, |it| {
             let progress = (it.is_done, it.now, it.next_at, it.limit, it.groups, it.admitted);
@@ -379,7 +399,7 @@ fn describe_deleted(deleted: &Deleted) -> String {
 
 fn describe_enqueued(enqueued: &Enqueued) -> String {
     match enqueued {
-        Enqueued::At(now, replaced) => exact(&(now, unordered(replaced))),
+        Enqueued::Written(written) => exact(&(written.now, unordered(&written.replaced))),
         Enqueued::Refused(job, error) => format!("{job}: {error}"),
         Enqueued::Locked => "locked".to_owned(),
     }

@@ -105,6 +105,10 @@ impl Server {
 impl<D: Database> Database for Recording<D> {
     const STATEMENTS: OwnStatements = D::STATEMENTS;
 
+    fn application_sql(&self, statement: &Statement) -> String {
+        self.driver.application_sql(statement)
+    }
+
     fn try_run(
         &self,
         purpose: Purpose,

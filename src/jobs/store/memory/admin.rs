@@ -6,7 +6,7 @@ use super::contents::OnDemandWork;
 use super::store::MemoryStore;
 use crate::error::Error;
 use crate::jobs::model::cursor::Position;
-use crate::jobs::model::history::{HistoryExtent, Record};
+use crate::jobs::model::history::Record;
 use crate::jobs::model::limits::{job_recurs, unknown_job};
 use crate::jobs::model::one_shot::{NewOneShot, OneShotState, OneShotStatus};
 use crate::jobs::model::query::{Filter, KeyRange};
@@ -16,7 +16,9 @@ use crate::jobs::model::status::{Backlog, JobSummary};
 use crate::jobs::model::time::{Now, earlier};
 use crate::jobs::model::trigger::TriggerStatus;
 use crate::jobs::model::work::{Detachment, LeasePhase, WorkId, WorkKind};
-use crate::jobs::store::admin::{Admin, Deleted, Enqueued, Listed, OnLock, Scan, ScanIndex};
+use crate::jobs::store::admin::{
+    Admin, Deleted, Enqueued, Listed, OnLock, Scan, ScanIndex, Written,
+};
 use crate::jobs::store::queue::LeasedWork;
 use crate::time::Moment;
 
@@ -35,7 +37,7 @@ impl Admin for MemoryStore {
         one_shots.iter().for_each(|one_shot| contents.enqueue(one_shot, now));
         self.admit_changes(&mut contents, now);
         // Its claims start at once, so none can go out of date.
-        Ok(Enqueued::At(now, Vec::new()))
+        Ok(Enqueued::Written(Written { now, replaced: Vec::new(), is_announced: false }))
     }
 
     fn delete_one_shots(
@@ -183,12 +185,12 @@ impl Admin for MemoryStore {
         Ok(records)
     }
 
-    fn history_extent(&self, job: &str) -> Result<[HistoryExtent; 2], Error> {
+    fn history_start(&self, job: &str) -> Result<Option<Moment>, Error> {
         let (mut contents, now) = self.lock();
         let retention = contents.retention;
-        let Some(entry) = contents.jobs.get_mut(job) else { return Ok(Default::default()) };
+        let Some(entry) = contents.jobs.get_mut(job) else { return Ok(None) };
         entry.history.prune(retention, now.wall);
-        Ok(entry.history.extent())
+        Ok(entry.history.start())
     }
 
     fn jobs(&self, names: &KeyRange, limit: usize) -> Result<(Now, Vec<JobSummary>), Error> {

@@ -121,7 +121,7 @@ impl Contents {
             Grouping::Waiter(_) => decide_for_waiters(members, has_awaited_group_work, now.wall),
         };
 
-        let is_head = limit == GroupLimit::InOrder && grouping.own_group().is_some();
+        let is_head = limit.orders(grouping);
         let may_have_more_waiters = grouping.own_group().is_none() && !admit.is_empty();
         let turns = Vec::from_iter(admit.into_iter().map(|key| (key, self.next_serial())));
         let Some(one_shots) = self.work_mut(job).map(|work| &mut work.one_shots) else { return };

@@ -141,6 +141,7 @@ impl OneShotRow {
             job: work.job.to_string(),
             key: work.key.to_string(),
             payload: self.payload.to_vec(),
+            headers: self.extras.owned_headers(),
             state,
             priority: self.priority,
             due_at: system_time_of(self.due_at),
@@ -170,7 +171,10 @@ impl OneShotRow {
     pub fn listed_bytes(&self) -> usize {
         let error = self.error.as_ref().map_or(0, |error| error.len());
         let states = [self.checkpoint(), self.output.clone()];
-        self.payload.len() + error + states.iter().flatten().map(|it| it.len()).sum::<usize>()
+        self.payload.len()
+            + self.extras.size()
+            + error
+            + states.iter().flatten().map(|it| it.len()).sum::<usize>()
     }
 
     pub fn wait_until(&mut self, at: Moment) {

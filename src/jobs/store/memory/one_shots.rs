@@ -66,14 +66,13 @@ impl OneShots {
         key: &Arc<str>,
         edit: impl FnOnce(&mut OneShotRow) -> T,
     ) -> Option<T> {
-        let (is_in_order, mut grouping) = (self.group_limit == GroupLimit::InOrder, None);
+        let (limit, mut grouping) = (self.group_limit, None);
         let value = self.edit(key, |row| {
             grouping = row.grouping().cloned();
             let value = edit(row);
             if let Some(grouped) = &mut row.grouped {
                 (grouped.turn, grouped.has_timer) = (None, false);
-                grouped.holds_group =
-                    row.has_failed && is_in_order && grouped.grouping.own_group().is_some();
+                grouped.holds_group = row.has_failed && limit.orders(&grouped.grouping);
             }
             value
         });
@@ -92,9 +91,14 @@ impl OneShots {
         let waiting_since =
             old.as_deref().filter(|old| !is_running(old)).and_then(|old| old.waiting_since);
         let waiting_since = waiting_since.unwrap_or(now.monotonic);
+        // A cap that has passed moves it no earlier than it was, or than now, so that it does not
+        // seem to have been overdue.
+        let overdue_by = old.as_deref().map_or(0, |old| (now.wall - old.due_at).max(0));
+        let earliest_cap = now.monotonic - overdue_by;
         let lease = old.and_then(|old| old.lease);
         let (mut clock, mut at) = new.due.resolve(now);
-        if let Some(latest) = new.max_wait.map(|limit| later(waiting_since, limit))
+        if let Some(latest) =
+            new.max_wait.map(|limit| later(waiting_since, limit).max(earliest_cap))
             && now.to_wall(ClockKind::Monotonic, latest) < now.to_wall(clock, at)
         {
             (clock, at) = (ClockKind::Monotonic, latest);

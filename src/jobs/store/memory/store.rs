@@ -11,6 +11,7 @@ use crate::jobs::model::history::Retention;
 use crate::jobs::model::time::{LARGEST_STEP_BACK, Now};
 use crate::jobs::model::work::Token;
 use crate::jobs::store::purpose::Purpose;
+use crate::jobs::store::statements::Statements;
 use crate::time::{Moment, moment_of};
 
 /// A smaller change in the distance between the two clocks is noise from reading them in turn.
@@ -110,3 +111,5 @@ fn read(clock: &Clock, last_skew: Option<Moment>) -> Now {
     }
     Now { wall, monotonic, skew }
 }
+
+impl Statements for MemoryStore {}

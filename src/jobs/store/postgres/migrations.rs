@@ -5,7 +5,8 @@
 //! `CREATE INDEX CONCURRENTLY name ON table ...`. Any other step is one transaction.
 //!
 //! The name of every object must start with `punctual_`, which is how `api_roles` finds it. Every
-//! account may call a new function, so one that is `SECURITY DEFINER` must revoke that right.
+//! account may call a new function, so one that is `SECURITY DEFINER` must revoke that right. A
+//! function's search path must end with `pg_temp`, or the caller's temporary tables would come first.
 
 use crate::jobs::store::migration::steps::{Step, step};
 
@@ -41,6 +42,9 @@ pub(super) const STEPS: &[Step] = &[
     step!("29_index_one_shots_by_group", oldest_release = "0.2.0"),
     step!("30_index_one_shots_by_class", oldest_release = "0.2.0"),
     step!("31_index_one_shots_after_group", oldest_release = "0.2.0"),
+    step!("32_application_statements", oldest_release = "0.2.0"),
+    step!("33_history_starts", oldest_release = "0.2.0"),
+    step!("34_vacuum_pace", oldest_release = "0.2.0"),
 ];
 
 /// A store only reads these.

@@ -1,6 +1,7 @@
 //! The store that replicas on several machines share.
 
 mod api_roles;
+mod application;
 mod back_off;
 mod cancel;
 mod connect;
@@ -32,7 +33,9 @@ mod types;
 mod url;
 mod verifier;
 
+use std::collections::BTreeSet;
 use std::sync::Arc;
+use std::time::Duration;
 
 use self::server::Server;
 use super::backend::Backend;
@@ -42,6 +45,7 @@ use super::sql::database::{Answer, Database, OwnStatements};
 use super::sql::read_only::ReadOnly;
 use super::sql::statement::Statement;
 use super::sql::store::SqlStore;
+use super::sql::value::Value;
 use super::subscription::{Notice, OnNotice, Subscription};
 use crate::error::Error;
 
@@ -65,10 +69,13 @@ impl Database for Server {
     const STATEMENTS: OwnStatements = OwnStatements {
         enqueue: include_str!("statements/enqueue.sql"),
         enqueue_one: Some(include_str!("statements/enqueue_one.sql")),
+        enqueue_in_transaction: include_str!("application/enqueue.sql"),
+        clock_step: Duration::ZERO,
+        cell_width: 0,
         find_recurring: None,
         claim_one_shots: include_str!("statements/claim_one_shots.sql"),
         finish_successes: &[include_str!("statements/finish_successes.sql")],
-        count_successes: None,
+        after_successes: None,
         lock_limited_job: Some(include_str!("statements/lock_limited_job.sql")),
         rename_key: None,
         take_wakes: include_str!("statements/take_wakes.sql"),
@@ -85,6 +92,26 @@ impl Database for Server {
 
     fn run(&self, purpose: Purpose, statements: Vec<Statement>) -> Result<Answer, Error> {
         self.transact(purpose, statements)
+    }
+
+    fn try_run_and_announce(
+        &self,
+        statements: Vec<Statement>,
+        job: &Arc<str>,
+    ) -> Result<(Option<Answer>, bool), Error> {
+        self.try_enqueue(statements, job)
+    }
+
+    fn application_sql(&self, statement: &Statement) -> String {
+        application::render(statement, &self.schema, self.notices.channel())
+    }
+
+    fn notice_parameters(
+        &self,
+        jobs: &BTreeSet<&str>,
+        within: Duration,
+    ) -> Vec<(&'static str, Value)> {
+        self.notices.statement_parameters(jobs, within)
     }
 
     fn limit_connections(&self, max: usize) {

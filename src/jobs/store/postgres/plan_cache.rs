@@ -44,6 +44,11 @@ impl PlanCache {
         self.is_on.load(Ordering::Relaxed)
     }
 
+    /// Whether the store has seen that no pooler shares its sessions.
+    pub fn is_direct(&self) -> bool {
+        self.is_on.load(Ordering::Relaxed)
+    }
+
     /// Takes the result of a check for a pooler, so that no other is made.
     pub fn note_checked(&self, is_direct: bool) {
         self.calls.store(CALLS_BEFORE_THE_CHECK + 1, Ordering::Relaxed);

@@ -10,7 +10,7 @@ use tokio::time::timeout;
 use super::connect::Connector;
 use super::connection::GRACE;
 use super::destination::Destination;
-use super::notices::Notices;
+use super::notices::{EarlyNotice, Notices};
 use super::plan_cache::PlanCache;
 use super::pool::{Call, ConnectionPool};
 use super::prepare::prepare;
@@ -27,12 +27,14 @@ use crate::jobs::store::subscription::{Notice, OnNotice, Subscription};
 
 pub(super) struct Server {
     address: String,
+    /// The schema that has the tables.
+    pub schema: String,
     /// The schema that the URL names, if it names one.
     named_schema: Option<String>,
     pool: Arc<ConnectionPool>,
     plans: Arc<PlanCache>,
     row_security: Arc<RowSecurity>,
-    notices: Arc<Notices>,
+    pub notices: Arc<Notices>,
     sending_notices: Option<JoinHandle<()>>,
     listeners: Mutex<Vec<AbortHandle>>,
     thread: DriverThread,
@@ -71,6 +73,7 @@ impl Server {
         let row_security = Arc::new(RowSecurity::new(access));
         Ok(Self {
             address,
+            schema,
             named_schema,
             pool,
             plans,
@@ -88,27 +91,56 @@ impl Server {
         purpose: Purpose,
         statements: Vec<Statement>,
     ) -> Result<Option<Answer>, Error> {
-        let (pool, (call, transaction)) = (Arc::clone(&self.pool), self.begin(purpose, statements));
+        self.try_once(self.begin(purpose, statements, None))
+    }
+
+    /// The same for an enqueue that is due at once. True if its notice has followed its commit.
+    pub fn try_enqueue(
+        &self,
+        statements: Vec<Statement>,
+        job: &Arc<str>,
+    ) -> Result<(Option<Answer>, bool), Error> {
+        // Nothing waits for the notice's reply, and a pooler may not expect that.
+        let notice = if self.plans.is_direct() { self.notices.early_notice(job) } else { None };
+        let is_announced = notice.is_some();
+        let answer = self.try_once(self.begin(Purpose::Request, statements, notice))?;
+        if let Some(Answer { now, .. }) = &answer {
+            self.notices.note_server_time(now.wall);
+        }
+        Ok((answer, is_announced))
+    }
+
+    fn try_once(
+        &self,
+        (call, transaction): (Call, Arc<Transaction>),
+    ) -> Result<Option<Answer>, Error> {
+        let pool = Arc::clone(&self.pool);
         let run = async move { pool.try_run(call, |client| transaction.run(client)).await };
         self.thread.wait_for(run).map_err(|cause| self.store_error(cause))
     }
 
     /// Runs the statements until they meet no lock, or their time is up.
     pub fn transact(&self, purpose: Purpose, statements: Vec<Statement>) -> Result<Answer, Error> {
-        let (pool, (call, transaction)) = (Arc::clone(&self.pool), self.begin(purpose, statements));
+        let (pool, (call, transaction)) =
+            (Arc::clone(&self.pool), self.begin(purpose, statements, None));
         let run =
             async move { pool.run(call, |client| Arc::clone(&transaction).run(client)).await };
         self.thread.wait_for(run).map_err(|cause| self.store_error(cause))
     }
 
-    fn begin(&self, purpose: Purpose, statements: Vec<Statement>) -> (Call, Arc<Transaction>) {
+    fn begin(
+        &self,
+        purpose: Purpose,
+        statements: Vec<Statement>,
+        notice: Option<EarlyNotice>,
+    ) -> (Call, Arc<Transaction>) {
         let time_limit = time_limit(&statements);
         let begin = begin(time_limit, self.named_schema.as_deref());
         let (pool, plans) = (Arc::clone(&self.pool), Arc::clone(&self.plans));
         let row_security = Arc::clone(&self.row_security);
         (
             Call::new(purpose, time_limit),
-            Arc::new(Transaction { purpose, begin, statements, pool, plans, row_security }),
+            Arc::new(Transaction { purpose, begin, statements, notice, pool, plans, row_security }),
         )
     }
 

@@ -5,15 +5,17 @@
 
 use std::fmt::Write;
 use std::future::poll_fn;
+use std::iter;
 use std::pin::pin;
 use std::sync::Arc;
 use std::task::Poll;
 
 use futures_util::TryStreamExt;
-use futures_util::future::{try_join3, try_maybe_done};
+use futures_util::future::{try_join4, try_maybe_done};
 use tokio_postgres::types::{ToSql, Type};
 use tokio_postgres::{Client, Error, RowStream};
 
+use super::notices::EarlyNotice;
 use super::plan_cache::PlanCache;
 use super::pool::ConnectionPool;
 use super::row_security::RowSecurity;
@@ -23,7 +25,7 @@ use crate::jobs::model::time::Now;
 use crate::jobs::store::purpose::Purpose;
 use crate::jobs::store::sql::database::Answer;
 use crate::jobs::store::sql::rows::Rows;
-use crate::jobs::store::sql::statement::{Statement, with_parameters};
+use crate::jobs::store::sql::statement::Statement;
 use crate::jobs::store::sql::value::Value;
 
 type Parameter<'a> = (&'a (dyn ToSql + Sync), Type);
@@ -35,6 +37,7 @@ pub(super) struct Transaction {
     pub purpose: Purpose,
     pub begin: String,
     pub statements: Vec<Statement>,
+    pub notice: Option<EarlyNotice>,
     pub pool: Arc<ConnectionPool>,
     pub plans: Arc<PlanCache>,
     pub row_security: Arc<RowSecurity>,
@@ -69,15 +72,24 @@ impl Transaction {
                 read(stream?).await
             });
         }
+        let mut notice = None;
+        if let Some(early) = &self.notice {
+            let prepared = self.plans.statement(client, &begin, EarlyNotice::TEXT, iter::empty());
+            notice = Some((early, prepared.await.inspect_err(|it| self.plans.note_error(it))?));
+        }
         let begin = if is_prepared { begin + REUSE_PLANS } else { begin };
         // Each is sent when it is first polled, which is in this order. After an error, the
         // server ignores the rest and takes `COMMIT` for `ROLLBACK`.
-        let sent = try_join3(
+        let sent = try_join4(
             client.batch_execute(&begin),
             in_order(queries),
             client.batch_execute("COMMIT"),
+            async {
+                notice.iter().for_each(|(early, prepared)| early.send(client, prepared));
+                Ok(())
+            },
         );
-        let ((), results, ()) = sent.await.inspect_err(|error| self.plans.note_error(error))?;
+        let ((), results, (), ()) = sent.await.inspect_err(|error| self.plans.note_error(error))?;
 
         let mut results = results.into_iter();
         let now = results.next().and_then(|rows| rows.first()?.time("now")).unwrap_or_default();
@@ -91,24 +103,24 @@ impl Transaction {
 fn numbered(statement: &Statement, purpose: Purpose) -> (String, Vec<Parameter<'_>>) {
     let mut parameters: Vec<Parameter<'_>> = Vec::new();
     let mut numbers = Vec::new();
-    let text = with_parameters(statement.text, |name, sql| match name {
+    let text = statement.render(|name, sql| match name {
         "now" => sql.push_str("now()"),
         "now_micros" => sql.push_str("int8(date_part('epoch', now()) * 1000000)"),
         "clock" => sql.push_str("clock_timestamp()"),
         "microsecond" => sql.push_str("interval '1 microsecond'"),
-        "least" | "greatest" | "lateral" => sql.push_str(name),
+        "least" | "greatest" => sql.push_str(name),
         "row_id" => sql.push_str("ctid"),
         // With `IN`, a join would ask the file system for the table's size at every row.
         "among" => sql.push_str("= ANY"),
         "rows_of" => sql.push_str("ARRAY"),
         "share_or_skip" => sql.push_str("FOR KEY SHARE SKIP LOCKED"),
-        // A run that saves one checkpoint after another must not keep its lease from being renewed.
-        "lock_or_skip" if purpose == Purpose::Renew => {
+        "weak_lock_or_skip" if !purpose.waits_for_locks() => {
             sql.push_str("FOR NO KEY UPDATE SKIP LOCKED")
         }
+        "weak_lock_or_skip" => sql.push_str("FOR NO KEY UPDATE"),
         "lock_or_skip" if !purpose.waits_for_locks() => sql.push_str("FOR UPDATE SKIP LOCKED"),
         "lock" | "lock_or_skip" => sql.push_str("FOR UPDATE"),
-        "input" => {
+        "input" | "lateral" => {
             let columns = statement.input.iter().flat_map(|input| &input.columns);
             // In `FROM`, each `unnest` would first copy its array to a temporary table.
             let mut list = String::new();
@@ -117,6 +129,9 @@ fn numbered(statement: &Statement, purpose: Purpose) -> (String, Vec<Parameter<'
                 _ = write!(list, ", unnest(${}) AS {name}", parameters.len());
             }
             _ = write!(sql, "(SELECT {}) AS input", &list[1..]);
+            if name == "lateral" {
+                sql.push_str(", LATERAL");
+            }
         }
         name if is_column_of_input(statement, name) => sql.extend(["input.", name]),
         name => {

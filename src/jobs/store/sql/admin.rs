@@ -16,7 +16,7 @@ use super::statement::{Input, Statement};
 use super::store::SqlStore;
 use crate::error::Error;
 use crate::jobs::model::cursor::Position;
-use crate::jobs::model::history::{HistoryExtent, Record, Retention};
+use crate::jobs::model::history::{Record, Retention};
 use crate::jobs::model::one_shot::{NewOneShot, OneShotState, OneShotStatus, Priority};
 use crate::jobs::model::query::{Filter, KeyRange};
 use crate::jobs::model::recurrence::pause::Pause;
@@ -55,21 +55,23 @@ const DETACH_JOB: [&str; 4] = [
     include_str!("statements/discard_counts.sql"),
 ];
 /// Deleting the one-shots again finds the follow-ups of an outcome that committed meanwhile.
-const DELETE_JOB: [&str; 7] = [
+const DELETE_JOB: [&str; 8] = [
     DELETE_ALL_ONE_SHOTS,
     include_str!("statements/delete_all_triggers.sql"),
     include_str!("statements/delete_job.sql"),
     DELETE_ALL_ONE_SHOTS,
     include_str!("statements/delete_all_history.sql"),
+    include_str!("statements/delete_history_starts.sql"),
     include_str!("statements/delete_all_grants.sql"),
     include_str!("statements/delete_all_paused_groups.sql"),
 ];
 /// These come last, since deleting a one-shot leaves a wake.
-const DELETE_ADMISSION: [&str; 4] = [
+const DELETE_ADMISSION: [&str; 5] = [
     include_str!("statements/delete_admission.sql"),
     include_str!("statements/wake_all_waiters.sql"),
     include_str!("statements/delete_all_wakes.sql"),
     include_str!("statements/delete_all_group_timers.sql"),
+    include_str!("statements/wake_survivors.sql"),
 ];
 
 /// A larger count is made again in several calls, so that none is long.
@@ -250,8 +252,8 @@ impl<D: Database> Admin for SqlStore<D> {
         self.read_history(job, filter, before, limit)
     }
 
-    fn history_extent(&self, job: &str) -> Result<[HistoryExtent; 2], Error> {
-        self.measure_history(job)
+    fn history_start(&self, job: &str) -> Result<Option<Moment>, Error> {
+        self.read_history_start(job)
     }
 
     fn jobs(&self, names: &KeyRange, limit: usize) -> Result<(Now, Vec<JobSummary>), Error> {
@@ -279,12 +281,12 @@ impl<D: Database> Admin for SqlStore<D> {
     }
 
     fn jobs_with_work(&self) -> Result<Vec<String>, Error> {
-        let (_, rows) = self.query(Purpose::Report, Statement::new(JOBS_WITH_WORK))?;
+        let (_, rows) = self.query(Purpose::Report, Statement::frequent(JOBS_WITH_WORK))?;
         Ok(rows.iter().filter_map(|row| Some(row.text("name")?.to_string())).collect())
     }
 
     fn backlogs(&self, jobs: &[String], most: u64) -> Result<Vec<(Backlog, usize)>, Error> {
-        let statement = Statement::new(BACKLOGS)
+        let statement = Statement::frequent(BACKLOGS)
             .bind("kept_at", KEPT_AT)
             .bind("held_at", HELD_AT)
             .bind("most_wakes", LARGEST_BATCH)

@@ -6,7 +6,7 @@ use std::sync::Arc;
 use super::columns::{read_kind, with_work};
 use super::database::Database;
 use super::rows::Row;
-use super::statement::{Input, Statement};
+use super::statement::{Input, InputBuilder, Statement};
 use super::store::SqlStore;
 use crate::error::Error;
 use crate::jobs::model::checkpoint::{Checkpoint, CheckpointId};
@@ -20,14 +20,19 @@ const READ_CHECKPOINTS: &str = include_str!("statements/read_checkpoints.sql");
 const LIST_CHECKPOINTS: &str = include_str!("statements/list_checkpoints.sql");
 const DELETE_CHECKPOINTS: &str = include_str!("statements/delete_checkpoints.sql");
 
+pub(super) fn checkpoint_input<'a>(
+    checkpoints: &'a [&'a Checkpoint],
+) -> InputBuilder<'a, &'a Checkpoint> {
+    with_work(Input::of(checkpoints), |it| &it.work)
+        .column("id", |it| it.id)
+        .column("token", |it| it.token)
+        .column("serial", |it| it.serial)
+        .column("state", |it| Arc::clone(&it.state))
+}
+
 impl<D: Database> SqlStore<D> {
     pub(super) fn write_states(&self, checkpoints: &[&Checkpoint]) -> Result<Vec<bool>, Error> {
-        let input = with_work(Input::of(checkpoints), |it| &it.work)
-            .column("id", |it| it.id)
-            .column("token", |it| it.token)
-            .column("serial", |it| it.serial)
-            .column("state", |it| Arc::clone(&it.state));
-        let statement = Statement::frequent(WRITE_CHECKPOINTS).input(input);
+        let statement = Statement::frequent(WRITE_CHECKPOINTS).input(checkpoint_input(checkpoints));
         let answer = self.try_run(Purpose::Finish, vec![statement])?;
         let rows = answer.iter().flat_map(|answer| answer.results[0].iter());
         let written: HashSet<_> = rows.filter_map(|row| row.int("id")).collect();

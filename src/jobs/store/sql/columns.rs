@@ -167,6 +167,7 @@ pub(super) fn read_one_shot_status(row: Row<'_>, work: &WorkId, now: Now) -> Opt
         job: work.job.to_string(),
         key: work.key.to_string(),
         payload: row.bytes("payload").unwrap_or_default().to_vec(),
+        headers: Extras(row.bytes("extras")).owned_headers(),
         state,
         priority: read_priority(row),
         due_at: system_time_of(row.time("due_at").unwrap_or_default()),

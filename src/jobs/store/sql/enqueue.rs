@@ -3,19 +3,21 @@
 use std::borrow::Cow;
 use std::collections::{BTreeMap, BTreeSet, HashMap};
 use std::sync::Arc;
+use std::time::Duration;
 
 use super::columns::with_new_one_shot;
 use super::counts::{ReceiptId, by_writer};
 use super::database::{Answer, Database};
+use super::fragments::REPLACE_ON_CONFLICT;
 use super::statement::{Input, Statement};
 use super::store::SqlStore;
 use super::value::Value;
 use crate::error::Error;
 use crate::jobs::model::group::Grouping;
 use crate::jobs::model::limits::job_recurs;
-use crate::jobs::model::one_shot::NewOneShot;
+use crate::jobs::model::one_shot::{DueTime, NewOneShot};
 use crate::jobs::model::work::{WorkId, WorkKind};
-use crate::jobs::store::admin::{Enqueued, OnLock};
+use crate::jobs::store::admin::{Enqueued, OnLock, Written};
 use crate::jobs::store::purpose::Purpose;
 use crate::jobs::store::queue::Writer;
 
@@ -31,12 +33,24 @@ impl<D: Database> SqlStore<D> {
             OnLock::GiveUp => self.database.try_run(Purpose::Request, statements),
             OnLock::Wait(purpose) => self.database.run(purpose, statements).map(Some),
         };
-        if let ([_], Some(text)) = (one_shots, D::STATEMENTS.enqueue_one) {
-            let statement = Statement::frequent(text).bind("ordinal", 0_usize);
-            let answer =
-                run(vec![with_new_one_shot(Input::of(one_shots), |new| new).bind_row(statement)])?;
+        // A generated key replaces nothing, and an upsert costs more than an insert even then.
+        let left_out = one_shots.iter().all(|new| new.has_fresh_key).then_some(REPLACE_ON_CONFLICT);
+        let insert = |text| Statement { left_out, ..Statement::frequent(text) };
+        if let ([only], Some(text)) = (one_shots, D::STATEMENTS.enqueue_one) {
+            let statement = insert(text).bind("ordinal", 0_usize);
+            let statements =
+                vec![with_new_one_shot(Input::of(one_shots), |new| new).bind_row(statement)];
+            // A replacement under `max_wait` may have been due for some time.
+            let is_due_now =
+                matches!((only.due, only.max_wait), (DueTime::After(Duration::ZERO), None));
+            let (answer, is_announced) = match on_lock {
+                OnLock::GiveUp if is_due_now => {
+                    self.database.try_run_and_announce(statements, &only.job)?
+                }
+                _ => (run(statements)?, false),
+            };
             if answer.as_ref().is_none_or(|answer| answer.results[0].first().is_some()) {
-                return Ok(read_enqueued(one_shots, answer));
+                return Ok(read_enqueued(one_shots, answer, is_announced));
             }
         }
         let jobs = Vec::from_iter(BTreeSet::from_iter(one_shots.iter().map(|new| &new.job)));
@@ -49,13 +63,12 @@ impl<D: Database> SqlStore<D> {
         let input =
             with_new_one_shot(Input::of(&rows), |row| &row.1).column("ordinal", |row| row.0);
         let arrays = vec![("jobs", jobs.iter().map(|&job| Value::from(Arc::clone(job))).collect())];
-        statements
-            .push(Statement { arrays, ..Statement::frequent(D::STATEMENTS.enqueue).input(input) });
-        Ok(read_enqueued(one_shots, run(statements)?))
+        statements.push(Statement { arrays, ..insert(D::STATEMENTS.enqueue).input(input) });
+        Ok(read_enqueued(one_shots, run(statements)?, false))
     }
 }
 
-fn read_enqueued(one_shots: &[NewOneShot], answer: Option<Answer>) -> Enqueued {
+fn read_enqueued(one_shots: &[NewOneShot], answer: Option<Answer>, is_announced: bool) -> Enqueued {
     let Some(answer) = answer else { return Enqueued::Locked };
     let rows = || answer.results.iter().flat_map(|rows| rows.iter());
     let recurring = rows().filter(|row| row.text("key").is_none());
@@ -65,13 +78,17 @@ fn read_enqueued(one_shots: &[NewOneShot], answer: Option<Answer>) -> Enqueued {
         .filter_map(|row| Some(WorkId::new(WorkKind::OneShot, row.text("job")?, row.text("key")?)));
     match one_shots.iter().find(|new| recurring.contains(&new.job)) {
         Some(first) => Enqueued::Refused(Arc::clone(&first.job), job_recurs(&first.job)),
-        None => Enqueued::At(answer.now, replaced.collect()),
+        None => Enqueued::Written(Written {
+            now: answer.now,
+            replaced: replaced.collect(),
+            is_announced,
+        }),
     }
 }
 
 /// For each key, one one-shot that leaves what enqueueing them all in order would. PostgreSQL cannot
 /// write a row twice in one statement.
-fn deciding(one_shots: &[NewOneShot]) -> Vec<Cow<'_, NewOneShot>> {
+pub(super) fn deciding(one_shots: &[NewOneShot]) -> Vec<Cow<'_, NewOneShot>> {
     let mut by_key = HashMap::with_capacity(one_shots.len());
     let mut deciding: Vec<_> = one_shots.iter().map(|new| Some(Cow::Borrowed(new))).collect();
     for (index, new) in one_shots.iter().enumerate() {

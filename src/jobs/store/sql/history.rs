@@ -8,7 +8,7 @@ use super::statement::{Input, Statement};
 use super::store::SqlStore;
 use crate::error::Error;
 use crate::jobs::model::cursor::Position;
-use crate::jobs::model::history::{HistoryExtent, Record, RecordClass, Retention};
+use crate::jobs::model::history::{Record, RecordClass, Retention};
 use crate::jobs::model::query::{Filter, KeyRange};
 use crate::jobs::store::purpose::Purpose;
 use crate::jobs::store::queue::Writer;
@@ -21,7 +21,8 @@ const HISTORY_OF_JOB: &str = include_str!("statements/history_of_job.sql");
 const HISTORY_OF_ALL: &str = include_str!("statements/history_of_all.sql");
 const HISTORY_OF_KEYS: &str = include_str!("statements/history_of_keys.sql");
 const COUNT_HISTORY_KEYS: &str = include_str!("statements/count_history_keys.sql");
-const HISTORY_EXTENT: &str = include_str!("statements/history_extent.sql");
+const HISTORY_START: &str = include_str!("statements/history_start.sql");
+const MOVE_HISTORY_START: &str = include_str!("statements/move_history_start.sql");
 const HISTORY_POSITIONS: &str = include_str!("statements/history_positions.sql");
 
 /// Keys with this many records are common enough to be found by walking the history in order.
@@ -87,20 +88,15 @@ impl<D: Database> SqlStore<D> {
         Ok(rows.first().is_some_and(|row| row.count("records") < MANY_RECORDS))
     }
 
-    pub(super) fn measure_history(&self, job: &str) -> Result<[HistoryExtent; 2], Error> {
-        let measure = |class| of_class(HISTORY_EXTENT, job, class);
-        let classes = [RecordClass::Success, RecordClass::Failure];
-        let answer = self.database.run(Purpose::Report, classes.map(measure).into())?;
-        Ok([0, 1].map(|class| match answer.results[class].first() {
-            Some(row) => {
-                HistoryExtent { records: row.count("records"), oldest: row.time("oldest") }
-            }
-            None => HistoryExtent::default(),
-        }))
+    pub(super) fn read_history_start(&self, job: &str) -> Result<Option<Moment>, Error> {
+        let (_, rows) =
+            self.query(Purpose::Report, Statement::new(HISTORY_START).bind("job", job))?;
+        Ok(rows.first().and_then(|row| row.time("starts_at")))
     }
 
     pub(super) fn delete_oldest_records(&self, job: &str, most: usize) -> Result<u64, Error> {
-        let delete = |class| delete_records(job, class, Moment::MIN, AFTER_ALL, most);
+        let delete =
+            |class| of_span(DELETE_HISTORY, job, class, Moment::MIN, AFTER_ALL).bind("most", most);
         let answer = self.database.run(Purpose::Request, RecordClass::ALL.map(delete).into())?;
         Ok(answer.results.iter().map(|rows| rows.changed).sum())
     }
@@ -112,12 +108,19 @@ impl<D: Database> SqlStore<D> {
         end: PruningEnd,
         most: usize,
     ) -> Result<Option<u64>, Error> {
-        let delete = |class: RecordClass| {
-            Some(delete_records(job, class, start[class as usize], end[class as usize]?, most))
-        };
-        let statements = RecordClass::ALL.into_iter().filter_map(delete).collect();
+        let (mut statements, mut deletions) = (Vec::new(), Vec::new());
+        for class in RecordClass::ALL {
+            let Some(end) = end[class as usize] else { continue };
+            let statement = |text| of_span(text, job, class, start[class as usize], end);
+            if class.is_counted() {
+                statements.push(statement(MOVE_HISTORY_START));
+            }
+            deletions.push(statement(DELETE_HISTORY).bind("most", most));
+        }
+        let first_deletion = statements.len();
+        statements.append(&mut deletions);
         let answer = self.try_run(Purpose::Maintain, statements)?;
-        Ok(answer.map(|answer| answer.results.iter().map(|rows| rows.changed).sum()))
+        Ok(answer.map(|it| it.results[first_deletion..].iter().map(|rows| rows.changed).sum()))
     }
 
     pub(super) fn first_to_keep(
@@ -125,8 +128,10 @@ impl<D: Database> SqlStore<D> {
         job: &str,
         retention: Retention,
     ) -> Result<PruningEnd, Error> {
+        // It gives the oldest that is within the bound, and then another if there is an excess.
         let at_the_bound = |class| {
-            of_class(HISTORY_POSITIONS, job, class).bind("skip", retention.runs).bind("most", 1_u32)
+            let statement = of_class(HISTORY_POSITIONS, job, class);
+            statement.bind("skip", retention.runs.saturating_sub(1)).bind("most", 2_u32)
         };
         // Looking for the newest of a rare class would walk over all of a common one.
         let newest = |succeeded| {
@@ -140,9 +145,9 @@ impl<D: Database> SqlStore<D> {
         let order_of = |row: Row<'_>| row.time("started_at").zip(row.int("id"));
         let newest = newest.iter().flat_map(Rows::iter).filter_map(order_of);
         let aged_before = retention.aged_before(newest.collect(), answer.now.wall);
-        Ok(std::array::from_fn(|class| {
-            let first_excess = at_bounds[class].first().and_then(order_of);
-            first_excess.map(|(at, id)| (at, id.saturating_add(1))).max(aged_before)
+        Ok(std::array::from_fn(|class| match Vec::from_iter(at_bounds[class].iter())[..] {
+            [oldest_within, _excess] => order_of(oldest_within).max(aged_before),
+            _ => aged_before,
         }))
     }
 }
@@ -161,16 +166,13 @@ fn of_records(text: &'static str, job: &str, succeeded: bool, failures: Option<b
     statement.bind("failures", failures.map(i64::from))
 }
 
-fn delete_records(
+/// A statement on the records of one class from `start` until just before `end`.
+fn of_span(
+    text: &'static str,
     job: &str,
     class: RecordClass,
     start: Moment,
     end: RecordOrder,
-    most: usize,
 ) -> Statement {
-    of_class(DELETE_HISTORY, job, class)
-        .bind("start", start)
-        .bind("at", end.0)
-        .bind("serial", end.1)
-        .bind("most", most)
+    of_class(text, job, class).bind("start", start).bind("at", end.0).bind("serial", end.1)
 }

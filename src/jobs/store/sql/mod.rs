@@ -3,11 +3,14 @@
 //! Every call is one transaction of a few statements, all known before the first is sent. So no
 //! lock waits on a process that may have stalled, and a call takes one round trip.
 //!
-//! Each statement is a whole file under `statements`, here or beside its driver. [`statement`] has
-//! the parameters that they use, and [`columns`] has each table's columns.
+//! Each statement is a whole file under `statements`, here or beside its driver, or under
+//! `application` if the application runs it. [`statement`] has the parameters that they use, and
+//! [`columns`] has each table's columns.
 
 mod admin;
 mod admission;
+mod application;
+pub(crate) mod argument;
 mod checkpoints;
 mod columns;
 mod counts;

@@ -9,7 +9,7 @@ use std::sync::Arc;
 
 use super::columns::{phase_label, with_keys, with_success, with_work};
 use super::counts::{FencedWrite, ReceiptId, accept_writes, by_writer};
-use super::database::Database;
+use super::database::{AfterSuccesses, Database};
 use super::enqueue::follow_up_statements;
 use super::groups::HELD_AT;
 use super::kept::KEPT_AT;
@@ -88,7 +88,7 @@ impl<D: Database> SqlStore<D> {
             answer.results[0].iter().map(|row| quick[row.index()].index).collect();
         left.sort_unstable();
         quick.retain(|success| left.binary_search(&success.index).is_err());
-        if D::STATEMENTS.count_successes.is_some() && !left.is_empty() {
+        if D::STATEMENTS.after_successes.is_some() && !left.is_empty() {
             // The guard has stopped the transaction, so it is made again without those.
             left.extend(self.write_together(writer, quick, general, written)?);
             left.sort_unstable();
@@ -136,9 +136,12 @@ impl<D: Database> SqlStore<D> {
         };
         let mut statements: Vec<_> = D::STATEMENTS.finish_successes.iter().map(statement).collect();
         let counts = counts_by_receipt(successes);
-        if let Some(text) = D::STATEMENTS.count_successes {
+        if let Some(AfterSuccesses { record, count }) = &D::STATEMENTS.after_successes {
             statements[0].is_guard = true;
-            statements.push(by_writer(text, writer).input(counts));
+            if writer.keeps_history {
+                statements.push(statement(record));
+            }
+            statements.push(by_writer(count, writer).input(counts));
         } else {
             let claim_ids = successes.iter().map(|it| it.completion.claim_id.into()).collect();
             statements[0].arrays = [counts.columns.clone(), vec![("claim_id", claim_ids)]].concat();

@@ -1,7 +1,11 @@
 //! A database that was opened only to look at.
 
+use std::collections::BTreeSet;
+use std::time::Duration;
+
 use super::database::{Answer, Database, OwnStatements};
 use super::statement::Statement;
+use super::value::Value;
 use crate::error::{Error, ErrorKind};
 use crate::jobs::store::purpose::Purpose;
 use crate::jobs::store::subscription::{OnNotice, Subscription};
@@ -24,6 +28,18 @@ impl<D: Database> Database for ReadOnly<D> {
     fn run(&self, purpose: Purpose, statements: Vec<Statement>) -> Result<Answer, Error> {
         refuse_change(purpose)?;
         self.0.run(purpose, statements)
+    }
+
+    fn application_sql(&self, statement: &Statement) -> String {
+        self.0.application_sql(statement)
+    }
+
+    fn notice_parameters(
+        &self,
+        jobs: &BTreeSet<&str>,
+        within: Duration,
+    ) -> Vec<(&'static str, Value)> {
+        self.0.notice_parameters(jobs, within)
     }
 
     fn limit_connections(&self, max: usize) {

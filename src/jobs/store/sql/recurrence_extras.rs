@@ -7,6 +7,7 @@
 use std::sync::Arc;
 
 use super::value::stored_micros;
+use crate::jobs::model::checkpoint::CheckpointId;
 use crate::jobs::model::extras::{Extras, Tag};
 use crate::jobs::model::recurrence::backfill::Backfill;
 use crate::jobs::model::recurrence::state::{Current, Recurrence, StoredSchedule};
@@ -19,6 +20,8 @@ const BACKFILL: Tag = 3;
 const BACKFILL_OCCURRENCE: Tag = 4;
 /// This one is text.
 const BACKFILL_SCHEDULE: Tag = 5;
+/// The id of a checkpoint, and the due time of its occurrence. See [`attachment`].
+const ATTACHMENT: Tag = 6;
 
 /// Stands for a time that is absent.
 const NO_TIME: i64 = i64::MIN;
@@ -43,6 +46,14 @@ pub(super) fn extras_of(recurrence: &Recurrence) -> Extras {
     Extras::of(fields.iter().map(|(tag, bytes)| (*tag, &bytes[..])))
 }
 
+/// What the application's transaction appends to the extras to give the current occurrence a
+/// checkpoint, since SQL cannot edit a field. The next save moves the id into the occurrence's field.
+///
+/// The trigger that appends it takes bytes 7 to 14 for the id, and looks for those in the extras first.
+pub(super) fn attachment(id: CheckpointId, due_at: Moment) -> Extras {
+    Extras::of([(ATTACHMENT, &bytes_of([id, stored_micros(due_at)])[..])])
+}
+
 /// Adds what `extras` holds to a recurrence that has been read from the other columns.
 pub(super) fn read_extras(
     extras: &Extras,
@@ -54,6 +65,12 @@ pub(super) fn read_extras(
     {
         let Current { grid, ready_at, attempts, lost, .. } = current;
         recurrence.current = Some(Current { grid, ready_at, attempts, lost, ..stored });
+    }
+    if let (Some(current), Some([id, due_at])) =
+        (&mut recurrence.current, numbers(extras, ATTACHMENT))
+        && time(due_at) == Some(current.due_at)
+    {
+        current.checkpoint_id = Some(id);
     }
     let is_backfill_current = recurrence.current.is_some_and(|current| current.is_backfill);
     if is_backfill_current {

@@ -9,13 +9,15 @@
 //! | `:clock` | The time at that point of the transaction |
 //! | `:microsecond` | A length of time |
 //! | `:least`, `:greatest` | Those functions, for arguments that are not null |
-//! | `:lateral` | The subquery after it is run for each row of `:input`, and reads that row's columns as parameters |
+//! | `:lateral` | In place of `:input`. The subquery after it is run for each row, and reads that row's columns as parameters. |
 //! | `:row_id` | The name of a row's address: `ctid` or `rowid` |
 //! | `:row_id :among (:rows_of (SELECT ...))` | The row's address is one of those selected |
 //! | `:lock` | Locks the selected rows. SQLite has no need to, since a writer has the whole file. |
 //! | `:lock_or_skip` | The same, but in a call of the runner's it passes over rows that are locked |
-//! | `:share_or_skip` | A weaker lock that stops both of those, except in a renewal |
+//! | `:share_or_skip` | A checkpoint's lock, which stops both of those, and so keeps the lease from ending |
+//! | `:weak_lock_or_skip` | For a write that keeps the lease: as `:lock_or_skip`, but no checkpoint's lock stops it |
 //!
+//! A statement that the application runs also has `:schema`, and on PostgreSQL `:channel`.
 //! Any other name may be that of a [`fragment`], which several statements share.
 //!
 //! A batch finds its rows by address, through a subquery. That leaves the planner no choice to get
@@ -47,6 +49,8 @@ pub(crate) struct Statement {
     pub is_frequent: bool,
     /// Lists, which only PostgreSQL can take.
     pub arrays: Vec<(&'static str, Vec<Value>)>,
+    /// The name of a fragment in `text` that this call has no need of.
+    pub left_out: Option<&'static str>,
 }
 
 impl Statement {
@@ -58,6 +62,7 @@ impl Statement {
             is_guard: false,
             is_frequent: false,
             arrays: Vec::new(),
+            left_out: None,
         }
     }
 
@@ -85,6 +90,48 @@ impl Statement {
 
     pub fn parameter(&self, name: &str) -> Option<&Value> {
         self.parameters.iter().find(|(other, _)| *other == name).map(|(_, value)| value)
+    }
+
+    /// Copies its text, with its fragments and without its comments. `write` gets the name of each
+    /// parameter, and adds what the database takes in its place.
+    pub fn render(&self, mut write: impl FnMut(&'static str, &mut String)) -> String {
+        let mut sql = String::with_capacity(self.text.len());
+        self.render_text(self.text, &mut write, &mut sql);
+        sql
+    }
+
+    fn render_text(
+        &self,
+        text: &'static str,
+        write: &mut impl FnMut(&'static str, &mut String),
+        sql: &mut String,
+    ) {
+        for line in text.lines() {
+            let mut rest = line.trim_start();
+            while let Some(at) = rest.find([':', '-', '\'']) {
+                sql.push_str(&rest[..at]);
+                rest = &rest[at..];
+                if rest.starts_with("--") {
+                    rest = "";
+                } else if let Some(after) = rest.strip_prefix(':') {
+                    let end = after.find(|c: char| !c.is_ascii_lowercase() && c != '_');
+                    let name;
+                    (name, rest) = after.split_at(end.unwrap_or(after.len()));
+                    match fragment(name) {
+                        Some(_) if self.left_out == Some(name) => {}
+                        Some(text) => self.render_text(text, write, sql),
+                        None => write(name, sql),
+                    }
+                } else {
+                    // It is a minus sign, or a string, in which a colon or two dashes mean nothing.
+                    let closing = rest.strip_prefix('\'').and_then(|after| after.find('\''));
+                    let (copied, after) = rest.split_at(closing.map_or(1, |at| at + 2));
+                    sql.push_str(copied);
+                    rest = after;
+                }
+            }
+            sql.extend([rest, " "]);
+        }
     }
 }
 
@@ -146,51 +193,12 @@ impl<T> From<InputBuilder<'_, T>> for Arc<Input> {
     }
 }
 
-/// Copies a statement's text, with its fragments and without its comments. `write` gets the name
-/// of each parameter, and adds what the database takes in its place.
-pub(crate) fn with_parameters(
-    text: &'static str,
-    mut write: impl FnMut(&'static str, &mut String),
-) -> String {
-    let mut sql = String::with_capacity(text.len());
-    render(text, &mut write, &mut sql);
-    sql
-}
-
-fn render(text: &'static str, write: &mut impl FnMut(&'static str, &mut String), sql: &mut String) {
-    for line in text.lines() {
-        let mut rest = line.trim_start();
-        while let Some(at) = rest.find([':', '-', '\'']) {
-            sql.push_str(&rest[..at]);
-            rest = &rest[at..];
-            if rest.starts_with("--") {
-                rest = "";
-            } else if let Some(after) = rest.strip_prefix(':') {
-                let end = after.find(|c: char| !c.is_ascii_lowercase() && c != '_');
-                let name;
-                (name, rest) = after.split_at(end.unwrap_or(after.len()));
-                match fragment(name) {
-                    Some(text) => render(text, write, sql),
-                    None => write(name, sql),
-                }
-            } else {
-                // It is a minus sign, or a string, in which a colon or two dashes mean nothing.
-                let closing = rest.strip_prefix('\'').and_then(|after| after.find('\''));
-                let (copied, after) = rest.split_at(closing.map_or(1, |at| at + 2));
-                sql.push_str(copied);
-                rest = after;
-            }
-        }
-        sql.extend([rest, " "]);
-    }
-}
-
 #[cfg(test)]
 mod tests {
     use super::*;
 
     fn rendered(text: &'static str) -> String {
-        with_parameters(text, |name, sql| sql.extend(["<", name, ">"])).trim().to_owned()
+        Statement::new(text).render(|name, sql| sql.extend(["<", name, ">"])).trim().to_owned()
     }
 
     #[test]

@@ -2,6 +2,7 @@
 
 use std::sync::atomic::{AtomicI64, Ordering};
 
+use super::application::ApplicationSql;
 use super::database::{Answer, Database};
 use super::rows::Rows;
 use super::schedule_cache::ScheduleCache;
@@ -16,6 +17,7 @@ pub(crate) struct SqlStore<D> {
     pub(super) database: D,
     /// Orders the history records, and the counts, that have the same time.
     next_record_id: AtomicI64,
+    pub(super) application_sql: ApplicationSql,
     pub(super) schedules: ScheduleCache,
     pub(super) unreadable: UnreadableSchedules,
 }
@@ -24,6 +26,7 @@ impl<D: Database> SqlStore<D> {
     pub fn new(database: D) -> Self {
         Self {
             database,
+            application_sql: ApplicationSql::default(),
             schedules: ScheduleCache::default(),
             unreadable: UnreadableSchedules::default(),
             next_record_id: AtomicI64::new((random_bits() >> 2) as i64),

@@ -4,16 +4,19 @@ use std::path::Path;
 use std::thread;
 use std::time::{Duration, Instant};
 
-use rusqlite::config::DbConfig;
 use rusqlite::{Connection, ErrorCode, OpenFlags, Result};
 
-use super::journal;
+use super::{journal, transaction};
 use crate::jobs::store::migration::Migrate;
+use crate::jobs::store::queue::LARGEST_BATCH;
 
 /// The first version with `STRICT` tables.
 const OLDEST_VERSION: i32 = 3_037_000;
 /// SQLite's own waits grow to 100 ms, in which a busy neighbour would always get there first.
 const BUSY_SLICE: Duration = Duration::from_millis(3);
+/// The bytes that a full batch changes if its rows are far apart, as those of many groups are: a page
+/// of the table and one in each of two indexes.
+const BATCH_CHANGES: i64 = LARGEST_BATCH as i64 * 3 * 4096;
 
 /// Names what SQLite would only call "unable to open database file", or not notice.
 pub(super) fn check_place(path: &Path, may_create: bool) -> Result<(), String> {
@@ -55,6 +58,7 @@ pub(super) fn writer(path: &Path, migrate: Migrate) -> Result<Connection> {
     }
     // `EXTRA` is `FULL`, and also makes the deletion of a rollback journal survive a power cut.
     connection.execute_batch("PRAGMA synchronous = EXTRA; PRAGMA fullfsync = ON")?;
+    size_for_batches(&connection)?;
     // That is `Store::open`. The other ways of opening are also those of tools.
     if migrate == Migrate::WithinDeadline {
         journal::choose_mode(&connection)?;
@@ -62,12 +66,19 @@ pub(super) fn writer(path: &Path, migrate: Migrate) -> Result<Connection> {
     Ok(connection)
 }
 
+/// SQLite's defaults, a cache of 2 MB and a checkpoint every 4 MB, are less than one batch may change.
+/// It would then write pages before the commit and read them back, and checkpoint after every commit.
+fn size_for_batches(writer: &Connection) -> Result<()> {
+    let page_size: i64 = writer.pragma_query_value(None, "page_size", |row| row.get(0))?;
+    let pages = BATCH_CHANGES / page_size;
+    writer.pragma_update(None, "cache_size", pages)?;
+    writer.pragma_update(None, "wal_autocheckpoint", pages)
+}
+
 fn connect(path: &Path, flags: OpenFlags) -> Result<Connection> {
     let connection = Connection::open_with_flags(path, flags)?;
     connection.busy_timeout(BUSY_SLICE)?;
-    connection.set_prepared_statement_cache_capacity(128);
-    // Otherwise SQLite prepares a statement again whenever a parameter might change its plan.
-    connection.set_db_config(DbConfig::SQLITE_DBCONFIG_ENABLE_QPSG, true)?;
+    transaction::reuse_statements(&connection)?;
     Ok(connection)
 }
 

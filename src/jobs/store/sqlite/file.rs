@@ -20,7 +20,7 @@ use crate::jobs::store::open::Access;
 use crate::jobs::store::purpose::CALL_DEADLINE;
 use crate::jobs::store::purpose::Purpose;
 
-/// Left alone, SQLite keeps its write-ahead log to about a quarter of this.
+/// While checkpoints succeed, only a large transaction takes the write-ahead log past this.
 const LARGE_LOG: u64 = 16 << 20;
 /// How long a report may keep a renewal from committing.
 const RENEWAL_PATIENCE: Duration = Duration::from_millis(100);

@@ -33,4 +33,6 @@ pub(super) const STEPS: &[Step] = &[
     step!("29_index_one_shots_by_group", oldest_release = "0.2.0"),
     step!("30_index_one_shots_by_class", oldest_release = "0.2.0"),
     step!("31_index_one_shots_after_group", oldest_release = "0.2.0"),
+    step!("32_application_statements", oldest_release = "0.2.0"),
+    step!("33_history_starts", oldest_release = "0.2.0"),
 ];

@@ -1,5 +1,6 @@
 //! The embedded store.
 
+pub(crate) mod application;
 mod connect;
 mod file;
 mod journal;
@@ -11,13 +12,15 @@ pub(crate) mod transaction;
 mod url;
 
 use std::sync::Arc;
+use std::time::Duration;
 
 use self::file::File;
 use self::read_only::ReadOnlyFile;
 use super::backend::Backend;
 use super::open::Access;
 use super::purpose::Purpose;
-use super::sql::database::{Answer, Database, OwnStatements};
+use super::sql::argument::WIDE_CELL;
+use super::sql::database::{AfterSuccesses, Answer, Database, OwnStatements};
 use super::sql::read_only::ReadOnly;
 use super::sql::statement::{Statement, time_limit};
 use super::sql::store::SqlStore;
@@ -34,14 +37,19 @@ pub(super) fn open(rest: &str, access: Access) -> Result<Arc<dyn Backend>, Error
 pub(crate) const STATEMENTS: OwnStatements = OwnStatements {
     enqueue: include_str!("statements/enqueue.sql"),
     enqueue_one: None,
+    enqueue_in_transaction: include_str!("application/enqueue.sql"),
+    clock_step: Duration::from_millis(1),
+    cell_width: WIDE_CELL,
     find_recurring: Some(include_str!("statements/find_recurring.sql")),
     claim_one_shots: include_str!("statements/claim_one_shots.sql"),
     finish_successes: &[
         include_str!("statements/find_unfinished.sql"),
-        include_str!("statements/record_successes.sql"),
         include_str!("statements/delete_successes.sql"),
     ],
-    count_successes: Some(include_str!("statements/count_successes.sql")),
+    after_successes: Some(AfterSuccesses {
+        record: include_str!("statements/record_successes.sql"),
+        count: include_str!("statements/count_successes.sql"),
+    }),
     lock_limited_job: None,
     rename_key: Some(include_str!("statements/rename_key.sql")),
     take_wakes: include_str!("statements/take_wakes.sql"),
@@ -73,6 +81,10 @@ impl Database for File {
         })
     }
 
+    fn application_sql(&self, statement: &Statement) -> String {
+        application::render(statement)
+    }
+
     fn prepare_to_run_jobs(&self) -> Result<(), Error> {
         self.choose_journal_mode()
     }
@@ -91,5 +103,9 @@ impl Database for ReadOnlyFile {
 
     fn run(&self, _: Purpose, statements: Vec<Statement>) -> Result<Answer, Error> {
         self.read(time_limit(&statements), |connection| transaction::run(connection, &statements))
+    }
+
+    fn application_sql(&self, statement: &Statement) -> String {
+        application::render(statement)
     }
 }

@@ -3,16 +3,24 @@
 use std::fmt::Write;
 use std::sync::Arc;
 
+use rusqlite::config::DbConfig;
 use rusqlite::types::ValueRef;
 use rusqlite::{Connection, Error, Result};
 
 use crate::jobs::model::time::Now;
 use crate::jobs::store::sql::database::Answer;
 use crate::jobs::store::sql::rows::Rows;
-use crate::jobs::store::sql::statement::{Statement, with_parameters};
+use crate::jobs::store::sql::statement::Statement;
 use crate::jobs::store::sql::value::Value;
 use crate::jobs::system;
 use crate::time::{Moment, moment_of};
+
+/// Makes a connection prepare each statement only once.
+pub(crate) fn reuse_statements(connection: &Connection) -> Result<()> {
+    connection.set_prepared_statement_cache_capacity(256);
+    // Otherwise SQLite prepares a statement again whenever a parameter might change its plan.
+    connection.set_db_config(DbConfig::SQLITE_DBCONFIG_ENABLE_QPSG, true).map(drop)
+}
 
 pub(crate) fn only_reads(statement: &Statement) -> bool {
     let first_line = statement.text.lines().find(|line| !line.starts_with("--"));
@@ -35,11 +43,11 @@ pub(crate) fn run(connection: &Connection, statements: &[Statement]) -> Result<A
 
 fn run_one(connection: &Connection, statement: &Statement, now: i64) -> Result<Rows> {
     let columns = statement.input.as_ref().map_or(&[][..], |input| &input.columns);
-    let text = with_parameters(statement.text, |name, sql| match name {
+    let text = statement.render(|name, sql| match name {
         "row_id" => sql.push_str("rowid"),
         "among" => sql.push_str("IN"),
         "rows_of" => sql.push_str("SELECT * FROM"),
-        "lock" | "lock_or_skip" | "share_or_skip" | "lateral" => {}
+        "lock" | "lock_or_skip" | "weak_lock_or_skip" | "share_or_skip" | "lateral" => {}
         "least" => sql.push_str("min"),
         "greatest" => sql.push_str("max"),
         "microsecond" => sql.push('1'),

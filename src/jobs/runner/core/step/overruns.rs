@@ -27,14 +27,14 @@ impl Core {
         let abandon_at = spec.abandon_after.map(|grace| body.since.after(timeout).after(grace));
         if !body.has_timed_out {
             self.claims.set_stage(id, Stage::Running(Body { has_timed_out: true, ..body }));
-            self.log(Incident::Overran(claim.work.clone(), timeout));
+            self.log(Incident::Overran(id, claim.work.clone(), timeout));
             self.actions.push(Action::Stop(id, Stop::Timeout));
         } else if abandon_at.is_some_and(|at| at <= self.now) {
             let (at, duration) = (body.started_at, body.since.until(self.now));
             let started =
                 Started { claim: &claim, at, duration, instance: &self.settings.instance };
             let completion = started.abandoned(&spec.retry);
-            self.log_given_up(&completion);
+            self.log_given_up(id, &completion);
             self.outcomes.push(id, completion);
             return self.ignore_body(id);
         }
@@ -48,8 +48,17 @@ impl Core {
         }
     }
 
-    pub(super) fn log_given_up(&mut self, Completion { work, verdict, report, .. }: &Completion) {
+    pub(super) fn log_given_up(
+        &mut self,
+        id: ClaimId,
+        Completion { work, verdict, report, .. }: &Completion,
+    ) {
         let reason = report.as_ref().and_then(|report| report.error.clone()).unwrap_or_default();
-        self.log(Incident::GaveUp(work.clone(), reason, matches!(verdict, Verdict::Retry { .. })));
+        self.log(Incident::GaveUp(
+            id,
+            work.clone(),
+            reason,
+            matches!(verdict, Verdict::Retry { .. }),
+        ));
     }
 }

@@ -22,7 +22,7 @@ impl Core {
         match stage {
             Stage::Unstarted => self.release(id),
             Stage::Running(_) => {
-                self.log(Incident::LeaseLapsed(held.claim.work.clone()));
+                self.log(Incident::LeaseLapsed(id, held.claim.work.clone()));
                 self.actions.push(Action::Stop(id, Stop::Lapsed));
             }
             Stage::Unwritten => {

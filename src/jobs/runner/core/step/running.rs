@@ -35,7 +35,7 @@ impl Core {
 
         let is_added = self.jobs.spec(job).is_some_and(|added| Arc::ptr_eq(added, spec));
         if let Some(completion) = unfit {
-            self.log_given_up(&completion);
+            self.log_given_up(id, &completion);
             self.end(id, completion);
         } else if is_outdated || !is_added || self.is_closed || self.suspect.is_alone(self.now) {
             self.release(id);

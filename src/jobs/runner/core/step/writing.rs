@@ -7,7 +7,7 @@ use crate::error::Error;
 use crate::jobs::model::claim::{Completion, Verdict};
 use crate::jobs::model::history::Record;
 use crate::jobs::model::one_shot::NewOneShot;
-use crate::jobs::model::time::{ReadyAt, earlier};
+use crate::jobs::model::time::earlier;
 use crate::jobs::model::work::{Fenced, LeasePhase, Source, WorkKind};
 use crate::jobs::runner::core::added_jobs::JobId;
 use crate::jobs::runner::core::claims::{Held, Stage};
@@ -141,17 +141,16 @@ impl Core {
         written: Written,
         notices: &mut Notices,
     ) {
-        for follow_up @ NewOneShot { job, key, due, if_absent, .. } in &completion.follow_ups {
+        for follow_up @ NewOneShot { job, key, if_absent, .. } in &completion.follow_ups {
             // A follow-up that replaces a one-shot makes any claim of that one-shot out of date.
             // The run's own key was leased until now, so it can have no other claim.
             if !if_absent && !follow_up.is_same_as(&completion.work) {
                 let replaced = WorkSelection::keys(WorkKind::OneShot, vec![Arc::clone(key)]);
                 self.apply_change(job, Change::Outdated(replaced));
             }
-            let (change, due_at) = match written.applied {
-                Some((now, _)) => {
-                    let (clock, at) = due.resolve(now);
-                    let ready_at = ReadyAt::at(clock, Some(at));
+            let known = written.applied.and_then(|(now, _)| Some((now, follow_up.ready_at(now)?)));
+            let (change, due_at) = match known {
+                Some((now, ready_at)) => {
                     (Change::Ready(WorkKind::OneShot, ready_at, now), ready_at.to_wall(now))
                 }
                 None => (Change::Unknown, None),

@@ -34,10 +34,10 @@ CREATE TRIGGER punctual_one_shots_clear_extras BEFORE UPDATE OF payload ON punct
 --
 -- It is planned in the application's session, where statistics of a drained queue make a scan look free.
 CREATE OR REPLACE FUNCTION punctual_delete_expired_success() RETURNS trigger LANGUAGE plpgsql
-SET search_path = pg_catalog SET enable_seqscan = off AS $$
+SET search_path = pg_catalog, pg_temp SET enable_seqscan = off AS $$
 BEGIN
     -- The application's own search path may lead to another store. `SET` above puts it back.
-    PERFORM set_config('search_path', quote_ident(tg_table_schema), true);
+    PERFORM set_config('search_path', quote_ident(tg_table_schema) || ', pg_temp', true);
     -- It looks first, so that an account needs the right to delete only if there is such a row.
     IF (SELECT kept_until FROM punctual_one_shots WHERE job = new.job AND key = new.key) <= clock_timestamp() THEN
         -- `IS TRUE` keeps the planner from using the index of kept successes in place of the key.

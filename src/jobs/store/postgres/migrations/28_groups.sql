@@ -112,11 +112,11 @@ BEGIN
     IF new.group_name IS NOT NULL AND (tg_op = 'INSERT' OR new.group_place IS NULL) THEN
         -- If this transaction wrote the group's last row, it has woken the group already.
         SELECT group_place, xmin::text::bigint = txid_current() % 4294967296
-            AND group_place >= (date_part('epoch', now()) * 1e6::float8)::bigint
+            AND group_place >= (date_part('epoch'::text, now()) * 1e6::float8)::bigint
         INTO last_place, is_woken FROM punctual_one_shots
         WHERE job = new.job AND group_name = new.group_name ORDER BY group_place DESC, key DESC LIMIT 1;
         -- The clock orders enqueues that cannot see each other, and the last row guards against its steps.
-        new.group_place := greatest((date_part('epoch', clock_timestamp()) * 1e6::float8)::bigint, last_place + 1);
+        new.group_place := greatest((date_part('epoch'::text, clock_timestamp()) * 1e6::float8)::bigint, last_place + 1);
     END IF;
     IF new.group_ready_at IS NULL OR new.retry_at IS NULL OR new.retry_at IS DISTINCT FROM old.retry_at THEN
         -- Admission names a row by this time, and can bind none before the year 1.
@@ -126,13 +126,14 @@ BEGIN
     IF new.lease_token IS NULL THEN
         new.lease_until := '9999-12-31 00:00:00+00';
     END IF;
-    IF is_woken THEN
+    -- An update that fires no trigger also makes a row this transaction's, and wakes nothing.
+    IF is_woken AND current_setting('punctual.last_wake'::text, true) <> ''::text THEN
         RETURN new;
     END IF;
     -- One wake does for a series of rows of one group, since they commit together.
     wake := ROW(tg_relid, new.job, new.after_job, coalesce(new.group_name, new.after_group));
-    IF wake IS DISTINCT FROM current_setting('punctual.last_wake', true) THEN
-        wake := set_config('punctual.last_wake', wake, true);
+    IF wake IS DISTINCT FROM current_setting('punctual.last_wake'::text, true) THEN
+        wake := set_config('punctual.last_wake'::text, wake, true);
         INSERT INTO punctual_wakes (job, after_job, group_name, due_at)
         VALUES (new.job, coalesce(new.after_job, ''), coalesce(new.group_name, new.after_group), news);
     END IF;
@@ -160,9 +161,9 @@ REVOKE ALL ON FUNCTION punctual_hold_and_wake() FROM PUBLIC;
 
 -- Wakes the groups of deleted one-shots, or that of a cancelled run which has ended.
 CREATE OR REPLACE FUNCTION punctual_wake_left_groups() RETURNS trigger LANGUAGE plpgsql
-SET search_path = pg_catalog AS $$
+SET search_path = pg_catalog, pg_temp AS $$
 BEGIN
-    PERFORM set_config('search_path', quote_ident(tg_table_schema), true);
+    PERFORM set_config('search_path', quote_ident(tg_table_schema) || ', pg_temp', true);
     IF tg_level = 'ROW' THEN
         INSERT INTO punctual_wakes (job, after_job, group_name) VALUES (old.job, '', old.group_name);
     -- It looks first, so that an account needs rights on `punctual_wakes` only if there is such a row.

@@ -2,18 +2,22 @@
 //!
 //! A notice only saves the wait for the next poll, so one that is lost is not sent again.
 
+mod bursts;
 mod payload;
 
-use std::collections::{HashMap, HashSet};
+use std::collections::{BTreeSet, HashMap, HashSet};
+use std::hash::{BuildHasher, BuildHasherDefault, DefaultHasher};
 use std::sync::Arc;
 use std::time::Duration;
 
+use futures_util::FutureExt;
 use parking_lot::Mutex;
 use tokio::sync::Notify;
 use tokio::time::{Instant, sleep, timeout, timeout_at};
-use tokio_postgres::Client;
 use tokio_postgres::types::Type;
+use tokio_postgres::{Client, Statement};
 
+use self::bursts::{BURST, HeardBursts, NoticeKind, RecentStatements};
 use super::back_off::BackOff;
 use super::connection::{Connection, GRACE};
 use super::errors::{describe, no_answer};
@@ -23,8 +27,9 @@ use super::pooler::{backend_id, has_own_session};
 use super::settings::quote_name;
 use crate::jobs::store::purpose::CALL_DEADLINE;
 use crate::jobs::store::purpose::Purpose;
+use crate::jobs::store::sql::value::Value;
 use crate::jobs::store::subscription::{News, Notice, OnNotice};
-use crate::time::Moment;
+use crate::time::{Moment, later};
 
 /// The least time between two sends. `NOTIFY` takes a lock on the whole server.
 const DEBOUNCE: Duration = Duration::from_millis(4);
@@ -42,6 +47,7 @@ pub(super) struct Notices {
     sender: String,
     outbox: Mutex<Outbox>,
     outbox_changed: Notify,
+    statements: Mutex<RecentStatements>,
 }
 
 #[derive(Default)]
@@ -50,11 +56,32 @@ struct Outbox {
     work: HashMap<Arc<str>, Option<Moment>>,
     ended: HashSet<Arc<str>>,
     closed: bool,
+    /// When there was last something to announce.
+    last_news_at: Option<Instant>,
+    /// A time on the server's clock, and an instant by which it had passed.
+    server_time: Option<(Moment, Instant)>,
+}
+
+/// A notice that follows an enqueue's commit in the same round trip, which starts the work sooner. It
+/// is a transaction of its own, so that the server's lock is not held while the enqueue goes to disk.
+pub(super) struct EarlyNotice {
+    channel: String,
+    payload: String,
+}
+
+impl EarlyNotice {
+    pub const TEXT: &str = "SELECT pg_notify($1, $2)";
+
+    /// The first poll sends a query. The enqueue neither waits for that query's reply nor fails with it.
+    pub fn send(&self, client: &Client, prepared: &Statement) {
+        client.execute(prepared, &[&self.channel, &self.payload]).now_or_never();
+    }
 }
 
 impl Outbox {
     /// False if it was merged with one that was waiting already.
     fn add(&mut self, Notice { job, news }: Notice) -> bool {
+        self.last_news_at = Some(Instant::now());
         let due_at = match news {
             News::Ended => return self.ended.insert(job),
             News::Enqueued(due_at) => Some(due_at),
@@ -89,7 +116,30 @@ impl Notices {
             sender,
             outbox: Mutex::default(),
             outbox_changed: Notify::new(),
+            statements: Mutex::default(),
         }
+    }
+
+    pub fn channel(&self) -> &str {
+        &self.channel
+    }
+
+    /// The parameters with which the application's own statement announces these jobs' one-shots.
+    pub fn statement_parameters(
+        &self,
+        jobs: &BTreeSet<&str>,
+        within: Duration,
+    ) -> Vec<(&'static str, Value)> {
+        // Every process of one build gets the same number.
+        let hasher = BuildHasherDefault::<DefaultHasher>::new();
+        let lock = hasher.hash_one((&self.channel, jobs)) as i64;
+        let kind = self.statements.lock().add(lock, Instant::now());
+        vec![
+            ("notice_within", within.into()),
+            ("lock", lock.into()),
+            ("is_burst", (kind != NoticeKind::Single).into()),
+            ("may_leave_out", (kind == NoticeKind::OptionalInBurst).into()),
+        ]
     }
 
     pub fn announce(&self, notice: Notice) {
@@ -97,6 +147,24 @@ impl Notices {
         if is_new {
             self.outbox_changed.notify_one();
         }
+    }
+
+    /// For a one-shot that is about to be enqueued, and is due at once. `None` if it should share a
+    /// send with other news, or the server's time is not yet known.
+    pub fn early_notice(&self, job: &Arc<str>) -> Option<EarlyNotice> {
+        let (mut outbox, now) = (self.outbox.lock(), Instant::now());
+        let (server_time, known_at) = outbox.server_time?;
+        if outbox.last_news_at.replace(now).is_some_and(|at| now < at + DEBOUNCE) {
+            return None;
+        }
+        // Scans go back only to the time in the notice, so it must not be late if the clocks drift apart.
+        let due_at = later(server_time, (now - known_at).mul_f64(0.999));
+        let payload = payload::write(&self.sender, &Notice::of_work(Arc::clone(job), Some(due_at)));
+        Some(EarlyNotice { channel: self.channel.clone(), payload })
+    }
+
+    pub fn note_server_time(&self, time: Moment) {
+        self.outbox.lock().server_time = Some((time, Instant::now()));
     }
 
     /// Makes [`Self::send_until_closed`] return, once it has sent what is left.
@@ -198,13 +266,21 @@ impl Notices {
 
     /// Passes notices on until the connection is lost, and returns the cause.
     async fn relay(&self, connection: &mut Connection, backend: i32, notice: &OnNotice) -> String {
+        let mut bursts = HeardBursts::default();
         loop {
-            match timeout(PING_INTERVAL, connection.notifications.recv()).await {
+            bursts.take_looks(Instant::now()).into_iter().for_each(|look| notice(Some(look)));
+            let wake_at = bursts.next_look.unwrap_or_else(|| Instant::now() + PING_INTERVAL);
+            match timeout_at(wake_at, connection.notifications.recv()).await {
                 Ok(Some(notification)) => match payload::read(notification.payload()) {
                     Some((sender, _)) if sender == self.sender => {}
+                    Some((BURST, heard)) => {
+                        bursts.add(heard.clone(), Instant::now());
+                        notice(Some(heard));
+                    }
                     other => notice(other.map(|(_, heard)| heard)),
                 },
                 Ok(None) => return "the connection closed".into(),
+                Err(_) if bursts.next_look.is_some() => {}
                 Err(_) => match timeout(CALL_DEADLINE, backend_id(&connection.client)).await {
                     Ok(Ok(current)) if current == backend => {}
                     Ok(Ok(_)) => return "a proxy moved the connection to another session".into(),

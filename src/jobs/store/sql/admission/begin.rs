@@ -48,9 +48,8 @@ impl<D: Database> Round<'_, D> {
             .bind("has_claimed_groups", !request.claimed_groups.is_empty());
         let take_wakes =
             self.statement(D::STATEMENTS.take_wakes).bind("first_wake", request.first_wake);
-        // The groups in the queue are counted to size the turns. With one slot a turn is always one,
-        // and a window of zero skips the count.
-        let window = if request.limit.slots() > 1 { request.window } else { 0 };
+        // The groups in the queue are counted to size the turns. A window of zero skips the count.
+        let window = if request.has_several_slots { request.window } else { 0 };
         let terms = (self.statement_on_job(ADMISSION_TERMS))
             .bind("queue_start", request.queue_start)
             .bind("ahead", Duration::from_micros(request.window as u64))

@@ -4,9 +4,11 @@
 //! those groups, and [`write`] writes what the rules have decided, unless the lock has been lost.
 
 mod begin;
+mod probes;
 mod read;
 mod write;
 
+use std::borrow::Borrow;
 use std::sync::Arc;
 
 use super::columns::read_group_limit;
@@ -36,6 +38,8 @@ struct RowVersion {
     address: RowAddress,
     place: i64,
     ready_at: Moment,
+    /// It was read by a probe that passes over locked rows.
+    is_unlocked: bool,
 }
 
 impl<D: Database> SqlStore<D> {
@@ -70,6 +74,11 @@ impl<D: Database> Round<'_, D> {
         self.statement(text).input(input)
     }
 
+    /// A statement whose input is these groupings.
+    fn for_each(&self, text: &'static str, groupings: &[impl Borrow<Grouping>]) -> Statement {
+        self.statement(text).input(with_grouping(Input::of(groupings), Borrow::borrow))
+    }
+
     /// Its result is for [`without_changes`].
     fn next_admission(&self) -> Statement {
         self.statement_on_job(NEXT_ADMISSION)
@@ -92,11 +101,11 @@ fn with_grouping<'a, T>(
     input: InputBuilder<'a, T>,
     grouping: fn(&T) -> &Grouping,
 ) -> InputBuilder<'a, T> {
-    let names = move |item: &T| match grouping(item) {
-        Grouping::Member(name) => (Arc::<str>::default(), Arc::clone(name)),
-        Grouping::Waiter(GroupId { job, name }) => (Arc::clone(job), Arc::clone(name)),
+    let after_job = move |item: &T| match grouping(item) {
+        Grouping::Member(_) => Arc::<str>::default(),
+        Grouping::Waiter(awaited) => Arc::clone(&awaited.job),
     };
-    input.column("after_job", |it| names(it).0).column("name", |it| names(it).1)
+    input.column("after_job", after_job).column("name", |it| Arc::clone(grouping(it).name()))
 }
 
 fn read_grouping(row: Row<'_>) -> Option<Grouping> {

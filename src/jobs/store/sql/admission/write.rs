@@ -6,7 +6,7 @@ use super::begin::Plan;
 use super::read::Changes;
 use super::{Round, with_grouping, without_changes};
 use crate::error::Error;
-use crate::jobs::model::group::{GroupLimit, Grouping};
+use crate::jobs::model::group::Grouping;
 use crate::jobs::store::groups::Admission;
 use crate::jobs::store::purpose::Purpose;
 use crate::jobs::store::sql::columns::limit_number;
@@ -28,9 +28,6 @@ impl<D: Database> Round<'_, D> {
         let confirm = (self.statement(CONFIRM_ADMISSION_LOCK))
             .bind("group_limit", limit_number(plan.terms.limit))
             .bind("sweep_after", plan.sweep_after.clone());
-        let on = |text, some: &[&Grouping]| {
-            self.statement(text).input(with_grouping(Input::of(some), |it| it))
-        };
         let timers = with_grouping(Input::of(timers), |it| it.0)
             .column("wake_at", |it| it.1.at)
             .column("has_work", |it| it.1.has_work);
@@ -39,9 +36,9 @@ impl<D: Database> Round<'_, D> {
         statements.extend(self.move_members(plan, changes));
         statements.extend([
             self.statement(DELETE_WAKES).input(Input::of(&plan.wakes).column("id", |&id| id)),
-            on(WAKE_GROUPS, to_wake),
+            self.for_each(WAKE_GROUPS, to_wake),
             self.statement(SET_GROUP_TIMERS).input(timers),
-            on(DELETE_GROUP_TIMERS, without_timer),
+            self.for_each(DELETE_GROUP_TIMERS, without_timer),
             self.wake_waiters(plan),
             self.statement(UNLOCK_ADMISSION),
             self.next_admission(),
@@ -70,13 +67,12 @@ impl<D: Database> Round<'_, D> {
     }
 
     fn move_members(&self, plan: &Plan, Changes { moves, .. }: &Changes<'_>) -> Vec<Statement> {
-        let is_in_order = plan.terms.limit == GroupLimit::InOrder;
         let input: Arc<Input> = with_grouping(Input::of(moves), |it| it.grouping)
             .column("address", |it| it.row.address)
             .column("place", |it| it.row.place)
             .column("ready_at", |it| it.row.ready_at)
             .column("turn_at", |it| it.turn_at)
-            .column("is_head", |it| is_in_order && it.grouping.own_group().is_some())
+            .column("is_head", |it| plan.terms.limit.orders(it.grouping))
             .into();
         let statement = |&text: &&'static str| {
             self.statement(text)

@@ -2,6 +2,9 @@
 
 mod one_shot_columns;
 
+/// A call that can replace nothing leaves this one out.
+pub(super) const REPLACE_ON_CONFLICT: &str = "replace_on_conflict";
+
 pub(super) fn fragment(name: &str) -> Option<&'static str> {
     Some(match name {
         "all_paused" => include_str!("all_paused.sql"),
@@ -24,10 +27,13 @@ pub(super) fn fragment(name: &str) -> Option<&'static str> {
         "is_superseded" => include_str!("is_superseded.sql"),
         "is_unchanged" => include_str!("is_unchanged.sql"),
         "last_trusted_time" => include_str!("last_trusted_time.sql"),
+        "leased_one_shots" => include_str!("leased_one_shots.sql"),
+        "leased_triggers" => include_str!("leased_triggers.sql"),
         "leases_of_job" => include_str!("leases_of_job.sql"),
         "listed_bytes" => include_str!("listed_bytes.sql"),
         "loosest_group_limit" => include_str!("loosest_group_limit.sql"),
         "may_be_readable" => include_str!("may_be_readable.sql"),
+        "may_keep_lease" => include_str!("may_keep_lease.sql"),
         "may_take_lease" => include_str!("may_take_lease.sql"),
         "member_class" => include_str!("member_class.sql"),
         "member_columns" => include_str!("member_columns.sql"),
@@ -37,7 +43,7 @@ pub(super) fn fragment(name: &str) -> Option<&'static str> {
         "next_admission_at" => include_str!("next_admission_at.sql"),
         "passes_filter" => include_str!("passes_filter.sql"),
         "recurrence_values" => include_str!("recurrence_values.sql"),
-        "replace_on_conflict" => include_str!("replace_on_conflict.sql"),
+        REPLACE_ON_CONFLICT => include_str!("replace_on_conflict.sql"),
         "silent_since" => include_str!("silent_since.sql"),
         "take_lease" => include_str!("take_lease.sql"),
         "takes_no_one_shots" => include_str!("takes_no_one_shots.sql"),

@@ -43,7 +43,10 @@ const COLUMNS: [Column; 13] = [
     column("priority", "$priority", Role::Setting),
     column("place", ":now_micros + $ordinal", Role::Setting),
     column("payload", "$payload", Role::Content),
-    column("extras", "$extras", Role::Content),
+    // The module `extras` says why they must differ from the old ones.
+    column("extras", "$extras", Role::Content).on_replacement(
+        "CASE WHEN excluded.extras = punctual_one_shots.extras THEN substr(excluded.extras, 2) ELSE excluded.extras END",
+    ),
     column("if_absent", "$if_absent", Role::Unclaimed),
     column("max_wait", "$max_wait", Role::Unclaimed),
     column("first_enqueued_at", "CASE WHEN $max_wait IS NOT NULL THEN :now END", Role::Unclaimed)

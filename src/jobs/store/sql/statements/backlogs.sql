@@ -25,25 +25,17 @@ SELECT position,
     ) AS triggers) AS triggers,
     (SELECT true FROM punctual_triggers WHERE job = input.job AND failing
      ORDER BY key LIMIT 1) AS has_failing_triggers,
-    (SELECT count(*) FROM punctual_one_shots
-     WHERE job = input.job AND lease_token IS NOT NULL AND lease_until > :now)
-    + (SELECT count(*) FROM punctual_triggers
-       WHERE job = input.job AND lease_token IS NOT NULL AND lease_until > :now)
+    (SELECT count(*) FROM :leased_one_shots WHERE lease_until > :now)
+    + (SELECT count(*) FROM :leased_triggers WHERE lease_until > :now)
     + (SELECT count(*) FROM punctual_detached_leases
        WHERE job = input.job AND lease_until > :now AND NOT is_job_removed) AS running,
-    (SELECT count(*) FROM punctual_one_shots
-     WHERE job = input.job AND lease_token IS NOT NULL AND lease_until > :now AND lease_phase = 'timed out')
-    + (SELECT count(*) FROM punctual_triggers
-       WHERE job = input.job AND lease_token IS NOT NULL AND lease_until > :now AND lease_phase = 'timed out')
+    (SELECT count(*) FROM :leased_one_shots WHERE lease_until > :now AND lease_phase = 'timed out')
+    + (SELECT count(*) FROM :leased_triggers WHERE lease_until > :now AND lease_phase = 'timed out')
     + (SELECT count(*) FROM punctual_detached_leases
        WHERE job = input.job AND lease_until > :now AND NOT is_job_removed AND lease_phase = 'timed out'
     ) AS stuck,
-    (SELECT count(*) FROM punctual_one_shots
-     WHERE job = input.job AND lease_token IS NOT NULL AND lease_until >= :earliest
-        AND (replaced OR lease_until <= :now)) AS leased_and_waiting,
-    (SELECT min(coalesce(retry_at, due_at)) FROM punctual_one_shots
-     WHERE job = input.job AND lease_token IS NOT NULL AND lease_until >= :earliest
-        AND lease_until <= :now) AS next_expired_at,
+    (SELECT count(*) FROM :leased_one_shots WHERE replaced OR lease_until <= :now) AS leased_and_waiting,
+    (SELECT min(coalesce(retry_at, due_at)) FROM :leased_one_shots WHERE lease_until <= :now) AS next_expired_at,
     (SELECT claim_at FROM punctual_one_shots AS due
      WHERE job = input.job AND claim_at < :held_at AND lease_until IS NULL
         AND (SELECT true FROM punctual_detached_leases
@@ -56,12 +48,11 @@ SELECT position,
         AND (SELECT true FROM punctual_detached_leases
              WHERE job = due.job AND kind = 'trigger' AND key = due.key AND lease_until > :now LIMIT 1) IS NULL
      ORDER BY claim_at LIMIT 1) AS next_trigger_at,
-    (SELECT min(coalesce(retry_at, due_at)) FROM punctual_one_shots
-     WHERE job = input.job AND lease_token IS NOT NULL AND lease_until > :now AND replaced) AS next_replaced_at,
+    (SELECT min(coalesce(retry_at, due_at)) FROM :leased_one_shots WHERE lease_until > :now AND replaced) AS next_replaced_at,
     (SELECT min(CASE kind
         WHEN 'one-shot' THEN (
-            SELECT coalesce(group_ready_at, claim_at) FROM punctual_one_shots
-            WHERE job = held.job AND key = held.key AND claim_at IS NOT NULL
+            SELECT CASE WHEN claim_at IS NOT NULL THEN coalesce(group_ready_at, claim_at) END
+            FROM punctual_one_shots WHERE job = held.job AND key = held.key
         )
         WHEN 'trigger' THEN (SELECT claim_at FROM punctual_triggers WHERE job = held.job AND key = held.key)
      END) FROM punctual_detached_leases AS held WHERE job = input.job AND lease_until > :now
@@ -69,7 +60,9 @@ SELECT position,
     -- When held work falls due, by the wakes that admission has not yet read and by its timers.
     (SELECT min(due_at) FROM (
         SELECT due_at FROM punctual_wakes WHERE job = input.job AND (
-            SELECT true FROM punctual_one_shots WHERE job = input.job AND claim_at = :held_at ORDER BY claim_at LIMIT 1
+            -- After `=`, the order would no longer name an index.
+            SELECT true FROM punctual_one_shots
+            WHERE job = input.job AND claim_at BETWEEN :held_at AND :held_at ORDER BY claim_at LIMIT 1
         ) ORDER BY id DESC LIMIT :most_wakes
     ) AS wakes) AS next_woken_at,
     (SELECT min(CASE WHEN has_work THEN wake_at END) FROM (
@@ -86,8 +79,7 @@ SELECT position,
         ) AS firsts WHERE ready_at IS NOT NULL ORDER BY ready_at LIMIT 1
     )) FROM (
         SELECT group_name AS name, max(claimed_at) AS since FROM (
-            SELECT group_name, claimed_at FROM punctual_one_shots
-            WHERE job = input.job AND lease_token IS NOT NULL AND lease_until > :now
+            SELECT group_name, claimed_at FROM :leased_one_shots WHERE lease_until > :now
             UNION ALL
             SELECT group_name, claimed_at FROM punctual_detached_leases WHERE job = input.job AND lease_until > :now
         ) AS runs WHERE group_name IS NOT NULL GROUP BY group_name

@@ -1,1 +1,3 @@
-DELETE FROM punctual_checkpoints WHERE id :among (:rows_of (SELECT id FROM :input))
+DELETE FROM punctual_checkpoints WHERE id :among (:rows_of (
+    SELECT (SELECT id FROM punctual_checkpoints WHERE id = input.id :lock_or_skip) FROM :input
+))

@@ -1,1 +1,1 @@
-SELECT position, member.* FROM :input, :lateral (:members_of_class :lock_or_skip) AS member
+SELECT :position AS position, member.* FROM :lateral (:members_of_class :lock_or_skip) AS member

@@ -1,1 +1,1 @@
-SELECT position, member.* FROM :input, :lateral (:waiters_of_group :lock_or_skip) AS member
+SELECT :position AS position, member.* FROM :lateral (:waiters_of_group :lock_or_skip) AS member

@@ -1,1 +1,1 @@
-SELECT position, member.* FROM :input, :lateral (:waiters_of_group) AS member
+SELECT :position AS position, member.* FROM :lateral (:waiters_of_group) AS member

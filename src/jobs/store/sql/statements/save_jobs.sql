@@ -14,7 +14,12 @@ UPDATE punctual_jobs SET
     last_duration_us = coalesce(input.duration_us, last_duration_us)
 FROM :input
 -- It is found by name, since folding its counts changes a job's address but not its revision.
-WHERE name = (SELECT name FROM punctual_jobs WHERE name = input.job :lock_or_skip)
+WHERE name = coalesce(
+        CASE WHEN :may_keep_lease THEN (
+            SELECT name FROM punctual_jobs WHERE name = input.job AND lease_token = input.lease_token :weak_lock_or_skip
+        ) END,
+        (SELECT name FROM punctual_jobs WHERE name = input.job :lock_or_skip)
+    )
     AND revision = input.expected
     AND :may_take_lease
 RETURNING name AS job, '' AS key

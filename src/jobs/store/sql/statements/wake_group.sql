@@ -1,5 +1,3 @@
-INSERT INTO punctual_wakes (job, after_job, group_name)
-SELECT :job, '', :name WHERE (
-    SELECT true FROM punctual_one_shots WHERE job = :job AND group_name = :name ORDER BY group_place LIMIT 1
-)
+-- Even a group that looks empty is woken. A member may commit, and be looked at, before this does.
+INSERT INTO punctual_wakes (job, after_job, group_name) VALUES (:job, '', :name)
 ON CONFLICT DO NOTHING

@@ -9,6 +9,11 @@ WHERE CASE input.kind
         WHERE job = input.job AND key = input.key AND coalesce(lease_token, 0) = input.token :share_or_skip)
     ELSE (SELECT true FROM punctual_jobs WHERE name = input.job AND lease_token = input.token :share_or_skip)
 END
+    -- The body's own transaction may have the state locked, and waiting for it would hold up the whole batch.
+    AND coalesce(
+        (SELECT true FROM punctual_checkpoints WHERE id = input.id :lock_or_skip),
+        NOT EXISTS (SELECT 1 FROM punctual_checkpoints WHERE id = input.id)
+    )
 -- A save that arrives after a later one of the same run changes nothing, and still counts as saved.
 ON CONFLICT (id) DO UPDATE SET lease_token = excluded.lease_token,
     serial = CASE WHEN :is_superseded THEN punctual_checkpoints.serial ELSE excluded.serial END,

@@ -28,7 +28,7 @@ CREATE TABLE punctual_wakes (
     group_name TEXT NOT NULL,
     -- Admission has read it and will delete it, so a later change needs a row of its own.
     is_taken   INTEGER NOT NULL DEFAULT 0
-) STRICT;
+);
 CREATE INDEX punctual_wakes_by_job ON punctual_wakes (job, id);
 CREATE UNIQUE INDEX punctual_wakes_by_group ON punctual_wakes (job, group_name, after_job) WHERE NOT is_taken;
 
@@ -118,12 +118,13 @@ BEGIN
     ON CONFLICT DO UPDATE SET due_at = excluded.due_at WHERE coalesce(excluded.due_at < due_at, due_at IS NULL);
 END;
 
+-- This cannot fail, since it has `OR IGNORE` and `punctual_wakes` is not `STRICT`. If it could, SQLite
+-- would copy each page that any deletion changes, so as to be able to undo it.
 CREATE TRIGGER punctual_one_shots_left_group AFTER DELETE ON punctual_one_shots
 WHEN coalesce(old.group_name, old.after_group) IS NOT NULL
 BEGIN
-    INSERT INTO punctual_wakes (job, after_job, group_name)
-    VALUES (old.job, coalesce(old.after_job, ''), coalesce(old.group_name, old.after_group))
-    ON CONFLICT DO NOTHING;
+    INSERT OR IGNORE INTO punctual_wakes (job, after_job, group_name)
+    VALUES (old.job, coalesce(old.after_job, ''), coalesce(old.group_name, old.after_group));
 END;
 
 CREATE TRIGGER punctual_detached_leases_left_group AFTER DELETE ON punctual_detached_leases

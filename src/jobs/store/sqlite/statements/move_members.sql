@@ -1,4 +1,3 @@
-UPDATE punctual_one_shots SET :moved_values FROM :input
-WHERE punctual_one_shots.rowid = (
-    SELECT rowid FROM punctual_one_shots AS shot WHERE rowid = input.address AND :is_as_read :lock_or_skip
-) AND :holds_admission_lock
+-- It has no `FROM`, with which SQLite would first copy each page that it changes, in case a later row failed.
+UPDATE punctual_one_shots AS shot SET :moved_values
+WHERE rowid = :address AND :is_as_read AND :holds_admission_lock

@@ -1,0 +1,1 @@
+DELETE FROM punctual_history_starts WHERE job = :job
