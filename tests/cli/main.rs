@@ -15,6 +15,7 @@ mod control;
 mod create;
 mod dashboard;
 mod groups;
+mod headers;
 mod inspect;
 mod long_runs;
 mod opening;

@@ -11,6 +11,7 @@ mod browser;
 mod causes;
 mod forms;
 mod groups;
+mod headers;
 mod lists;
 mod long_runs;
 mod next_runs;

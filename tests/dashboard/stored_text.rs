@@ -15,7 +15,8 @@ fn fill(store: Store) -> Site {
     let jobs = &site.jobs;
     for name in NAMES {
         site.add_breakable(name, MARKUP);
-        jobs.enqueue(OneShot::new(name).key(name).group(name).payload(MARKUP)).unwrap();
+        let one_shot = OneShot::new(name).key(name).group(name).header(name, MARKUP);
+        jobs.enqueue(one_shot.payload(MARKUP)).unwrap();
         let trigger = Trigger::new(name, name, "every 1h".parse().unwrap());
         jobs.set_trigger(trigger.payload(MARKUP.replace(['\r', '\u{1b}', '\u{202e}'], "")))
             .unwrap();

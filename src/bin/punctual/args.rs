@@ -9,7 +9,7 @@ use std::time::{Duration, SystemTime};
 use clap::{Args, Parser, Subcommand, ValueEnum};
 use clap_complete::Shell;
 
-use crate::input::{address, time};
+use crate::input::{address, header, time};
 
 const EXAMPLES: &str = "\
 Examples:
@@ -350,6 +350,9 @@ pub struct EnqueueOptions {
     /// Which of the job's due one-shots start first
     #[arg(long, default_value = "normal")]
     pub priority: Priority,
+    /// Text that travels beside the payload, such as a traceparent. Repeat it for each header
+    #[arg(long = "header", value_name = "NAME=VALUE", value_parser = header::parse_header)]
+    pub headers: Vec<(String, String)>,
     #[command(flatten)]
     pub payload: PayloadOptions,
 }

@@ -70,6 +70,11 @@ impl Excerpt {
         Self { start: start + "…", whole: Some(text.to_owned()) }
     }
 
+    /// `NAME=VALUE` on one line, since what follows a line break would look like another header.
+    pub fn of_header((header, value): &(String, String)) -> Self {
+        Self::of(&name(&format!("{header}={value}")))
+    }
+
     /// A payload's first few thousand bytes, in hexadecimal unless it is UTF-8.
     pub fn of_payload(payload: &[u8]) -> Option<Self> {
         let size = counted(payload.len() as u64, "byte");

@@ -27,6 +27,7 @@ pub fn enqueue(jobs: &Jobs, format: Format, options: EnqueueOptions) -> CliResul
         after_group,
         after_job,
         priority,
+        headers,
         payload,
     } = options;
     let health = find_on_demand_job(jobs, &job, "one-shots")?;
@@ -36,6 +37,9 @@ pub fn enqueue(jobs: &Jobs, format: Format, options: EnqueueOptions) -> CliResul
         args::Priority::Normal => Priority::Normal,
         args::Priority::Low => Priority::Low,
     });
+    for (name, value) in headers {
+        one_shot = one_shot.header(name, value);
+    }
     let mut replaced = false;
     if let Some(key) = key {
         replaced = jobs.count_one_shots(&Query::job(&job).key(&key), 1)? > 0;

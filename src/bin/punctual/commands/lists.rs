@@ -18,7 +18,7 @@ use crate::error::CliResult;
 use crate::output::json::{OneShotWithText, WithPayloadText};
 use crate::output::style::{BAD, DIM, GOOD, PLAIN, WARNING};
 use crate::output::table::{Field, Table, details};
-use crate::output::text::{payload, payload_preview};
+use crate::output::text::{header_lines, payload, payload_preview};
 use crate::output::time::{duration, formatted, relative, relative_and_exact};
 use crate::output::{Format, note};
 
@@ -109,6 +109,9 @@ pub fn one_shots(
                 ("Last error", one_shot.error.as_ref().into()),
                 ("Payload", payload(&one_shot.payload).into()),
             ];
+            if !one_shot.headers.is_empty() {
+                fields.push(("Headers", header_lines(&one_shot.headers).into()));
+            }
             fields.extend(one_shot.group.as_ref().map(|name| ("Group", name.into())));
             fields.extend(awaited_group(one_shot).map(|group| ("After group", group.into())));
             for (label, bytes) in

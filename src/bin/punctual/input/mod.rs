@@ -1,7 +1,8 @@
-//! Reads what the user gives: times, addresses, payloads and answers.
+//! Reads what the user gives: times, addresses, headers, payloads and answers.
 
 pub mod address;
 pub mod confirm;
+pub mod header;
 pub mod payload;
 pub mod schedule;
 pub mod time;

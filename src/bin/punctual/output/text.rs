@@ -45,6 +45,13 @@ pub fn payload_preview(bytes: &[u8]) -> String {
     }
 }
 
+/// A line of `NAME=VALUE` for each header. A line break inside one is escaped, since what follows it
+/// would look like another header.
+pub fn header_lines(headers: &[(String, String)]) -> String {
+    let lines = headers.iter().map(|(name, value)| escape(&format!("{name}={value}")));
+    Vec::from_iter(lines).join("\n")
+}
+
 /// `12,345`
 pub fn number(number: u64) -> String {
     match number {
