@@ -1,6 +1,7 @@
 //! Runs the service example in a process of its own, and uses it as an operator would.
 
-#![cfg(all(unix, feature = "cron", feature = "metrics", feature = "serde", feature = "tokio"))]
+#![cfg(all(unix, feature = "cron", feature = "json", feature = "metrics"))]
+#![cfg(all(feature = "serde", feature = "sqlite", feature = "tokio"))]
 
 #[expect(dead_code, reason = "its `main` reads arguments, which here belong to the test harness")]
 #[path = "../examples/service/main.rs"]
@@ -13,52 +14,65 @@ use std::sync::mpsc::{self, Receiver};
 use std::time::{Duration, Instant};
 use std::{env, fs, thread};
 
+use punctual::{Jobs, Outcome, Query, Store};
+use rusqlite::Connection;
 use rustix::process::{Pid, Signal, kill_process};
-use serde_json::Value;
+use serde_json::{Value, json};
 use tempfile::TempDir;
 
-const STORE_URL: &str = "PUNCTUAL_TEST_SERVICE_STORE";
+const DATABASE: &str = "PUNCTUAL_TEST_SERVICE_DATABASE";
+const TRACE_ID: &str = "0123456789abcdef0123456789abcdef";
 const TOKEN: &str = "only-for-this-test";
 const PATIENCE: Duration = Duration::from_secs(30);
 
 /// In the copy of this binary that [`Service::start`] makes, this never returns.
 fn serve_if_copy() {
-    if let Ok(url) = env::var(STORE_URL) {
-        service::serve(&url).unwrap();
+    if let Some(file) = env::var_os(DATABASE) {
+        service::serve(file.as_ref()).unwrap();
         std::process::exit(0);
     }
+}
+
+fn client_of(database: &Path) -> Jobs {
+    Jobs::client(Store::open(&format!("sqlite:{}", database.display())).unwrap()).unwrap()
 }
 
 struct Service {
     process: Child,
     log: Receiver<String>,
     address: String,
+    database: PathBuf,
     /// A named pipe, so that the report's run lasts until the test reads it.
     report: PathBuf,
     _folder: TempDir,
 }
 
 impl Service {
-    fn start(store_url: &str) -> Self {
-        Self::start_with(store_url, [], |_| ())
+    fn start() -> Self {
+        Self::start_with(None, [], |_| ())
+    }
+
+    fn start_on(database: &Path) -> Self {
+        Self::start_with(Some(database), [], |_| ())
     }
 
     /// Starts this binary again with the calling test alone, and that copy becomes the service.
-    /// `prepare` gets the path of its report first.
+    /// `prepare` gets the path of its report first. Without a database, it gets a new one.
     fn start_with<const N: usize>(
-        store_url: &str,
+        database: Option<&Path>,
         settings: [(&str, &str); N],
         prepare: impl FnOnce(&Path),
     ) -> Self {
         serve_if_copy();
         let folder = TempDir::new().unwrap();
+        let database = database.map_or_else(|| folder.path().join("app.db"), Path::to_owned);
         let report = folder.path().join("report");
         assert!(Command::new("mkfifo").arg(&report).status().unwrap().success());
         prepare(&report);
         let mut process = Command::new(env::current_exe().unwrap())
             .args([thread::current().name().unwrap(), "--exact", "--nocapture"])
             .envs([
-                (STORE_URL, store_url),
+                (DATABASE, database.to_str().unwrap()),
                 ("PORT", "0"),
                 ("DASHBOARD_TOKEN", TOKEN),
                 ("REPORT_FILE", report.to_str().unwrap()),
@@ -73,7 +87,8 @@ impl Service {
             output.lines().map_while(Result::ok).for_each(|it| _ = lines.send(it))
         });
 
-        let mut service = Self { process, log, address: String::new(), report, _folder: folder };
+        let mut service =
+            Self { process, log, address: String::new(), database, report, _folder: folder };
         service.address = service.wait_for_line("listening on ");
         service
     }
@@ -94,6 +109,14 @@ impl Service {
             ureq::http::Request::builder().method(method).uri(self.address.clone() + path);
         let mut response = config.build().new_agent().run(request.body(body).unwrap()).unwrap();
         (response.status().as_u16(), response.body_mut().read_to_string().unwrap())
+    }
+
+    fn sign_up(&self, email: &str, traceparent: &str) -> u16 {
+        let config = ureq::Agent::config_builder().proxy(None).http_status_as_error(false);
+        let request = config.build().new_agent().post(self.address.clone() + "/users");
+        let request = request.content_type("application/json").header("traceparent", traceparent);
+        let user = json!({ "email": email, "name": "Ada" });
+        request.send(user.to_string()).unwrap().status().as_u16()
     }
 
     fn post(&self, path: &str) -> u16 {
@@ -137,8 +160,72 @@ impl Drop for Service {
 }
 
 #[test]
+fn a_user_and_their_welcome_mail_are_saved_together_or_not_at_all() {
+    let service = Service::start();
+    let database = Connection::open(&service.database).unwrap();
+    let users = || -> u32 {
+        database.query_row("SELECT count(*) FROM users", [], |row| row.get(0)).unwrap()
+    };
+    assert_eq!(service.post("/jobs/welcome/pause"), 200);
+
+    // The user's row has been written by the time that the mail's is refused.
+    let refuse = "CREATE TRIGGER refuse BEFORE INSERT ON punctual_one_shots
+        BEGIN SELECT RAISE(ABORT, 'refused'); END";
+    database.execute(refuse, []).unwrap();
+    assert_eq!(service.sign_up("ada@example.com", ""), 503);
+    assert_eq!((users(), &service.status("welcome")["waiting"]), (0, &json!(0)));
+    database.execute("DROP TRIGGER refuse", []).unwrap();
+
+    assert_eq!(service.sign_up(&"a".repeat(256), ""), 400);
+    assert_eq!(service.sign_up("ada@example.com", ""), 201);
+    assert_eq!((users(), &service.status("welcome")["waiting"]), (1, &json!(1)));
+    assert_eq!(service.post("/jobs/welcome/resume"), 200);
+    assert_eq!(service.wait_for_line("welcome mail for "), r#""Ada" at "ada@example.com""#);
+
+    service.wait_for_page("/metrics", r#"{job_name="welcome",outcome="success"} 1"#);
+    assert_eq!(service.post("/jobs/welcome/pause"), 200);
+    assert_eq!(service.sign_up("ada@example.com", ""), 409);
+    assert_eq!((users(), &service.status("welcome")["waiting"]), (1, &json!(0)));
+}
+
+#[test]
+fn the_trace_of_a_request_reaches_its_run_and_what_that_enqueues() {
+    let service = Service::start();
+    let traceparent = format!("00-{TRACE_ID}-0123456789abcdef-01");
+    assert_eq!(service.sign_up("ada@example.com", &traceparent), 201);
+    assert!(service.wait_for_line(TRACE_ID).contains("welcome mail for"));
+
+    service.wait_for_page("/metrics", r#"{job_name="welcome",outcome="success"} 1"#);
+    let reminders = client_of(&service.database).one_shots(&Query::job("reminder")).unwrap();
+    assert_eq!(reminders.items[0].headers, [("traceparent".to_owned(), traceparent)]);
+}
+
+#[test]
+fn a_request_without_a_valid_trace_starts_a_new_one() {
+    let service = Service::start();
+    let jobs = client_of(&service.database);
+    jobs.pause("welcome").unwrap();
+    let zero_span = format!("00-{TRACE_ID}-0000000000000000-01");
+    for (email, invalid) in [("a@example.com", ""), ("b@example.com", &zero_span)] {
+        assert_eq!(service.sign_up(email, invalid), 201);
+        let mail = jobs.one_shots(&Query::job("welcome").key(email)).unwrap().items.remove(0);
+        let (_, traceparent) = &mail.headers[0];
+        assert_eq!(Vec::from_iter(traceparent.split('-').map(str::len)), [2, 32, 16, 2]);
+        assert!(!traceparent.contains(TRACE_ID), "{traceparent}");
+    }
+}
+
+#[test]
+fn ready_answers_503_once_the_store_is_gone() {
+    let service = Service::start();
+    assert_eq!(service.request("GET", "/ready", "").0, 200);
+    fs::remove_file(&service.database).unwrap();
+    assert_eq!(service.request("GET", "/ready", "").0, 503);
+}
+
+#[test]
 fn the_routes_show_and_control_the_jobs() {
-    let service = Service::start("memory:");
+    let service = Service::start();
     assert!(
         service.status("nightly-report")["schedule"].as_str().unwrap().contains("Europe/Berlin")
     );
@@ -168,7 +255,7 @@ fn the_routes_show_and_control_the_jobs() {
 
 #[test]
 fn both_histograms_have_the_buckets_that_histogram_quantile_needs() {
-    let service = Service::start("memory:");
+    let service = Service::start();
     assert_eq!(service.post("/reminders/ada?in=1ms"), 202);
     for name in ["punctual_job_duration_seconds", "punctual_job_lateness_seconds"] {
         service.wait_for_page("/metrics", &format!(r#"{name}_count{{job_name="reminder"}} 1"#));
@@ -180,7 +267,7 @@ fn both_histograms_have_the_buckets_that_histogram_quantile_needs() {
 
 #[test]
 fn health_answers_503_once_a_job_is_failing() {
-    let service = Service::start("memory:");
+    let service = Service::start();
     assert_eq!(service.post("/jobs/session-clean-up/pause"), 200);
     let (code, jobs) = service.json("GET", "/health", "");
     assert_eq!((code, &jobs[0]["name"]), (200, &"cache-refresh".into()));
@@ -197,7 +284,7 @@ fn health_answers_503_once_a_job_is_failing() {
 
 #[test]
 fn a_tenant_previews_creates_changes_and_deletes_a_schedule() {
-    let (service, report) = (Service::start("memory:"), "/tenants/acme/report");
+    let (service, report) = (Service::start(), "/tenants/acme/report");
     let text = "weekdays at 9:00 Asia/Tokyo; from 2099-01-01";
     let (_, preview) = service.json("POST", "/schedule-preview", text);
     assert!(preview["description"].as_str().unwrap().contains("Monday to Friday, Asia/Tokyo"));
@@ -222,7 +309,7 @@ fn a_tenant_previews_creates_changes_and_deletes_a_schedule() {
 #[cfg(feature = "dashboard")]
 #[test]
 fn the_dashboard_is_mounted_behind_its_token() {
-    let service = Service::start("memory:");
+    let service = Service::start();
     assert_eq!(service.request("GET", "/dashboard", "").0, 401);
 
     // The prefix redirects to the overview, and a browser would send its credentials there too.
@@ -235,7 +322,7 @@ fn the_dashboard_is_mounted_behind_its_token() {
 
 #[test]
 fn sigterm_in_mid_run_lets_the_run_finish() {
-    let service = Service::start("memory:");
+    let service = Service::start();
     assert_eq!(service.post("/jobs/nightly-report/run"), 200);
     service.wait_for_line("writing the report");
 
@@ -246,36 +333,32 @@ fn sigterm_in_mid_run_lets_the_run_finish() {
     service.assert_exits_cleanly();
 }
 
-#[cfg(feature = "sqlite")]
 #[test]
-fn with_a_database_reminders_schedules_and_pauses_survive_a_restart() {
+fn reminders_schedules_and_pauses_survive_a_restart() {
     serve_if_copy();
     let folder = TempDir::new().unwrap();
-    let url = format!("sqlite:{}/jobs.db", folder.path().display());
-    let service = Service::start(&url);
+    let database = folder.path().join("app.db");
+    let service = Service::start_on(&database);
     assert_eq!(service.post("/reminders/ada?in=1h"), 202);
     assert_eq!(service.post("/jobs/nightly-report/pause"), 200);
     let report = service.json("PUT", "/tenants/acme/report", "every 7d");
     service.signal(Signal::TERM);
     service.assert_exits_cleanly();
 
-    let service = Service::start(&url);
+    let service = Service::start_on(&database);
     assert_eq!(service.status("reminder")["waiting"], 1);
     assert_eq!(service.status("nightly-report")["paused"], true);
     assert_eq!(service.json("GET", "/tenants/acme/report", ""), report);
 }
 
-#[cfg(feature = "sqlite")]
 #[test]
 fn sigterm_gives_back_a_run_that_outlasts_the_grace() {
-    use punctual::{Jobs, Outcome, Query, Store};
-
     serve_if_copy();
     let folder = TempDir::new().unwrap();
-    let url = format!("sqlite:{}/jobs.db", folder.path().display());
-    let jobs = Jobs::client(Store::open(&url).unwrap()).unwrap();
+    let database = folder.path().join("app.db");
+    let jobs = client_of(&database);
     for deploys in 1..=3 {
-        let service = Service::start_with(&url, [("GRACE", "1ms")], |report| {
+        let service = Service::start_with(Some(&database), [("GRACE", "1ms")], |report| {
             fs::write(report.with_extension("lock"), "").unwrap();
         });
         if deploys == 1 {

@@ -7,10 +7,13 @@ use std::time::Instant;
 use axum::http::StatusCode;
 use metrics_exporter_prometheus::PrometheusHandle;
 use punctual::{ErrorKind, Jobs};
+use rusqlite::Connection;
 
 #[derive(Clone)]
 pub struct App {
     pub jobs: Jobs,
+    /// The service's own connection to the file that also holds the jobs.
+    pub database: Arc<Mutex<Connection>>,
     pub metrics: PrometheusHandle,
     /// When each user was last seen.
     pub sessions: Arc<Mutex<HashMap<String, Instant>>>,

@@ -1,8 +1,14 @@
-//! A web service that does its own maintenance, sends reminders and runs each tenant's report.
+//! A web service that signs users up, sends their mail, runs each tenant's report and does its own
+//! maintenance. Start with `sign_up.rs`, which enqueues in the service's own transaction, and
+//! `trace.rs`, which links each request to its runs.
 //!
 //! ```text
-//! cargo run --example service --features metrics,serde,tokio [STORE_URL]
+//! cargo run --example service --features json,metrics,serde,sqlite-bundled,tokio [FILE]
 //!
+//! curl localhost:3000/users --json '{"email": "ada@example.com", "name": "Ada"}' \
+//!     -H 'traceparent: 00-0123456789abcdef0123456789abcdef-0123456789abcdef-01'
+//!
+//! curl localhost:3000/ready
 //! curl localhost:3000/health
 //! curl localhost:3000/jobs
 //! curl localhost:3000/metrics
@@ -15,8 +21,8 @@
 //! curl localhost:3000/tenants/acme/report                  # or -X DELETE
 //! ```
 //!
-//! The store is `memory:` unless a URL is given, such as `sqlite:jobs.db` with the `sqlite-bundled`
-//! feature. `PORT` and `REPORT_FILE` override the port and where the nightly report goes, and `GRACE`
+//! The users and the jobs share one SQLite file, by default `punctual-service.db` in the temporary
+//! folder. `PORT` and `REPORT_FILE` override the port and where the nightly report goes, and `GRACE`
 //! how long runs may go on after SIGTERM.
 //!
 //! With the `dashboard` feature, and a secret of 16 characters or more in `DASHBOARD_TOKEN`, the
@@ -28,15 +34,21 @@ mod app;
 mod maintenance;
 mod operations;
 mod reminders;
+mod sign_up;
 mod tenant_reports;
+mod trace;
 
 use std::error::Error;
 use std::net::Ipv4Addr;
+use std::path::{Path, PathBuf};
+use std::sync::{Arc, Mutex};
 use std::time::Duration;
 use std::{env, io};
 
+use axum::middleware;
 use punctual::prelude::*;
 use punctual::{Jobs, ScheduledThreadPoolExecutor, Store};
+use rusqlite::Connection;
 use tokio::net::TcpListener;
 use tokio::signal;
 
@@ -46,23 +58,33 @@ use self::app::App;
 const DEFAULT_GRACE: Duration = Duration::from_secs(25);
 
 fn main() -> Result<(), Box<dyn Error>> {
-    serve(env::args().nth(1).as_deref().unwrap_or("memory:"))
+    let file = env::args_os().nth(1).map(PathBuf::from);
+    serve(&file.unwrap_or_else(|| env::temp_dir().join("punctual-service.db")))
 }
 
 #[tokio::main]
-pub(crate) async fn serve(store_url: &str) -> Result<(), Box<dyn Error>> {
+pub(crate) async fn serve(file: &Path) -> Result<(), Box<dyn Error>> {
     tracing_subscriber::fmt().init();
     let metrics = operations::install_metrics()?;
     let executor = ScheduledThreadPoolExecutor::new(2)?;
-    let jobs = Jobs::with_store(&executor, Store::open(store_url)?)?;
-    let app = App { jobs, metrics, sessions: Default::default(), cache: Default::default() };
+    let jobs = Jobs::with_store(&executor, Store::open(&format!("sqlite:{}", file.display()))?)?;
+    let database = Connection::open(file)?;
+    database.execute(sign_up::CREATE_TABLE, [])?;
+    let database = Arc::new(Mutex::new(database));
+    let app = App { jobs, database, metrics, sessions: Arc::default(), cache: Arc::default() };
+
+    // This comes first, since a job's stored work may start as soon as the job is added.
+    trace::trace_jobs(&app.jobs);
     maintenance::add_jobs(&app)?;
     app.jobs.add(reminders::job())?;
+    app.jobs.add(sign_up::job())?;
     app.jobs.add(tenant_reports::job())?;
     let routes = maintenance::routes()
         .merge(operations::routes())
         .merge(reminders::routes())
-        .merge(tenant_reports::routes());
+        .merge(sign_up::routes())
+        .merge(tenant_reports::routes())
+        .layer(middleware::from_fn(trace::trace_request));
     #[cfg(feature = "dashboard")]
     let routes = routes.merge(operations::dashboard(&app.jobs)?);
 

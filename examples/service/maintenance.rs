@@ -34,7 +34,7 @@ pub fn add_jobs(app: &App) -> Result<(), punctual::Error> {
     let schedule = "1m after each run; jitter 5s".parse()?;
     app.jobs.add(Job::recurring("session-clean-up", schedule, clean_up).per_process())?;
 
-    // With a database, this one survives a restart and runs on one replica.
+    // This one is in the database, so it survives a restart and runs on one replica.
     let jobs = app.jobs.clone();
     let file = env::var_os("REPORT_FILE")
         .map_or_else(|| env::temp_dir().join("punctual-report.txt"), PathBuf::from);

@@ -31,6 +31,7 @@ pub fn install_metrics() -> Result<PrometheusHandle, BuildError> {
 
 pub fn routes() -> Router<App> {
     Router::new()
+        .route("/ready", get(ready))
         .route("/health", get(health))
         .route("/metrics", get(async |State(app): State<App>| app.metrics.render()))
         .route("/jobs", get(statuses))
@@ -44,6 +45,11 @@ pub fn dashboard(jobs: &Jobs) -> Result<Router<App>, punctual::Error> {
 
     let Ok(token) = std::env::var("DASHBOARD_TOKEN") else { return Ok(Router::new()) };
     Ok(Router::new().nest_service("/dashboard", Dashboard::new(jobs, Access::token(token)?)))
+}
+
+/// The readiness probe. It gives 503 while this replica cannot reach the store or has shut down.
+async fn ready(State(app): State<App>) -> Result<(), Refusal> {
+    app.jobs.call_async(Jobs::ping).await.map_err(refusal)
 }
 
 /// 503 if any job needs attention. Every replica gives the same answer, so point a monitor at it

@@ -1,5 +1,5 @@
 //! Each tenant chooses when their report runs. The schedules are triggers, so the service needs no
-//! table of its own for them, and with a database they outlast a deploy.
+//! table of its own for them, and they outlast a deploy.
 
 use std::time::{Duration, SystemTime};
 
