@@ -21,6 +21,7 @@ pub enum Contender {
     ReleasedMemory,
     GraphileWorker,
     GraphileWorkerRs,
+    River,
     /// Statements alone, from pgbench.
     Sql,
 }
@@ -30,12 +31,13 @@ use Contender::*;
 pub const STORES: &[Contender] = &[Postgres, Sqlite, Memory];
 pub const DATABASES: &[Contender] = &[Postgres, Sqlite];
 // Trials run in the order of these lists, which puts each store next to the release's on that store.
-pub const STORES_OF_BOTH: &[Contender] =
-    &[Postgres, ReleasedPostgres, Sqlite, ReleasedSqlite, Memory, ReleasedMemory];
 pub const DATABASES_OF_BOTH: &[Contender] = &[Postgres, ReleasedPostgres, Sqlite, ReleasedSqlite];
+pub const STORES_OF_BOTH_AND_RIVER: &[Contender] =
+    &[River, Postgres, ReleasedPostgres, Sqlite, ReleasedSqlite, Memory, ReleasedMemory];
 pub const QUEUES: &[Contender] = &[
     GraphileWorker,
     GraphileWorkerRs,
+    River,
     Postgres,
     ReleasedPostgres,
     Sqlite,
@@ -60,7 +62,7 @@ static RELEASED_PROGRAM: LazyLock<PathBuf> = LazyLock::new(|| {
 });
 
 impl Contender {
-    pub const ALL: [Self; 9] = [
+    pub const ALL: [Self; 10] = [
         Postgres,
         Sqlite,
         Memory,
@@ -69,6 +71,7 @@ impl Contender {
         ReleasedMemory,
         GraphileWorker,
         GraphileWorkerRs,
+        River,
         Sql,
     ];
 
@@ -83,13 +86,14 @@ impl Contender {
             ReleasedMemory => "punctual-0.2-memory",
             GraphileWorker => "graphile-worker",
             GraphileWorkerRs => "graphile-worker-rs",
+            River => "riverqueue",
             Sql => "pgbench",
         }
     }
 
     pub fn storage(self) -> Storage {
         match self {
-            Postgres | ReleasedPostgres | GraphileWorker | GraphileWorkerRs | Sql => {
+            Postgres | ReleasedPostgres | GraphileWorker | GraphileWorkerRs | River | Sql => {
                 Storage::Server
             }
             Sqlite | ReleasedSqlite => Storage::File,
@@ -112,7 +116,7 @@ impl Contender {
         match self {
             Postgres | Sqlite | Memory => Some(env::current_exe().unwrap()),
             ReleasedPostgres | ReleasedSqlite | ReleasedMemory => Some(RELEASED_PROGRAM.clone()),
-            GraphileWorker | GraphileWorkerRs | Sql => None,
+            GraphileWorker | GraphileWorkerRs | River | Sql => None,
         }
     }
 
@@ -121,7 +125,7 @@ impl Contender {
         let mut words: Vec<OsString> = match (self, self.punctual_executable()) {
             (_, Some(executable)) => vec![executable.into(), "--queue".into()],
             (GraphileWorker, _) => vec!["node".into(), self.folder().join("peer.js").into()],
-            (GraphileWorkerRs, _) => vec![self.binary().into()],
+            (GraphileWorkerRs | River, _) => vec![self.binary().into()],
             _ => unreachable!("pgbench has workloads of its own"),
         };
         words.extend([command, url, &number.to_string()].map(Into::into));
@@ -148,8 +152,10 @@ impl Contender {
                 let how = format!("put Node.js 22 on PATH, and run `npm ci` in benches/{name}");
                 (!is_ready).then_some(how)
             }
-            GraphileWorkerRs if self.binary().exists() => None,
-            GraphileWorkerRs => Some(format!("run `cargo build --release` in benches/{name}")),
+            GraphileWorkerRs | River if self.binary().exists() => None,
+            GraphileWorkerRs | River => {
+                Some(format!("run `cargo build --release` in benches/{name}"))
+            }
         }
     }
 

@@ -5,6 +5,8 @@
 //! one contender, in a process of its own and on a fresh copy of a fixture.
 
 #[cfg(unix)]
+mod application;
+#[cfg(unix)]
 mod case;
 #[cfg(unix)]
 mod cases;

@@ -139,7 +139,7 @@ Environment:
   PUNCTUAL_BENCH_SERVER   a superuser's URL of a PostgreSQL 15 or later, which keeps the fixtures in
                           databases named punctual_bench_* (default: start a temporary server)
   PUNCTUAL_BENCH_FOLDER   where SQLite's fixtures are kept (default: target/tmp)
-  PUNCTUAL_BENCH_PEERS    the target folder of graphile-worker-rs (default: its own)
+  PUNCTUAL_BENCH_PEERS    the target folder of graphile-worker-rs and riverqueue (default: their own)
 ",
         Contender::ALL.map(Contender::name).join(" "),
     )

@@ -69,6 +69,7 @@ settings! {
     }
     times {
         enqueue = 1, "how long to keep enqueueing, or saving checkpoints";
+        transactions = 5, "how long an application keeps committing, which must span several polls";
         idle = 20, "how long to watch an idle process";
         overload = 4, "how long to watch an overloaded process";
         settle = 120, "the longest wait for history to be pruned";

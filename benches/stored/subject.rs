@@ -108,8 +108,7 @@ impl Queue for Subject {
     }
 
     fn send(&mut self, sent_at: Option<u64>) -> Fallible {
-        let payload = sent_at.map(|time| time.to_le_bytes().to_vec()).unwrap_or_default();
-        self.jobs.enqueue(OneShot::new(NOTHING).payload(payload))?;
+        self.jobs.enqueue(timed(sent_at))?;
         Ok(())
     }
 
@@ -123,6 +122,12 @@ impl Queue for Subject {
     fn has_recorded(&mut self, jobs: u64) -> Fallible<bool> {
         Ok(!self.has_leases()? && self.successes()? >= jobs)
     }
+}
+
+/// A one-shot from which [`empty_job`] passes `sent_at` to [`queue::ran`].
+pub fn timed(sent_at: Option<u64>) -> OneShot {
+    let payload = sent_at.map(|time| time.to_le_bytes().to_vec()).unwrap_or_default();
+    OneShot::new(NOTHING).payload(payload)
 }
 
 pub fn empty_job() -> Job {

@@ -1,5 +1,6 @@
 //! The `graphile_worker` crate, with the settings of its own throughput benchmark.
 
+#[allow(dead_code, reason = "this peer takes part in only some of the workloads")]
 #[path = "../../stored/queue.rs"]
 mod queue;
 

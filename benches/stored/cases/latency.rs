@@ -2,7 +2,7 @@
 
 use crate::case::Case;
 use crate::contender::Contender::{
-    GraphileWorker, GraphileWorkerRs, Postgres, ReleasedPostgres, ReleasedSqlite, Sqlite,
+    GraphileWorker, GraphileWorkerRs, Postgres, ReleasedPostgres, ReleasedSqlite, River, Sqlite,
 };
 use crate::fixture::Fixture;
 use crate::program::Figures;
@@ -16,8 +16,14 @@ pub static CASE: Case = Case {
     workloads: &[&LATENCY],
     baseline: None,
     rows: |_| {
-        let row = Row::new("Enqueue to start in another process, median ms", &LATENCY, "median");
-        vec![row.against(&LATENCY, GraphileWorker).require(Goal::AtMost(1.0), &[Postgres])]
+        vec![
+            Row::new("Enqueue to start in another process, median ms", &LATENCY, "median")
+                .against(&LATENCY, GraphileWorker)
+                .require(Goal::AtMost(1.0), &[Postgres]),
+            Row::new("The same, against River", &LATENCY, "median")
+                .against(&LATENCY, River)
+                .require(Goal::AtMost(1.0), &[Postgres]),
+        ]
     },
 };
 
@@ -26,6 +32,7 @@ pub static LATENCY: Workload = Workload {
     contenders: &[
         GraphileWorker,
         GraphileWorkerRs,
+        River,
         Postgres,
         ReleasedPostgres,
         Sqlite,

@@ -5,6 +5,7 @@ mod bulk;
 mod burst;
 mod cancel;
 mod checkpoint;
+mod commit_to_start;
 mod crowded;
 mod dashboard;
 mod drain;
@@ -19,6 +20,7 @@ mod overload;
 mod snapshot;
 mod soak;
 mod together;
+mod transactions;
 mod wait;
 
 use crate::case::Case;
@@ -26,14 +28,19 @@ use crate::case::Case;
 pub static ALL: &[&Case] = &[
     &drain::CASE,
     &drain::FAILING_CASE,
+    &drain::HEADER_CASE,
+    &drain::WRAP_CASE,
     &drain::NO_HISTORY_CASE,
+    &drain::SLEEPING_CASE,
     &latency::CASE,
+    &commit_to_start::CASE,
     &cancel::CASE,
     &wait::CASE,
     &checkpoint::CASE,
     &enqueue::CASE,
     &enqueue::ASYNC_CASE,
     &enqueue::ALL_CASE,
+    &transactions::CASE,
     &together::CASE,
     &snapshot::CASE,
     &snapshot::LONG_CASE,

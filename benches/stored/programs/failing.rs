@@ -1,17 +1,12 @@
 //! A drain in which one first attempt in a hundred fails, and is retried at once.
 
-use std::sync::atomic::{AtomicU64, Ordering};
 use std::time::Duration;
 
 use punctual::{Job, JobResult, Retry, Run, Store};
 
-use crate::queue::{self, Fallible, Queue};
+use crate::queue::{self, FAILS_ONE_IN, Fallible, Queue};
 use crate::settings::Settings;
 use crate::subject::{MEMORY, NOTHING, Subject};
-
-const FAILS_ONE_IN: u64 = 100;
-
-static FIRST_ATTEMPTS: AtomicU64 = AtomicU64::new(0);
 
 /// The rate counts one-shots, so the failed attempts are part of their cost.
 pub fn drain(url: &str, settings: &Settings) -> Fallible {
@@ -27,11 +22,7 @@ pub fn drain(url: &str, settings: &Settings) -> Fallible {
 }
 
 fn body(run: &Run) -> JobResult {
-    if run.attempt() == 1
-        && FIRST_ATTEMPTS.fetch_add(1, Ordering::Relaxed).is_multiple_of(FAILS_ONE_IN)
-    {
-        return Err("try again".into());
-    }
+    queue::fail_now_and_then(run.attempt() == 1)?;
     queue::ran(None);
     Ok(())
 }

@@ -5,6 +5,7 @@
 mod cancel;
 mod failing;
 mod memory_runs;
+mod sleeping;
 mod steady;
 
 use crate::queue::Fallible;
@@ -20,6 +21,7 @@ pub fn run(name: &str, url: &str, assignments: &str) -> Fallible {
         "failing-drain" => failing::drain,
         "run-one-shots" => memory_runs::one_shots,
         "run-recurring" => memory_runs::recurring,
+        "sleeping-drain" => sleeping::drain,
         "steady-load" => steady::enqueue_and_run,
         _ => return Err(format!("unknown program `{name}`").into()),
     };
