@@ -1,8 +1,8 @@
 //! PostgreSQL reads only the rows that a call needs, whatever its statistics say.
 
-use punctual::{Jobs, OneShot, Priority, Store};
+use punctual::{Job, Jobs, OneShot, Priority, Store};
 
-use crate::harness::{Database, HOUR, Replica, eventually};
+use crate::harness::{Database, HOUR, Replica, eventually, reporting};
 
 /// A connection reports its reads as it closes. Before PostgreSQL 15 they show a moment later.
 fn await_no_connections(database: &Database) {
@@ -108,5 +108,37 @@ fn health_does_not_read_a_backlog_that_came_after_its_plan() {
             assert_eq!(jobs.health().unwrap()[0].name, "mail");
         });
         assert!(read < BACKLOG / 2, "{read} rows were read");
+    }
+}
+
+#[test]
+#[ignore = "starts a PostgreSQL cluster"]
+fn a_limited_claim_does_not_read_a_backlog_that_came_after_its_plan() {
+    const BACKLOG: usize = 30_000;
+    for database in [Database::postgres(), drained_database()] {
+        let read = rows_read_by(&database, BACKLOG, || {
+            let (replica, (body, runs)) = (Replica::start(&database.url), reporting());
+            let job = Job::on_demand("mail", body).max_running(2).rate_limit(1_000_000, HOUR);
+            replica.add(job).unwrap();
+            let run_some = || {
+                for _ in 0..20 {
+                    replica.enqueue(OneShot::new("mail")).unwrap();
+                    runs.next();
+                }
+            };
+            run_some();
+            database.sql(&format!(
+                "INSERT INTO punctual_one_shots (job, key, due_at)
+                 SELECT 'mail', n, now() + '1 day' FROM generate_series(1, {BACKLOG}) AS n;
+                 INSERT INTO punctual_triggers (job, key, revision, schedule, paused)
+                 SELECT 'mail', n, 1, 'every 1h', true FROM generate_series(1, {BACKLOG}) AS n;
+                 INSERT INTO punctual_grants (job, earlier, runs, claimed_at)
+                 SELECT 'mail', 100 + n, 1, now() FROM generate_series(1, {BACKLOG}) AS n"
+            ));
+            run_some();
+            replica.stop();
+        });
+        // A wrong plan reads a whole table for each claim.
+        assert!(read < 5 * BACKLOG, "{read} rows were read");
     }
 }

@@ -41,7 +41,7 @@ pub(super) fn close_grant(grant: Option<&Grant>) -> Option<Statement> {
 }
 
 fn with_rate(text: &'static str, Grant { job, limits, .. }: &Grant) -> Statement {
-    Statement::new(text)
+    Statement::frequent(text)
         .bind("job", Arc::clone(job))
         .bind("rate", limits.rate.map(|(runs, _)| runs))
         .bind("per", limits.rate.map(|(_, per)| per).unwrap_or_default())
