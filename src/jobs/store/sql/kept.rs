@@ -28,8 +28,8 @@ impl<D: Database> SqlStore<D> {
         most: usize,
     ) -> Result<usize, Error> {
         let input = Input::of(jobs).column("job", Arc::clone);
-        let (_, found) =
-            self.query(Purpose::Report, Statement::new(FIND_EXPIRED_SUCCESSES).input(input))?;
+        let find = Statement::frequent(FIND_EXPIRED_SUCCESSES).input(input);
+        let (_, found) = self.query(Purpose::Report, find)?;
         let mut most_deleted = 0;
         for row in found.iter() {
             let statement = Statement::new(DELETE_EXPIRED_SUCCESSES)

@@ -43,7 +43,7 @@ impl<D: Database> SqlStore<D> {
         let triggers = ids.iter().filter(|id| id.kind == WorkKind::Trigger);
         let jobs = Vec::from_iter(BTreeSet::from_iter(triggers.map(|id| &id.job)));
         let input = Input::of(&jobs).column("job", |&job| Arc::clone(job));
-        statements.push(Statement::new(LOAD_PAUSES).input(input));
+        statements.push(Statement::frequent(LOAD_PAUSES).input(input));
         statements.push(Statement::frequent(LOAD_PAUSE_OF_ALL));
         let mut answer = self.database.run(purpose, statements)?;
         let of_all = answer.results.pop().unwrap_or_default().first().map(read_pause);

@@ -36,10 +36,11 @@ impl<D: Database> SqlStore<D> {
     ) -> Result<(Now, Vec<Option<Recurrence>>), Error> {
         let (triggers, jobs): (Vec<_>, Vec<_>) =
             ids.iter().enumerate().partition(|(_, id)| id.kind == WorkKind::Trigger);
-        let load = |text, some| {
-            Statement::new(text).input(with_keys(Input::of(some), |it: &(usize, &WorkId)| it.1))
-        };
-        let statements = vec![load(LOAD_JOBS, &jobs), load(LOAD_TRIGGERS, &triggers)];
+        let keys = |some| with_keys(Input::of(some), |it: &(usize, &WorkId)| it.1);
+        let statements = vec![
+            Statement::new(LOAD_JOBS).input(keys(&jobs)),
+            Statement::frequent(LOAD_TRIGGERS).input(keys(&triggers)),
+        ];
         let (answer, pauses) = self.run_with_pauses(purpose, statements, ids)?;
         let is_for_a_run = matches!(purpose, Purpose::Poll | Purpose::Renew | Purpose::Finish);
         let cache = is_for_a_run.then_some(&self.schedules);
