@@ -36,13 +36,14 @@ fn each_user_gets_credit_once_across_a_shutdown() {
     let held = Job::on_demand("credit", move |run| {
         let mut connection = Connection::open(&file)?;
         let mut first_commit = Some((announce_commit.clone(), Arc::clone(&has_shut_down)));
-        connection.commit_hook(Some(move || {
+        // Older versions of rusqlite give no result here, and sqlx 0.8 needs one of those.
+        _ = connection.commit_hook(Some(move || {
             if let Some((announce_commit, has_shut_down)) = first_commit.take() {
                 announce_commit.send(()).unwrap();
                 has_shut_down.wait();
             }
             false
-        }))?;
+        }));
         grant_credit(&mut connection, run)
     });
     let first = App::start(&database);
