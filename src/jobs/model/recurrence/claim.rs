@@ -144,6 +144,7 @@ impl Recurrence {
                     lost: 0,
                     undecoded_since,
                     is_interrupted: false,
+                    is_requested: false,
                     ..current
                 });
             }

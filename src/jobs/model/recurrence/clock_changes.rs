@@ -3,7 +3,7 @@
 use std::sync::Arc;
 use std::time::Duration;
 
-use super::state::{Occurrence, Recurrence, clock_of};
+use super::state::{Current, Occurrence, Recurrence, clock_of};
 use crate::jobs::model::time::{LARGEST_STEP_BACK, Now};
 use crate::schedule::Schedule;
 use crate::time::{Moment, SECOND, later};
@@ -27,14 +27,15 @@ impl Recurrence {
         self.next = schedule.next_after(due, time).map(|it| Occurrence::with_jitter(&schedule, it));
         (self.abandoned_due, self.last_due) = (Some(due), None);
         self.requested_at = self.requested_at.map(|at| at.min(now.monotonic));
-        let of_backfill = self.backfill.as_mut().map(|backfill| &mut backfill.occurrence);
-        for it in [self.current.as_mut(), self.set_aside.as_deref_mut(), of_backfill]
-            .into_iter()
-            .flatten()
-        {
+        for it in self.unended_occurrences() {
             (it.grid, it.ready_at) = (None, it.ready_at.min(now.monotonic));
         }
         true
+    }
+
+    fn unended_occurrences(&mut self) -> impl Iterator<Item = &mut Current> {
+        let of_backfill = self.backfill.as_mut().map(|backfill| &mut backfill.occurrence);
+        [self.current.as_mut(), self.set_aside.as_deref_mut(), of_backfill].into_iter().flatten()
     }
 
     /// Brings back a lease or a request that was dated while the clock was over a day ahead.
@@ -64,6 +65,8 @@ impl Recurrence {
                 schedule.next_after(abandoned, abandoned - 1)
             };
             self.next = due.map(|due| Occurrence::with_jitter(schedule, due));
+            // One of the wrong years must not go back on the schedule, which would go on from there.
+            self.unended_occurrences().for_each(|it| it.grid = None);
         }
     }
 

@@ -140,8 +140,8 @@ pub(crate) struct Current {
     pub checkpoint_id: Option<CheckpointId>,
     /// It has a checkpoint, and its last attempt was interrupted.
     pub is_interrupted: bool,
-    /// It was interrupted as a run on request. It counts as one of the requests, so that it goes on
-    /// during a pause.
+    /// It has a checkpoint, and was interrupted or given back as a run on request. It counts as one
+    /// of the requests, so that it goes on during a pause.
     pub is_requested: bool,
     pub is_backfill: bool,
 }
@@ -164,7 +164,7 @@ impl Current {
 
     /// Whether its next attempt has yet to end, and so gives way to no other run as a retry does.
     pub fn is_unfinished(&self) -> bool {
-        self.attempts == 0 || self.lost > 0 || self.is_interrupted
+        self.attempts == 0 || self.lost > 0 || self.is_interrupted || self.is_requested
     }
 
     /// A claim on its next attempt, with no payload.

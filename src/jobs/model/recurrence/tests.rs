@@ -11,6 +11,8 @@ use crate::schedule::Schedule;
 use crate::time::{Moment, SECOND};
 
 const LEASE: Duration = Duration::from_secs(30);
+const RETRY: Verdict =
+    Verdict::Retry { attempts: 1, wait: Duration::from_secs(1), is_undecoded: false };
 
 fn at(seconds: Moment) -> Now {
     Now::single(seconds * SECOND)
@@ -109,14 +111,55 @@ fn a_request_starts_no_flood_after_a_clock_that_was_days_behind() {
     let (mut job, behind) = (declared("every 10s; missed catch-up"), -259_200);
     assert!(job.follow_corrected_clock(at(behind)));
     assert_eq!(claim(&mut job, behind + 10), Some(behind + 10));
-    job.complete(
-        &Verdict::Retry { attempts: 1, wait: Duration::from_secs(1), is_undecoded: false },
-        false,
-        at(11),
-    );
+    job.complete(&RETRY, false, at(11));
     job.request_run(at(11));
     assert_eq!(run(&mut job, 11), Some(11));
     assert_eq!(run(&mut job, 12), Some(10));
+}
+
+/// A `catch-up` job whose occurrence was claimed while the clock was three days behind. The clock has
+/// come back, and a pause at 11 s has returned the schedule to today.
+fn claimed_days_behind() -> Recurrence {
+    let (mut job, behind) = (declared("every 10s; missed catch-up"), -259_200);
+    assert!(job.follow_corrected_clock(at(behind)));
+    assert_eq!(claim(&mut job, behind + 10), Some(behind + 10));
+    job.pause(at(11));
+    job.resume(at(11));
+    job
+}
+
+#[test]
+fn a_request_after_a_pause_starts_no_flood_after_a_clock_that_was_days_behind() {
+    let mut job = claimed_days_behind();
+    job.complete(&RETRY, false, at(11));
+    job.request_run(at(11));
+    assert_eq!(run(&mut job, 11), Some(11));
+    assert_eq!([run(&mut job, 12), run(&mut job, 13)], [Some(10), None]);
+}
+
+#[test]
+fn a_claim_that_goes_back_starts_no_flood_after_a_clock_that_was_days_behind() {
+    let mut job = claimed_days_behind();
+    job.complete(&Verdict::Release, false, at(11));
+    assert_eq!(run(&mut job, 11), Some(-259_190));
+    assert_eq!([run(&mut job, 12), run(&mut job, 13)], [Some(10), None]);
+}
+
+#[test]
+fn a_lost_occurrence_keeps_its_checkpoint_when_the_request_that_took_it_goes_back() {
+    let mut job = declared("every 10s");
+    assert_eq!(claim(&mut job, 10), Some(10));
+    job.complete(&RETRY, false, at(10));
+    assert_eq!(claim(&mut job, 11), Some(10));
+    job.complete(&Verdict::Attach { checkpoint: 7, is_progress: true }, false, at(11));
+    job.complete(&Verdict::Expire { lost: 1 }, false, at(12));
+    job.pause(at(12));
+    job.request_run(at(13));
+    assert_eq!(claim(&mut job, 13), Some(10));
+    job.complete(&Verdict::Release, true, at(13));
+
+    assert_eq!(claim(&mut job, 14), Some(10));
+    assert_eq!(Vec::from_iter(job.checkpoint_ids()), [7]);
 }
 
 #[test]
