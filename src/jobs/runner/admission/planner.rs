@@ -76,7 +76,11 @@ impl AdmissionPlanner {
                 self.note_claims(request, batch, now)
             }
             Event::Replied(Reply::Peeked(_, Ok(peeked))) => self.note_peeked(peeked, now),
-            Event::Replied(Reply::Expired(request, _)) => {
+            Event::Replied(Reply::Expired(_, Ok(expired))) => {
+                expired.freed.iter().for_each(|job| self.note_change(job, now));
+            }
+            // It may have ended some leases all the same.
+            Event::Replied(Reply::Expired(request, Err(_))) => {
                 request.jobs.iter().for_each(|job| self.note_change(job, now));
             }
             Event::Replied(Reply::Finished(_, batch, _)) => {
