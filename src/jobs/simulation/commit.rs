@@ -63,7 +63,7 @@ pub struct Commit {
     pub deleted_records: Vec<i64>,
     /// The groups that it paused or resumed, and whether each is now paused.
     pub group_pauses: Vec<(Group, bool)>,
-    /// The leases that it ended, of one-shots whose rows had been deleted.
+    /// The leases that it ended, of work whose rows had been deleted.
     pub ended_detached_leases: Vec<(WorkId, Token)>,
     /// The jobs whose admission locks it wrote, and until when each is now held.
     pub admission_locks: Vec<(Arc<str>, Option<Moment>)>,

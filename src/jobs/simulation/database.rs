@@ -178,9 +178,13 @@ fn take_written(connection: &Connection) -> Result<Commit> {
                 commit.group_pauses.push((group, row.get(3)?));
                 continue;
             }
-            "ended detached lease" => {
-                let (job, key) = (row.get_ref(1)?.as_str()?, row.get_ref(2)?.as_str()?);
-                let work = WorkId::new(WorkKind::OneShot, job, key);
+            detached if detached.starts_with("detached ") => {
+                let kind = match detached {
+                    "detached one-shot" => WorkKind::OneShot,
+                    "detached trigger" => WorkKind::Trigger,
+                    _ => WorkKind::Occurrence,
+                };
+                let work = WorkId::new(kind, row.get_ref(1)?.as_str()?, row.get_ref(2)?.as_str()?);
                 commit.ended_detached_leases.push((work, row.get(3)?));
                 continue;
             }

@@ -60,8 +60,8 @@ BEGIN INSERT INTO written VALUES ('group pause', new.job, new.group_name, true);
 CREATE TEMP TRIGGER group_resumed AFTER DELETE ON punctual_paused_groups
 BEGIN INSERT INTO written VALUES ('group pause', old.job, old.group_name, false); END;
 
-CREATE TEMP TRIGGER detached_lease_ended AFTER DELETE ON punctual_detached_leases WHEN old.kind = 'one-shot'
-BEGIN INSERT INTO written VALUES ('ended detached lease', old.job, old.key, old.lease_token); END;
+CREATE TEMP TRIGGER detached_lease_ended AFTER DELETE ON punctual_detached_leases
+BEGIN INSERT INTO written VALUES ('detached ' || old.kind, old.job, old.key, old.lease_token); END;
 
 CREATE TEMP TRIGGER admission_inserted AFTER INSERT ON punctual_admissions
 BEGIN INSERT INTO written VALUES ('admission lock', new.job, NULL, new.locked_until); END;

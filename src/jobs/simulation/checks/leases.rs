@@ -5,7 +5,7 @@ use super::ledger::Ledger;
 use super::named::Check;
 use super::routing::LeaseChange;
 use crate::jobs::model::history::Outcome;
-use crate::jobs::model::work::{MOST_LOST_LEASES, WorkId, WorkKind};
+use crate::jobs::model::work::{MOST_LOST_LEASES, Token, WorkId, WorkKind};
 use crate::jobs::simulation::clock::store_now;
 use crate::jobs::simulation::commit::{Author, LeaseRow, RecordRow};
 use crate::jobs::simulation::replica::instance_name;
@@ -43,6 +43,19 @@ impl Ledger {
         assert!(!is_kept, "an outcome ended no lease: {attempt:?}");
         self.lease_ended(by, id);
         LeaseChange { ended: Some(id), is_claimed: lease.is_some() }
+    }
+
+    /// The application ends a lease only through `abandon`, which leaves no record of a removed job.
+    pub(super) fn detached_lease_ended(&mut self, by: Author, work: &WorkId, token: Token) {
+        let is_it =
+            |id: &AttemptId| self.attempts[*id].work == *work && self.attempts[*id].token == token;
+        let Some(id) = self.detached.iter().copied().find(is_it) else { return };
+        let attempt = &self.attempts[id];
+        if by.purpose == Purpose::Request && attempt.ended.is_none() {
+            assert!(self.job_was_removed_during(attempt), "it has no record: {attempt:?}");
+            self.attempts[id].outcome = Some(Outcome::Abandoned);
+            self.lease_ended(by, id);
+        }
     }
 
     pub(super) fn lease_taken(

@@ -51,6 +51,9 @@ impl Ledger {
             self.follow_kept(by, work, [before, *row], commit.kept.get(work).copied());
         }
         self.end_group_changes(by, &commit);
+        for (work, token) in &commit.ended_detached_leases {
+            self.detached_lease_ended(by, work, *token);
+        }
         self.check_follow_ups_written(&follow_ups);
         for id in recorded {
             let attempt = &self.attempts[id];
