@@ -34,14 +34,14 @@ impl PlanCache {
     pub fn is_on(self: &Arc<Self>, pool: &Arc<ConnectionPool>) -> bool {
         // The check needs two connections. A listener makes it with its own, and reports here.
         if pool.has_listener() || pool.is_exhausted() {
-            return self.is_on.load(Ordering::Relaxed);
+            return self.is_direct();
         }
         let count = |calls| (calls <= CALLS_BEFORE_THE_CHECK).then(|| calls + 1);
         let calls = self.calls.fetch_update(Ordering::Relaxed, Ordering::Relaxed, count);
         if calls == Ok(CALLS_BEFORE_THE_CHECK) {
             tokio::spawn(Arc::clone(self).check_for_a_pooler(Arc::clone(pool)));
         }
-        self.is_on.load(Ordering::Relaxed)
+        self.is_direct()
     }
 
     /// Whether the store has seen that no pooler shares its sessions.
@@ -81,8 +81,8 @@ impl PlanCache {
         }
         let types: Vec<_> = types.collect();
         let prepare = client.prepare_typed(text, &types);
-        let ((), statement, ()) =
-            try_join3(client.batch_execute(begin), prepare, client.batch_execute("COMMIT")).await?;
+        let sent = try_join3(client.batch_execute(begin), prepare, client.batch_execute("COMMIT"));
+        let ((), statement, ()) = sent.await.inspect_err(|error| self.note_error(error))?;
         self.of_connection(client, |all| all.insert(text.to_owned(), statement.clone()));
         Ok(statement)
     }

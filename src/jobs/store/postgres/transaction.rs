@@ -60,10 +60,9 @@ impl Transaction {
         for (text, parameters) in texts {
             let types = parameters.iter().map(|(_, kind)| kind.clone());
             let prepared = match is_prepared {
-                true => self.plans.statement(client, &begin, &text, types).await.map(Some),
-                false => Ok(None),
+                true => Some(self.plans.statement(client, &begin, &text, types).await?),
+                false => None,
             };
-            let prepared = prepared.inspect_err(|it| self.plans.note_error(it))?;
             queries.push(async move {
                 let stream = match prepared {
                     Some(it) => client.query_raw(&it, parameters.into_iter().map(|it| it.0)).await,
@@ -75,7 +74,7 @@ impl Transaction {
         let mut notice = None;
         if let Some(early) = &self.notice {
             let prepared = self.plans.statement(client, &begin, EarlyNotice::TEXT, iter::empty());
-            notice = Some((early, prepared.await.inspect_err(|it| self.plans.note_error(it))?));
+            notice = Some((early, prepared.await?));
         }
         let begin = if is_prepared { begin + REUSE_PLANS } else { begin };
         // Each is sent when it is first polled, which is in this order. After an error, the
