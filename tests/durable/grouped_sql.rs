@@ -13,6 +13,7 @@ on_each_database![
     a_replacement_takes_the_group_only_once_its_key_has_ended,
     the_older_statements_leave_a_group_and_a_wait_as_they_are,
     a_bad_group_name_is_refused_with_its_cause,
+    a_batch_of_generated_keys_is_held_in_order_behind_rows_of_a_clock_that_was_ahead,
 ];
 
 fn mail(key: &str) -> OneShot {
@@ -65,6 +66,30 @@ fn it_commits_with_the_application_and_keeps_its_order_among_other_enqueues(data
     application.enqueue_in_group("mail", "t", "ada");
     let run = runs.next();
     assert_eq!((run.key(), run.group(), run.payload()), ("t", Some("ada"), SQL_PAYLOAD));
+}
+
+fn a_batch_of_generated_keys_is_held_in_order_behind_rows_of_a_clock_that_was_ahead(
+    database: &Database,
+) {
+    let replica = Replica::start(&database.url);
+    replica.enqueue(mail("first").group("ada")).unwrap();
+    let an_hour_on = "UPDATE punctual_one_shots SET group_place = group_place + 3600000000";
+    database.sql(an_hour_on);
+    // Without the hold, the due times would turn the order round.
+    let member = |n: u32| OneShot::new("mail").group("ada").at(UNIX_EPOCH + HOUR * (100 - n));
+    let others = [OneShot::new("plain"), OneShot::new("summary").after_group("mail", "ada")];
+    let keys = replica.enqueue_all((0..20).map(member).chain(others)).unwrap();
+    replica.enqueue(mail("last").group("ada")).unwrap();
+
+    let (summaries, plain) = (replica.on_demand("summary"), replica.on_demand("plain"));
+    plain.expect(&[&keys[20]]);
+    replica.catch_up();
+    assert!(summaries.so_far().is_empty());
+    let (body, runs) = reporting();
+    replica.add(Job::on_demand("mail", body).in_order()).unwrap();
+    let members = keys[..20].iter().map(String::as_str);
+    runs.expect(&Vec::from_iter(["first"].into_iter().chain(members).chain(["last"])));
+    summaries.expect(&[&keys[21]]);
 }
 
 fn a_replacement_keeps_its_place_unless_it_was_running(database: &Database) {
@@ -177,6 +202,23 @@ mod on_postgres {
         database.sql(&format!("CREATE ROLE {name} LOGIN PASSWORD '{PASSWORD}'"));
         let url = database.url.replacen(USER, &name, 1);
         (name, url)
+    }
+
+    #[test]
+    #[ignore = "starts a PostgreSQL cluster"]
+    fn a_restore_into_existing_tables_keeps_the_order_of_a_group() {
+        let database = Database::postgres();
+        let replica = Replica::start(&database.url);
+        replica.enqueue_all(["c", "b", "a"].map(|key| mail(key).group("ada"))).unwrap();
+        // A dump has the rows in any order.
+        let columns = "job, key, due_at, group_name, group_place, group_ready_at, lease_until";
+        database.sql(&format!(
+            "CREATE TABLE saved AS TABLE punctual_one_shots; TRUNCATE punctual_one_shots;
+             INSERT INTO punctual_one_shots ({columns}) SELECT {columns} FROM saved ORDER BY key"
+        ));
+        let (body, runs) = reporting();
+        replica.add(Job::on_demand("mail", body).in_order()).unwrap();
+        runs.expect(&["c", "b", "a"]);
     }
 
     #[test]

@@ -142,3 +142,23 @@ fn a_limited_claim_does_not_read_a_backlog_that_came_after_its_plan() {
         assert!(read < 5 * BACKLOG, "{read} rows were read");
     }
 }
+
+#[test]
+#[ignore = "starts a PostgreSQL cluster"]
+fn a_grouped_batch_reads_one_row_of_each_group_and_wakes_it_once() {
+    const BATCHES: usize = 10;
+    const GROUPS: usize = 20;
+    for database in [Database::postgres(), drained_database()] {
+        let read = rows_read_by(&database, BATCHES * 2_000, || {
+            let replica = Replica::start(&database.url);
+            let member = |n: usize| OneShot::new("mail").group((n % GROUPS).to_string());
+            for _ in 0..BATCHES {
+                replica.enqueue_all((0..2_000).map(member)).unwrap();
+            }
+            replica.stop();
+        });
+        assert!(read < 5 * BATCHES * GROUPS, "{read} rows were read");
+        let wakes = database.sql("SELECT count(*) FROM punctual_wakes");
+        assert_eq!(wakes, (BATCHES * GROUPS).to_string());
+    }
+}

@@ -69,6 +69,7 @@ impl Database for Server {
     const STATEMENTS: OwnStatements = OwnStatements {
         enqueue: include_str!("statements/enqueue.sql"),
         enqueue_one: Some(include_str!("statements/enqueue_one.sql")),
+        enqueue_members: Some(include_str!("statements/enqueue_members.sql")),
         enqueue_in_transaction: include_str!("application/enqueue.sql"),
         clock_step: Duration::ZERO,
         cell_width: 0,

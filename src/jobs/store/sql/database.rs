@@ -74,6 +74,8 @@ pub(crate) struct OwnStatements {
     pub enqueue: &'static str,
     /// A short cut for one one-shot. If it gives no row, `enqueue` finds out why.
     pub enqueue_one: Option<&'static str>,
+    /// A short cut for a batch of generated keys, of which some are in groups.
+    pub enqueue_members: Option<&'static str>,
     /// `enqueue` for the application to run. It fails if a job recurs.
     pub enqueue_in_transaction: &'static str,
     /// How far `:now` may be behind in a statement that the application runs.

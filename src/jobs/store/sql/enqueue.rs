@@ -34,7 +34,8 @@ impl<D: Database> SqlStore<D> {
             OnLock::Wait(purpose) => self.database.run(purpose, statements).map(Some),
         };
         // A generated key replaces nothing, and an upsert costs more than an insert even then.
-        let left_out = one_shots.iter().all(|new| new.has_fresh_key).then_some(REPLACE_ON_CONFLICT);
+        let has_fresh_keys = one_shots.iter().all(|new| new.has_fresh_key);
+        let left_out = has_fresh_keys.then_some(REPLACE_ON_CONFLICT);
         let insert = |text| Statement { left_out, ..Statement::frequent(text) };
         if let ([only], Some(text)) = (one_shots, D::STATEMENTS.enqueue_one) {
             let statement = insert(text).bind("ordinal", 0_usize);
@@ -59,13 +60,34 @@ impl<D: Database> SqlStore<D> {
             Statement { is_guard: true, ..Statement::new(text).input(input) }
         });
         let mut statements = Vec::from_iter(find_recurring);
-        let rows = Vec::from_iter(deciding(one_shots).into_iter().enumerate());
-        let input =
-            with_new_one_shot(Input::of(&rows), |row| &row.1).column("ordinal", |row| row.0);
-        let arrays = vec![("jobs", jobs.iter().map(|&job| Value::from(Arc::clone(job))).collect())];
-        statements.push(Statement { arrays, ..insert(D::STATEMENTS.enqueue).input(input) });
+        let has_members = one_shots.iter().any(|new| new.group().is_some());
+        let mut statement = match D::STATEMENTS.enqueue_members {
+            Some(text) if has_fresh_keys && has_members => with_groups(insert(text), one_shots),
+            _ => insert(D::STATEMENTS.enqueue),
+        };
+        statement.arrays.push(("jobs", jobs.iter().copied().map(text_value).collect()));
+        statements.push(statement.input(numbered_input(deciding(one_shots))));
         Ok(read_enqueued(one_shots, run(statements)?, false))
     }
+}
+
+fn text_value(text: &Arc<str>) -> Value {
+    Arc::clone(text).into()
+}
+
+/// Binds each group that the one-shots name, once.
+fn with_groups(statement: Statement, one_shots: &[NewOneShot]) -> Statement {
+    let groups = one_shots.iter().filter_map(|new| Some((&new.job, new.group()?)));
+    let (jobs, names) = BTreeSet::from_iter(groups)
+        .into_iter()
+        .map(|(job, name)| (text_value(job), text_value(name)))
+        .unzip();
+    Statement { arrays: vec![("jobs_of_groups", jobs), ("groups", names)], ..statement }
+}
+
+pub(super) fn numbered_input(one_shots: Vec<Cow<'_, NewOneShot>>) -> Arc<Input> {
+    let rows = Vec::from_iter(one_shots.into_iter().enumerate());
+    with_new_one_shot(Input::of(&rows), |row| &row.1).column("ordinal", |row| row.0).into()
 }
 
 fn read_enqueued(one_shots: &[NewOneShot], answer: Option<Answer>, is_announced: bool) -> Enqueued {
@@ -89,6 +111,9 @@ fn read_enqueued(one_shots: &[NewOneShot], answer: Option<Answer>, is_announced:
 /// For each key, one one-shot that leaves what enqueueing them all in order would. PostgreSQL cannot
 /// write a row twice in one statement.
 pub(super) fn deciding(one_shots: &[NewOneShot]) -> Vec<Cow<'_, NewOneShot>> {
+    if one_shots.iter().all(|new| new.has_fresh_key) {
+        return one_shots.iter().map(Cow::Borrowed).collect();
+    }
     let mut by_key = HashMap::with_capacity(one_shots.len());
     let mut deciding: Vec<_> = one_shots.iter().map(|new| Some(Cow::Borrowed(new))).collect();
     for (index, new) in one_shots.iter().enumerate() {

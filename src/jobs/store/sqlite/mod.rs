@@ -37,6 +37,7 @@ pub(super) fn open(rest: &str, access: Access) -> Result<Arc<dyn Backend>, Error
 pub(crate) const STATEMENTS: OwnStatements = OwnStatements {
     enqueue: include_str!("statements/enqueue.sql"),
     enqueue_one: None,
+    enqueue_members: None,
     enqueue_in_transaction: include_str!("application/enqueue.sql"),
     clock_step: Duration::from_millis(1),
     cell_width: WIDE_CELL,

@@ -109,7 +109,7 @@ BEGIN
         RAISE 'after_job and after_group go together, and not with group_name' USING ERRCODE = 'check_violation';
     END IF;
 
-    IF new.group_name IS NOT NULL AND (tg_op = 'INSERT' OR new.group_place IS NULL) THEN
+    IF new.group_name IS NOT NULL AND new.group_place IS NULL THEN
         -- If this transaction wrote the group's last row, it has woken the group already.
         SELECT group_place, xmin::text::bigint = txid_current() % 4294967296
             AND group_place >= (date_part('epoch'::text, now()) * 1e6::float8)::bigint
@@ -140,8 +140,10 @@ BEGIN
     RETURN new;
 END $$;
 
+-- A row that comes with a place has been held already: by the library's statement for a batch, or
+-- before the dump that is being restored.
 CREATE TRIGGER punctual_one_shots_grouped BEFORE INSERT ON punctual_one_shots
-    FOR EACH ROW WHEN (coalesce(new.group_name, new.after_group) IS NOT NULL)
+    FOR EACH ROW WHEN (coalesce(new.group_name, new.after_group) IS NOT NULL AND new.group_place IS NULL)
     EXECUTE FUNCTION punctual_hold_and_wake();
 -- Every replacement, outcome and retry sets `attempts`. No claim, renewal or admission sets any of these.
 CREATE TRIGGER punctual_one_shots_group_changed

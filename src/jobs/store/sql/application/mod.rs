@@ -3,18 +3,16 @@
 //! They are built like the library's own. The driver then writes SQL that reads their values from
 //! one [`argument`](super::argument), and there `:now` is the time at which the statement runs.
 
-use std::borrow::Cow;
 use std::collections::BTreeSet;
 use std::sync::{Arc, OnceLock};
 use std::time::Duration;
 
 use super::argument::pack;
 use super::checkpoints::checkpoint_input;
-use super::columns::with_new_one_shot;
 use super::database::Database;
-use super::enqueue::deciding;
+use super::enqueue::{deciding, numbered_input};
 use super::recurrence_extras::attachment;
-use super::statement::{Input, Statement};
+use super::statement::Statement;
 use super::store::SqlStore;
 use crate::jobs::model::checkpoint::Checkpoint;
 use crate::jobs::model::claim::Claim;
@@ -78,9 +76,7 @@ fn enqueue<D: Database>(one_shots: &[NewOneShot]) -> Statement {
             new.to_mut().due = DueTime::After(delay.saturating_add(D::STATEMENTS.clock_step));
         }
     }
-    let rows: Vec<(usize, Cow<'_, NewOneShot>)> = rows.into_iter().enumerate().collect();
-    let input = with_new_one_shot(Input::of(&rows), |row| &row.1).column("ordinal", |row| row.0);
-    Statement::new(D::STATEMENTS.enqueue_in_transaction).input(input)
+    Statement::new(D::STATEMENTS.enqueue_in_transaction).input(numbered_input(rows))
 }
 
 fn to_public<D: Database>(sql: &Arc<str>, statement: &Statement) -> PublicStatement {
