@@ -60,7 +60,11 @@ impl Recurrence {
                 self.next = Some(Occurrence { due, start: ready_at.max(due) });
                 self.forget_displaced_time();
             }
-            Some(kept) if is_owed || Some(kept.due_at) <= self.last_due => {
+            Some(kept)
+                if is_owed
+                    || kept.checkpoint_id.is_some()
+                    || Some(kept.due_at) <= self.last_due =>
+            {
                 run = Current { ready_at: asked_at, lost: 0, is_requested: false, ..kept };
             }
             _ => {}

@@ -65,7 +65,8 @@ impl Recurrence {
                 schedule.next_after(abandoned, abandoned - 1)
             };
             self.next = due.map(|due| Occurrence::with_jitter(schedule, due));
-            // One of the wrong years must not go back on the schedule, which would go on from there.
+            // An occurrence that was claimed while the clock was behind must not go back on the
+            // schedule, or the schedule would resume from that time.
             self.unended_occurrences().for_each(|it| it.grid = None);
         }
     }

@@ -138,6 +138,16 @@ fn a_request_after_a_pause_starts_no_flood_after_a_clock_that_was_days_behind() 
 }
 
 #[test]
+fn a_request_goes_on_from_a_checkpoint_that_was_saved_while_the_clock_was_behind() {
+    let mut job = claimed_days_behind();
+    job.complete(&Verdict::Attach { checkpoint: 7, is_progress: true }, false, at(11));
+    job.complete(&RETRY, false, at(11));
+    job.request_run(at(11));
+    assert_eq!(claim(&mut job, 11), Some(-259_190));
+    assert_eq!(Vec::from_iter(job.checkpoint_ids()), [7]);
+}
+
+#[test]
 fn a_claim_that_goes_back_starts_no_flood_after_a_clock_that_was_days_behind() {
     let mut job = claimed_days_behind();
     job.complete(&Verdict::Release, false, at(11));
