@@ -16,6 +16,9 @@ on_each_database![
     a_batch_of_generated_keys_is_held_in_order_behind_rows_of_a_clock_that_was_ahead,
 ];
 
+/// Makes it as if every member had been enqueued while the clock was an hour ahead.
+const AN_HOUR_ON: &str = "UPDATE punctual_one_shots SET group_place = group_place + 3600000000";
+
 fn mail(key: &str) -> OneShot {
     OneShot::new("mail").key(key)
 }
@@ -73,8 +76,7 @@ fn a_batch_of_generated_keys_is_held_in_order_behind_rows_of_a_clock_that_was_ah
 ) {
     let replica = Replica::start(&database.url);
     replica.enqueue(mail("first").group("ada")).unwrap();
-    let an_hour_on = "UPDATE punctual_one_shots SET group_place = group_place + 3600000000";
-    database.sql(an_hour_on);
+    database.sql(AN_HOUR_ON);
     // Without the hold, the due times would turn the order round.
     let member = |n: u32| OneShot::new("mail").group("ada").at(UNIX_EPOCH + HOUR * (100 - n));
     let others = [OneShot::new("plain"), OneShot::new("summary").after_group("mail", "ada")];
@@ -206,19 +208,40 @@ mod on_postgres {
 
     #[test]
     #[ignore = "starts a PostgreSQL cluster"]
-    fn a_restore_into_existing_tables_keeps_the_order_of_a_group() {
+    fn rows_that_are_restored_alone_wake_their_group_and_keep_its_order() {
         let database = Database::postgres();
         let replica = Replica::start(&database.url);
         replica.enqueue_all(["c", "b", "a"].map(|key| mail(key).group("ada"))).unwrap();
         // A dump has the rows in any order.
         let columns = "job, key, due_at, group_name, group_place, group_ready_at, lease_until";
         database.sql(&format!(
-            "CREATE TABLE saved AS TABLE punctual_one_shots; TRUNCATE punctual_one_shots;
+            "CREATE TABLE saved AS TABLE punctual_one_shots;
+             TRUNCATE punctual_one_shots, punctual_wakes;
              INSERT INTO punctual_one_shots ({columns}) SELECT {columns} FROM saved ORDER BY key"
         ));
         let (body, runs) = reporting();
         replica.add(Job::on_demand("mail", body).in_order()).unwrap();
         runs.expect(&["c", "b", "a"]);
+    }
+
+    #[test]
+    #[ignore = "starts a PostgreSQL cluster"]
+    fn a_group_that_is_ahead_of_the_clock_leaves_the_order_of_the_others_in_its_batch_alone() {
+        let database = Database::postgres();
+        let (replica, application) =
+            (Replica::start(&database.url), Application::connect(&database));
+        replica.enqueue(OneShot::new("import").group("ahead")).unwrap();
+        database.sql(AN_HOUR_ON);
+        // Its insert cannot see the batch, so only the clock orders the two.
+        application.say("BEGIN ISOLATION LEVEL REPEATABLE READ; SELECT 1");
+        let batch = [OneShot::new("import").group("ahead"), OneShot::new("mail").group("ada")];
+        let keys = replica.enqueue_all(batch).unwrap();
+        application.enqueue_in_group("mail", "later", "ada");
+        application.say("COMMIT");
+
+        let (body, runs) = reporting();
+        replica.add(Job::on_demand("mail", body).in_order()).unwrap();
+        runs.expect(&[&keys[1], "later"]);
     }
 
     #[test]

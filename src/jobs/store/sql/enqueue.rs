@@ -62,27 +62,34 @@ impl<D: Database> SqlStore<D> {
         let mut statements = Vec::from_iter(find_recurring);
         let has_members = one_shots.iter().any(|new| new.group().is_some());
         let mut statement = match D::STATEMENTS.enqueue_members {
-            Some(text) if has_fresh_keys && has_members => with_groups(insert(text), one_shots),
-            _ => insert(D::STATEMENTS.enqueue),
+            Some(text) if has_fresh_keys && has_members => with_members(insert(text), one_shots),
+            _ => insert(D::STATEMENTS.enqueue).input(numbered_input(deciding(one_shots))),
         };
-        statement.arrays.push(("jobs", jobs.iter().copied().map(text_value).collect()));
-        statements.push(statement.input(numbered_input(deciding(one_shots))));
+        statement.arrays.push(("jobs", jobs.iter().map(|&job| Arc::clone(job).into()).collect()));
+        statements.push(statement);
         Ok(read_enqueued(one_shots, run(statements)?, false))
     }
 }
 
-fn text_value(text: &Arc<str>) -> Value {
-    Arc::clone(text).into()
-}
-
-/// Binds each group that the one-shots name, once.
-fn with_groups(statement: Statement, one_shots: &[NewOneShot]) -> Statement {
-    let groups = one_shots.iter().filter_map(|new| Some((&new.job, new.group()?)));
-    let (jobs, names) = BTreeSet::from_iter(groups)
-        .into_iter()
-        .map(|(job, name)| (text_value(job), text_value(name)))
-        .unzip();
-    Statement { arrays: vec![("jobs_of_groups", jobs), ("groups", names)], ..statement }
+/// Binds each group that the one-shots name once, and gives each member its group's number from 1.
+fn with_members(statement: Statement, one_shots: &[NewOneShot]) -> Statement {
+    let (mut numbers, mut jobs, mut names) = (HashMap::new(), Vec::new(), Vec::new());
+    let mut rows = Vec::with_capacity(one_shots.len());
+    for (ordinal, new) in one_shots.iter().enumerate() {
+        let number = new.group().map(|name| {
+            *numbers.entry((&new.job, name)).or_insert_with(|| {
+                jobs.push(Value::from(Arc::clone(&new.job)));
+                names.push(Value::from(Arc::clone(name)));
+                names.len()
+            })
+        });
+        rows.push((ordinal, new, number));
+    }
+    let input = with_new_one_shot(Input::of(&rows), |row| row.1)
+        .column("ordinal", |row| row.0)
+        .column("group_number", |row| row.2);
+    let arrays = vec![("jobs_of_groups", jobs), ("groups", names)];
+    Statement { arrays, ..statement.input(input) }
 }
 
 pub(super) fn numbered_input(one_shots: Vec<Cow<'_, NewOneShot>>) -> Arc<Input> {
@@ -111,6 +118,7 @@ fn read_enqueued(one_shots: &[NewOneShot], answer: Option<Answer>, is_announced:
 /// For each key, one one-shot that leaves what enqueueing them all in order would. PostgreSQL cannot
 /// write a row twice in one statement.
 pub(super) fn deciding(one_shots: &[NewOneShot]) -> Vec<Cow<'_, NewOneShot>> {
+    // Generated keys are all different.
     if one_shots.iter().all(|new| new.has_fresh_key) {
         return one_shots.iter().map(Cow::Borrowed).collect();
     }

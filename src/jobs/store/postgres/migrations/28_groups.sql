@@ -94,7 +94,8 @@ BEGIN
         VALUES (old.job, coalesce(old.after_job, ''), coalesce(old.group_name, old.after_group));
     END IF;
 
-    IF new.group_name IS DISTINCT FROM old.group_name OR (new.replaced AND NOT old.replaced) THEN
+    -- A row that is inserted with a place keeps it, since a dump has a group's rows in any order.
+    IF tg_op = 'UPDATE' AND (new.group_name IS DISTINCT FROM old.group_name OR (new.replaced AND NOT old.replaced)) THEN
         new.is_group_head := NULL;
         new.group_place := NULL;
     END IF;
@@ -140,10 +141,13 @@ BEGIN
     RETURN new;
 END $$;
 
--- A row that comes with a place has been held already: by the library's statement for a batch, or
--- before the dump that is being restored.
+-- The library's statement for a batch holds its rows and wakes their groups itself. Their places are no
+-- earlier than its transaction's time, which tells them from rows that are being restored.
 CREATE TRIGGER punctual_one_shots_grouped BEFORE INSERT ON punctual_one_shots
-    FOR EACH ROW WHEN (coalesce(new.group_name, new.after_group) IS NOT NULL AND new.group_place IS NULL)
+    FOR EACH ROW WHEN (
+        coalesce(new.group_name, new.after_group) IS NOT NULL
+        AND (new.group_place >= int8(date_part('epoch'::text, now()) * 1e6::float8)) IS NOT TRUE
+    )
     EXECUTE FUNCTION punctual_hold_and_wake();
 -- Every replacement, outcome and retry sets `attempts`. No claim, renewal or admission sets any of these.
 CREATE TRIGGER punctual_one_shots_group_changed

@@ -3,24 +3,25 @@
 -- group once, and not for every row.
 WITH recurring AS (
     SELECT name FROM punctual_jobs WHERE name = ANY (:jobs) AND schedule IS NOT NULL
-), first_place AS (
-    SELECT greatest(:now_micros, 1 + max((
-        SELECT group_place FROM punctual_one_shots WHERE job = groups.job AND group_name = groups.name
-        ORDER BY group_place DESC, key DESC LIMIT 1
-    ))) AS in_groups
-    FROM (SELECT unnest(:jobs_of_groups) AS job, unnest(:groups) AS name) AS groups
 ), inserted AS (
     INSERT INTO punctual_one_shots (:enqueued_columns, group_place, group_ready_at, lease_until)
-    SELECT batch.*,
-        CASE WHEN group_name IS NOT NULL THEN (SELECT in_groups - :now_micros FROM first_place) + place END,
+    SELECT :enqueued_columns,
+        -- The array has each group's first free place. A row with no group has no number, and gets null.
+        (ARRAY(
+            SELECT greatest(:now_micros, 1 + (
+                SELECT group_place FROM punctual_one_shots WHERE job = groups.job AND group_name = groups.name
+                ORDER BY group_place DESC, key DESC LIMIT 1
+            )) FROM (SELECT unnest(:jobs_of_groups) AS job, unnest(:groups) AS name) AS groups
+        ))[group_number] + ordinal,
         CASE WHEN group_name IS NOT NULL THEN greatest(due_at, '0001-01-01 00:00:00+00') END,
         CASE WHEN group_name IS NOT NULL THEN timestamptz '9999-12-31 00:00:00+00' END
-    FROM (SELECT :values_from_input FROM :input) AS batch (:enqueued_columns)
+    FROM (SELECT :values_from_input, input.ordinal, input.group_number FROM :input) AS batch (:enqueued_columns)
     WHERE NOT EXISTS (SELECT FROM recurring)
-    RETURNING job, group_name, group_place, group_ready_at
+    RETURNING job, group_name, place, group_ready_at
 ), woken AS (
+    -- Admission reads wakes in order, so the group that was named first gets the first turn.
     INSERT INTO punctual_wakes (job, after_job, group_name, due_at)
     SELECT job, '', group_name, min(group_ready_at) FROM inserted WHERE group_name IS NOT NULL
-    GROUP BY job, group_name ORDER BY min(group_place)
+    GROUP BY job, group_name ORDER BY min(place)
 )
 SELECT name AS job, NULL AS key, false AS replaced FROM recurring
