@@ -23,20 +23,27 @@ impl StoreClient {
     /// Like [`Self::finish`], but what an earlier call wrote is `Applied` too, and not `Lost`.
     pub fn write_outcomes(&self, batch: &mut OutcomeBatch) -> Result<Vec<Written>, Error> {
         let writer = Writer { call: batch.call, ..self.writer(Purpose::Finish) };
-        let mut written = self.finish(&writer, &mut batch.completions)?;
-        // The receipts are read last. Until a token is refused, the earlier call may still commit.
-        if let Some(first_call) = batch.first_failed_call
-            && written.iter().any(|it| it.result == Fenced::Lost)
-        {
-            let receipts: HashSet<_> =
-                self.store.receipts(self.instance, first_call)?.into_iter().collect();
-            for (completion, written) in batch.completions.iter().zip(&mut written) {
-                if completion.receipt().is_some_and(|claim| receipts.contains(&claim)) {
-                    written.result = Fenced::Applied;
-                }
-            }
+        let mut written = vec![Written::of(Fenced::Lost); batch.completions.len()];
+        // A write that is repeated is refused, and finding out why takes several transactions.
+        self.apply_receipts(batch, &mut written)?;
+        self.finish_the_rest(&writer, &mut batch.completions, &mut written)?;
+        // Until a token is refused, the earlier call may still commit.
+        if written.iter().any(|it| it.result == Fenced::Lost) {
+            self.apply_receipts(batch, &mut written)?;
         }
         Ok(written)
+    }
+
+    /// Marks as `Applied` each write that a failed call has committed.
+    fn apply_receipts(&self, batch: &OutcomeBatch, written: &mut [Written]) -> Result<(), Error> {
+        let Some(first_call) = batch.first_failed_call else { return Ok(()) };
+        let receipts = HashSet::<_>::from_iter(self.store.receipts(self.instance, first_call)?);
+        for (completion, written) in batch.completions.iter().zip(written) {
+            if completion.receipt().is_some_and(|claim| receipts.contains(&claim)) {
+                written.result = Fenced::Applied;
+            }
+        }
+        Ok(())
     }
 
     /// Writes each completion whose claim still has the lease. No claim may come twice.
@@ -50,15 +57,27 @@ impl StoreClient {
         completions: &mut [Completion],
     ) -> Result<Vec<Written>, Error> {
         let mut written = vec![Written::of(Fenced::Lost); completions.len()];
+        self.finish_the_rest(writer, completions, &mut written)?;
+        Ok(written)
+    }
+
+    /// Writes those that `written` does not have as `Applied`.
+    fn finish_the_rest(
+        &self,
+        writer: &Writer<'_>,
+        completions: &mut [Completion],
+        written: &mut [Written],
+    ) -> Result<(), Error> {
         let (mut one_shots, mut recurrences) = (Vec::new(), Vec::new());
         for (index, completion) in completions.iter().enumerate() {
             match (completion.detachment, completion.work.kind) {
+                _ if written[index].result == Fenced::Applied => {}
                 (Some(_), _) => {}
                 (None, WorkKind::OneShot) => one_shots.push(index),
                 (None, _) => recurrences.push(index),
             }
         }
-        self.finish_leases(writer, completions, &one_shots, &mut written)?;
+        self.finish_leases(writer, completions, &one_shots, written)?;
 
         let ids: Vec<_> = recurrences.iter().map(|&i| completions[i].work.clone()).collect();
         self.update(
@@ -72,8 +91,7 @@ impl StoreClient {
                 };
             },
         )?;
-        self.follow_up_refusals(writer, completions, &mut written)?;
-        Ok(written)
+        self.follow_up_refusals(writer, completions, written)
     }
 
     fn finish_leases(
@@ -150,4 +168,37 @@ fn apply(completion: &mut Completion, mut recurrence: Recurrence, now: Now) -> O
         receipt: completion.receipt(),
         ..Save::new(completion.work.clone(), recurrence)
     })
+}
+
+#[cfg(all(test, feature = "sqlite"))]
+mod tests {
+    use super::*;
+    use crate::Store;
+    use crate::jobs::model::claim::Claim;
+    use crate::jobs::model::work::WorkId;
+    use crate::jobs::store::migration::Migrate;
+    use crate::jobs::store::open::{self, Access};
+
+    /// No public call shows how many transactions a write took.
+    #[test]
+    fn a_write_that_a_failed_call_has_committed_is_not_made_again() {
+        let folder = tempfile::tempdir().unwrap();
+        let path = folder.path().join("jobs.db");
+        let url = format!("sqlite:{}", path.display());
+        let store = open::database(&url, Access::ReadWrite(Migrate::UntilDone)).unwrap().unwrap();
+        let (client, sql) = (Store::memory().client(store, 1), rusqlite::Connection::open(path));
+        let execute = |text| sql.as_ref().unwrap().execute_batch(text).unwrap();
+        execute(
+            "INSERT INTO punctual_one_shots (job, key, due_at, lease_token, lease_until)
+             VALUES ('mail', 'a', 0, 7, 0)",
+        );
+        let claim = Claim::new(WorkId::new(WorkKind::OneShot, "mail", "a"), 7, 0);
+        let done = Completion { claim_id: Some(3), ..claim.completion(Verdict::Done) };
+        let mut batch = OutcomeBatch { call: 1, first_failed_call: None, completions: vec![done] };
+        assert_eq!(client.write_outcomes(&mut batch).unwrap()[0].result, Fenced::Applied);
+
+        execute("DROP TABLE punctual_one_shots");
+        let mut repeat = OutcomeBatch { call: 2, first_failed_call: Some(1), ..batch };
+        assert_eq!(client.write_outcomes(&mut repeat).unwrap()[0].result, Fenced::Applied);
+    }
 }
