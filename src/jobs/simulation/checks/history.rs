@@ -116,7 +116,8 @@ impl Ledger {
 
     /// The history stays within its bound and ten seconds of runs.
     pub(super) fn check_history_stays_bounded(&mut self) {
-        let Some(since) = now().checked_sub(PRUNING_LAG) else { return };
+        // After the final shutdown no process is left to prune, so that time does not count.
+        let Some(since) = self.ending_at.unwrap_or(now()).checked_sub(PRUNING_LAG) else { return };
         // The process that would have pruned may have been cut off, or have exited.
         let is_troubled = |id: ProcessId| {
             self.connected_since(id) >= since || self.processes[id].exited_at >= Some(since)
