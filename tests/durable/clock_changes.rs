@@ -3,7 +3,7 @@
 use std::time::{Duration, SystemTime, UNIX_EPOCH};
 use std::{env, fs};
 
-use punctual::{Job, MissedRuns, Schedule};
+use punctual::{Job, JobStatus, MissedRuns, Schedule};
 
 use crate::harness::fleet::{Fleet, Process};
 use crate::harness::member::Member;
@@ -122,7 +122,9 @@ impl<'a> Daily<'a> {
         command.env(SCHEDULE, &self.schedule).env("TZDIR", zones.path());
         let process = Process::spawn(command.env("TZ", format!("ZONE{hours_behind}")));
         fleet.await_ready(&process);
-        self.observer.await_status("report", |status| status.next_run == Some(expected));
+        // A claim moves the next run at once, and stopping would give that claim back unstarted.
+        let has_settled = |it: &JobStatus| it.next_run == Some(expected) && it.running == 0;
+        self.observer.await_status("report", has_settled);
         process.stop();
     }
 
