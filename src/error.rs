@@ -6,8 +6,8 @@ type Source = Box<dyn std::error::Error + Send + Sync>;
 
 /// Something that the crate was asked to do and could not.
 ///
-/// The message names the cause and, where there is one, how to put it right. Match on [`Error::kind`], not on
-/// the text.
+/// The message names the cause and, where there is one, how to put it right. Match on
+/// [`Error::kind`], not on the text.
 ///
 /// ```
 /// use punctual::{ErrorKind, ThreadPoolExecutor};

@@ -9,6 +9,7 @@ use super::columns::with_new_one_shot;
 use super::counts::{ReceiptId, by_writer};
 use super::database::{Answer, Database};
 use super::fragments::REPLACE_ON_CONFLICT;
+use super::groups::HELD_AT;
 use super::statement::{Input, Statement};
 use super::store::SqlStore;
 use super::value::Value;
@@ -89,7 +90,7 @@ fn with_members(statement: Statement, one_shots: &[NewOneShot]) -> Statement {
         .column("ordinal", |row| row.0)
         .column("group_number", |row| row.2);
     let arrays = vec![("jobs_of_groups", jobs), ("groups", names)];
-    Statement { arrays, ..statement.input(input) }
+    Statement { arrays, ..statement.bind("held_at", HELD_AT).input(input) }
 }
 
 pub(super) fn numbered_input(one_shots: Vec<Cow<'_, NewOneShot>>) -> Arc<Input> {

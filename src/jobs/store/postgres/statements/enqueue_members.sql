@@ -14,7 +14,7 @@ WITH recurring AS (
             )) FROM (SELECT unnest(:jobs_of_groups) AS job, unnest(:groups) AS name) AS groups
         ))[group_number] + ordinal,
         CASE WHEN group_name IS NOT NULL THEN greatest(due_at, '0001-01-01 00:00:00+00') END,
-        CASE WHEN group_name IS NOT NULL THEN timestamptz '9999-12-31 00:00:00+00' END
+        CASE WHEN group_name IS NOT NULL THEN :held_at END
     FROM (SELECT :values_from_input, input.ordinal, input.group_number FROM :input) AS batch (:enqueued_columns)
     WHERE NOT EXISTS (SELECT FROM recurring)
     RETURNING job, group_name, place, group_ready_at
