@@ -7,12 +7,23 @@ use crate::jobs::store::purpose::Purpose;
 /// Long enough to wait for another call's commit, and too short to keep a connection from others.
 pub(super) const LOCK_TIMEOUT: Duration = Duration::from_millis(25);
 
-/// Gives the transaction's time, and overrides a server that would report a commit before it is on
-/// disk. `on` would also wait for standbys, which whoever chose `off` did not ask for.
+/// Statistics that were taken of a drained queue make a scan or a sort look free. With an incremental
+/// sort the planner takes format 1's index, and sorts every row that is due at one time. PostgreSQL 12
+/// has no setting for those.
+const GUIDE_THE_PLANNER: &str = "set_config('jit', 'off', true),
+    set_config('enable_seqscan', 'off', true), set_config('enable_sort', 'off', true),
+    CASE WHEN current_setting('enable_incremental_sort', true) = 'on'
+    THEN set_config('enable_incremental_sort', 'off', true) END";
+
+/// Without this the server would go on planning each call for its own values.
+const REUSE_PLANS: &str = ", set_config('plan_cache_mode', 'force_generic_plan', true)";
+
+/// The transaction's first query. It gives the time, and makes the settings that can wait until then,
+/// since a prepared query does that more cheaply than `SET`.
 ///
-/// It also turns off incremental sorts, with which the planner takes format 1's index and sorts
-/// every row that is due at one time. PostgreSQL 12 has no such setting, so `SET` would fail there.
-pub(super) fn now_and_overrides(purpose: Purpose) -> String {
+/// It overrides a server that would report a commit before it is on disk. `on` would also wait for
+/// standbys, which whoever chose `off` did not ask for.
+pub(super) fn now_and_overrides(purpose: Purpose, is_prepared: bool) -> String {
     let commit = if purpose == Purpose::Admit {
         // If a crash undoes an admission, its wakes come back with it. The log is written in order,
         // so the commit of a later claim puts the admission on disk too.
@@ -21,10 +32,8 @@ pub(super) fn now_and_overrides(purpose: Purpose) -> String {
         "CASE WHEN current_setting('synchronous_commit') = 'off'
         THEN set_config('synchronous_commit', 'local', true) END"
     };
-    format!(
-        "SELECT now(), {commit}, CASE WHEN current_setting('enable_incremental_sort', true) = 'on'
-        THEN set_config('enable_incremental_sort', 'off', true) END"
-    )
+    let plans = if is_prepared { REUSE_PLANS } else { "" };
+    format!("SELECT now(), {commit}, {GUIDE_THE_PLANNER}{plans}")
 }
 
 /// Without a schema, the account's search path finds the tables.
@@ -35,13 +44,11 @@ pub(super) fn begin(time_limit: Duration, schema: Option<&str>) -> String {
     let millis = time_limit.as_millis() * 9 / 10;
     let lock_millis = LOCK_TIMEOUT.as_millis();
     let path = schema.map(|schema| format!("; SET LOCAL search_path = {}", quote_name(schema)));
-    // Statistics that were taken of a drained queue make a scan or a sort look free.
     format!(
         "BEGIN ISOLATION LEVEL READ COMMITTED; SET LOCAL statement_timeout = {millis}; \
          SET LOCAL idle_in_transaction_session_timeout = {millis}; \
          SET LOCAL tcp_user_timeout = {millis}; \
-         SET LOCAL lock_timeout = {lock_millis}; SET LOCAL jit = off; \
-         SET LOCAL enable_seqscan = off; SET LOCAL enable_sort = off{}",
+         SET LOCAL lock_timeout = {lock_millis}{}",
         path.unwrap_or_default()
     )
 }

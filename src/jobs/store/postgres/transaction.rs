@@ -30,9 +30,6 @@ use crate::jobs::store::sql::value::Value;
 
 type Parameter<'a> = (&'a (dyn ToSql + Sync), Type);
 
-/// Without this the server would go on planning each call for its own values.
-const REUSE_PLANS: &str = "; SET LOCAL plan_cache_mode = force_generic_plan";
-
 pub(super) struct Transaction {
     pub purpose: Purpose,
     pub begin: String,
@@ -53,7 +50,7 @@ impl Transaction {
     async fn run_after(&self, begin: String, client: &Arc<Client>) -> Result<Answer, Error> {
         let to_run = || self.statements.iter().filter(|it| !it.has_nothing_to_do());
         let is_prepared = to_run().all(|it| it.is_frequent) && self.plans.is_on(&self.pool);
-        let texts = [(now_and_overrides(self.purpose), Vec::new())]
+        let texts = [(now_and_overrides(self.purpose, is_prepared), Vec::new())]
             .into_iter()
             .chain(to_run().map(|it| numbered(it, self.purpose)));
         let mut queries = Vec::new();
@@ -76,7 +73,6 @@ impl Transaction {
             let prepared = self.plans.statement(client, &begin, EarlyNotice::TEXT, iter::empty());
             notice = Some((early, prepared.await?));
         }
-        let begin = if is_prepared { begin + REUSE_PLANS } else { begin };
         // Each is sent when it is first polled, which is in this order. After an error, the
         // server ignores the rest and takes `COMMIT` for `ROLLBACK`.
         let sent = try_join4(
