@@ -37,15 +37,22 @@ fn a_store_from_the_first_release_is_readable_once_migrated() {
 fn a_wrong_url_names_the_cause_and_creates_nothing() {
     let folder = tempfile::tempdir().unwrap();
     fs::write(folder.path().join("notes.txt"), "not a database, ".repeat(100)).unwrap();
-    for (url, code, cause) in [
-        ("sqlite:jbos.db", 3, "jbos.db"),
-        ("sqlite:notes.txt", 3, "not a database"),
-        ("jobs.db", 1, "sqlite:PATH"),
-        ("mysql://localhost/app", 1, "postgres://"),
-        ("memory:", 1, "its own process"),
+    let port = Port::reserve();
+    let no_certificate = format!(
+        "postgres://127.0.0.1:{}/app?sslmode=verify-full&sslrootcert=gone.pem",
+        port.number()
+    );
+    for (url, cause) in [
+        ("sqlite:jbos.db", "jbos.db"),
+        ("sqlite:notes.txt", "not a database"),
+        ("jobs.db", "sqlite:PATH"),
+        ("mysql://localhost/app", "postgres://"),
+        (&no_certificate, "gone.pem"),
+        ("memory:", "its own process"),
     ] {
-        run(punctual(&["health", "--store", url]).current_dir(&folder)).fails(code, cause);
+        run(punctual(&["health", "--store", url]).current_dir(&folder)).fails(3, cause);
     }
+    run(&mut punctual(&["migrate", "--store", "jobs.db"])).fails(3, "sqlite:PATH");
     assert_eq!(fs::read_dir(&folder).unwrap().count(), 1);
 }
 

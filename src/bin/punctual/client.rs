@@ -12,9 +12,9 @@ const SIMILAR: f64 = 0.8;
 pub fn required_url(url: Option<&str>) -> CliResult<&str> {
     let error = match url.unwrap_or_default().trim() {
         "" => CliError::usage("no store was given"),
-        url if url.eq_ignore_ascii_case("memory:") => {
-            CliError::failure("a memory store can be seen only from inside its own process")
-        }
+        url if url.eq_ignore_ascii_case("memory:") => CliError::store_unavailable(
+            "a memory store can be seen only from inside its own process",
+        ),
         url => return Ok(url),
     };
     Err(error.hint("pass --store URL or set PUNCTUAL_STORE, to sqlite:PATH or postgres://..."))
@@ -24,7 +24,9 @@ pub fn required_url(url: Option<&str>) -> CliResult<&str> {
 pub fn open(url: Option<&str>, read_only: bool) -> CliResult<Jobs> {
     let url = required_url(url)?;
     let open = if read_only { Store::open_read_only } else { Store::open_existing };
-    Ok(Jobs::client(while_showing("Connecting to the store", || open(url))?)?)
+    let store = while_showing("Connecting to the store", || open(url))
+        .map_err(|error| CliError::store_unavailable(error.to_string()))?;
+    Ok(Jobs::client(store)?)
 }
 
 pub fn only_looks(command: &Command) -> bool {

@@ -32,6 +32,13 @@ impl CliError {
         Self { status: Status::Usage, ..Self::failure(message) }
     }
 
+    /// Whatever the cause, the store cannot be used, so nothing is known about the jobs.
+    pub fn store_unavailable(message: impl Into<String>) -> Self {
+        // The library's advice is for a programmer, and this is the same step here.
+        let message = message.into().replace("Store::migrate", "punctual migrate");
+        Self { status: Status::StoreUnavailable, ..Self::failure(message) }
+    }
+
     /// A wait ended before its one-shot did.
     pub fn timed_out(message: impl Into<String>) -> Self {
         Self { status: Status::TimedOut, ..Self::failure(message) }
@@ -53,12 +60,9 @@ impl CliError {
 
 impl From<punctual::Error> for CliError {
     fn from(error: punctual::Error) -> Self {
-        // The library's advice is for a programmer, and this is the same step here.
-        let failure =
-            Self::failure(error.to_string().replace("Store::migrate", "punctual migrate"));
         match error.kind() {
-            punctual::ErrorKind::Store => Self { status: Status::StoreUnavailable, ..failure },
-            _ => failure,
+            punctual::ErrorKind::Store => Self::store_unavailable(error.to_string()),
+            _ => Self::failure(error.to_string()),
         }
     }
 }

@@ -25,7 +25,7 @@ use serde_json::json;
 
 use crate::args::{Cli, Command, Pausable};
 use crate::client;
-use crate::error::CliResult;
+use crate::error::{CliError, CliResult};
 use crate::input::schedule::parse;
 use crate::output::Format;
 use crate::output::progress::while_showing;
@@ -86,7 +86,8 @@ pub fn run(Cli { command, store, json, yes }: Cli) -> CliResult<ExitCode> {
 }
 
 fn migrate(url: &str, format: Format) -> CliResult {
-    while_showing("Migrating", || Store::migrate(url))?;
+    while_showing("Migrating", || Store::migrate(url))
+        .map_err(|error| CliError::store_unavailable(error.to_string()))?;
     format.done(&json!({ "migrated": true }), "The store's tables are up to date.")
 }
 
