@@ -283,6 +283,21 @@ fn health_answers_503_once_a_job_is_failing() {
 }
 
 #[test]
+fn health_answers_503_while_a_paused_job_is_stuck() {
+    let service = Service::start();
+    assert_eq!(service.post("/jobs/nightly-report/run"), 200);
+    service.wait_for_line("writing the report");
+    assert_eq!(service.post("/jobs/nightly-report/pause"), 200);
+    assert_eq!(service.json("GET", "/health", "").0, 200);
+
+    // The service would write this itself after the report's timeout of ten minutes.
+    let mark = "UPDATE punctual_jobs SET lease_phase = 'timed out' WHERE name = 'nightly-report'";
+    Connection::open(&service.database).unwrap().execute(mark, []).unwrap();
+    let (code, jobs) = service.json("GET", "/health", "");
+    assert_eq!((code, &jobs[1]["state"]), (503, &"paused".into()));
+}
+
+#[test]
 fn a_tenant_previews_creates_changes_and_deletes_a_schedule() {
     let (service, report) = (Service::start(), "/tenants/acme/report");
     let text = "weekdays at 9:00 Asia/Tokyo; from 2099-01-01";

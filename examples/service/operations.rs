@@ -56,8 +56,13 @@ async fn ready(State(app): State<App>) -> Result<(), Refusal> {
 /// and not a load balancer or a liveness probe, which would take them all out at once.
 async fn health(State(app): State<App>) -> Result<(StatusCode, Json<Vec<JobHealth>>), Refusal> {
     let jobs = app.jobs.call_async(Jobs::health).await.map_err(refusal)?;
-    let is_well = jobs.iter().all(|job| matches!(job.state, Health::Healthy | Health::Paused));
-    Ok((if is_well { StatusCode::OK } else { StatusCode::SERVICE_UNAVAILABLE }, Json(jobs)))
+    let all_are_well = jobs.iter().all(is_well);
+    Ok((if all_are_well { StatusCode::OK } else { StatusCode::SERVICE_UNAVAILABLE }, Json(jobs)))
+}
+
+/// A pause does not end a stuck run, so it does not silence the monitor.
+fn is_well(job: &JobHealth) -> bool {
+    matches!(job.state, Health::Healthy | Health::Paused) && !job.stuck
 }
 
 async fn statuses(State(app): State<App>) -> Result<Json<Vec<JobStatus>>, Refusal> {
